@@ -1,0 +1,58 @@
+package expr
+
+// Kind is the family of a value's type.
+type Kind uint8
+
+// The kinds. Int through Duration are exact: their values are integers of any size.
+const (
+	Null      Kind = iota // the type of NULL, and of a column that holds nothing else
+	Bool                  // 0 or 1
+	Int                   // a whole number from the least int64 to the greatest uint64
+	Decimal               // a count of 10^-Scale
+	Date                  // days since 1970-01-01
+	Timestamp             // 10^-Scale seconds since 1970-01-01 UTC
+	Time                  // 10^-Scale seconds since midnight
+	Duration              // 10^-Scale seconds
+	Float                 // a float64, whatever the column's width
+	Text                  // bytes, of a text or a binary column
+	Interval              // months, days and nanoseconds
+	Struct                // named fields
+	Other                 // lists, maps and unions: only IS NULL applies
+)
+
+// Exact reports whether values of the kind are integers, in Value.Int or Value.Big.
+func (k Kind) Exact() bool { return k >= Int && k <= Duration }
+
+// Type is the type of a column or an expression.
+type Type struct {
+	Kind Kind
+	// Bits is the width of a Float (16, 32 or 64), and of an Int that a CAST gives (8 to 64).
+	Bits int
+	// Unsigned marks an Int as uint64, which makes the result of a bit operation unsigned.
+	// With fewer than 64 Bits it only narrows the range of a CAST.
+	Unsigned bool
+	// Scale is the number of decimal places of a Decimal, Timestamp, Time or Duration.
+	Scale int
+	// Precision is the number of digits that a CAST to a Decimal allows.
+	Precision int
+	// Fields are the members of a Struct.
+	Fields []Field
+}
+
+// Field is a named column, or a member of a struct.
+type Field struct {
+	Name string
+	Type Type
+}
+
+// Side tells the two inputs of a join apart.
+type Side uint8
+
+// The sides, written l. and r. in a predicate.
+const (
+	Left Side = iota
+	Right
+)
+
+// Other returns the opposite side.
+func (s Side) Other() Side { return 1 - s }
