@@ -1,0 +1,79 @@
+package operators
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// FromBatches returns a Source of batches in memory. It can be run many times, and is a RowEstimator.
+// It borrows the batches: release them after the last run.
+func FromBatches(schema *arrow.Schema, batches ...arrow.RecordBatch) Source {
+	return &batchSource{schema: schema, batches: batches}
+}
+
+type batchSource struct {
+	schema  *arrow.Schema
+	batches []arrow.RecordBatch
+}
+
+func (s *batchSource) Schema() *arrow.Schema { return s.schema }
+
+func (s *batchSource) EstimateRows() (rows int64, known bool) {
+	for _, batch := range s.batches {
+		rows += batch.NumRows()
+	}
+	return rows, true
+}
+
+func (s *batchSource) Open(_ context.Context, _ Env, partition, partitions int) (Stream, error) {
+	if err := checkPartition(partition, partitions); err != nil {
+		return nil, err
+	}
+	return &batchStream{source: s, next: partition, step: partitions}, nil
+}
+
+type batchStream struct {
+	source     *batchSource
+	next, step int
+}
+
+func (s *batchStream) Next(ctx context.Context) (arrow.RecordBatch, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if s.next >= len(s.source.batches) {
+		return nil, io.EOF
+	}
+	batch := s.source.batches[s.next]
+	if err := checkBatch(s.source.schema, batch); err != nil {
+		return nil, err
+	}
+	s.next += s.step
+	batch.Retain()
+	return batch, nil
+}
+
+func (s *batchStream) Close() error { return nil }
+
+func checkPartition(partition, partitions int) error {
+	if partition < 0 || partition >= partitions {
+		return fmt.Errorf("there is no partition %d of %d", partition, partitions)
+	}
+	return nil
+}
+
+// checkBatch guards the kernels, which read a column's memory as the type that the schema promised.
+func checkBatch(schema *arrow.Schema, batch arrow.RecordBatch) error {
+	if int(batch.NumCols()) != schema.NumFields() {
+		return fmt.Errorf("a batch has %d columns, but its source's schema has %d", batch.NumCols(), schema.NumFields())
+	}
+	for i, column := range batch.Columns() {
+		if field := schema.Field(i); !arrow.TypeEqual(field.Type, column.DataType()) {
+			return fmt.Errorf("column %q is %s in a batch, but %s in its source's schema", field.Name, column.DataType(), field.Type)
+		}
+	}
+	return nil
+}
