@@ -1,0 +1,81 @@
+package pool
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// ErrExhausted matches every *ExhaustedError under errors.Is.
+var ErrExhausted = errors.New("memory limit exceeded")
+
+const namedHolders = 3
+
+// ExhaustedError is a reservation that the limit refused.
+type ExhaustedError struct {
+	Consumer  string // who asked
+	Requested int64
+	Limit     int64
+	// Needed is the least limit under which this reservation would have worked. Later ones may need more.
+	Needed int64
+	// Largest lists the few consumers that held the most, largest first.
+	Largest []Holding
+}
+
+// Holding is what the consumers of one name have reserved.
+type Holding struct {
+	Consumer string
+	Bytes    int64
+}
+
+func (e *ExhaustedError) Error() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "memory limit of %s exceeded: %s asked for %s, which needs a limit of at least %s",
+		sizeText(e.Limit), e.Consumer, sizeText(e.Requested), sizeTextRoundedUp(e.Needed))
+	separator := "; the largest consumers: "
+	for _, holding := range e.Largest {
+		fmt.Fprintf(&text, "%s%s (%s)", separator, holding.Consumer, sizeText(holding.Bytes))
+		separator = ", "
+	}
+	return text.String()
+}
+
+// Unwrap returns ErrExhausted.
+func (e *ExhaustedError) Unwrap() error { return ErrExhausted }
+
+func sizeText(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+// sizeTextRoundedUp gives a size that is enough when a user passes it back as the limit.
+func sizeTextRoundedUp(bytes int64) string {
+	if bytes > 8<<20 {
+		return fmt.Sprintf("%d MiB", (bytes-1)>>20+1)
+	}
+	return fmt.Sprintf("%d KiB", (bytes-1)>>10+1)
+}
+
+// exhausted describes a refusal. The caller holds p.mu.
+func (p *Pool) exhausted(consumer string, requested, limit int64) *ExhaustedError {
+	byName := map[string]int64{}
+	for holder := range p.holders {
+		byName[holder.name] += holder.held
+	}
+	var holdings []Holding
+	for name, bytes := range byName {
+		holdings = append(holdings, Holding{name, bytes})
+	}
+	slices.SortFunc(holdings, func(a, b Holding) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Consumer, b.Consumer))
+	})
+	return &ExhaustedError{
+		Consumer:  consumer,
+		Requested: requested,
+		Limit:     limit,
+		Needed:    p.used + min(requested, math.MaxInt64-p.used),
+		Largest:   holdings[:min(len(holdings), namedHolders)],
+	}
+}

@@ -1,0 +1,95 @@
+package pool
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+)
+
+// oneShard makes a pool whose reuse does not depend on scheduling.
+func oneShard(limit int64) *Pool {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	return New(limit)
+}
+
+func TestSizeClasses(t *testing.T) {
+	sizes := map[int]int{}
+	for size := 0; size <= shardBudget; size += 1 + size/500 {
+		block := blockSize(size)
+		if block < size || block%alignment != 0 || blockSize(block) != block || size > smallBlock && block > size+size*12/100 {
+			t.Fatalf("%d is rounded to %d", size, block)
+		}
+		if other, seen := sizes[classOf(block)]; seen && other != block {
+			t.Fatalf("%d and %d share a class", other, block)
+		}
+		sizes[classOf(block)] = block
+	}
+}
+
+func TestBufferShape(t *testing.T) {
+	for _, p := range []*Pool{New(0), New(1)} {
+		for _, size := range []int{0, 1, 63, 64, 65, 1000, 32 << 10, shardBudget - slack, shardBudget, 9<<20 + 1} {
+			b := p.Buffer(size)
+			if b.Len() != size || b.Cap() < size+slack || cap(b.Bytes()) < size+slack || misalignment(b.Buf()) != 0 {
+				t.Errorf("Buffer(%d) has length %d, capacity %d, misalignment %d", size, b.Len(), b.Cap(), misalignment(b.Buf()))
+			}
+			b.Release()
+		}
+	}
+}
+
+func TestLastReleasedIsReusedFirst(t *testing.T) {
+	p := oneShard(0)
+	a, b := p.Buffer(5000), p.Buffer(5000)
+	first, second := &a.Bytes()[0], &b.Bytes()[0]
+	a.Retain()
+	a.Release()
+	if &p.Buffer(5000).Bytes()[0] == first {
+		t.Fatal("a buffer was reused before its last release")
+	}
+	a.Release()
+	b.Release()
+	if &p.Buffer(5000).Bytes()[0] != second || &p.Buffer(4990).Bytes()[0] != first {
+		t.Error("buffers did not come back in reverse order")
+	}
+}
+
+func TestFreeListsAreBoundedAndFollowDemand(t *testing.T) {
+	for limit, most := range map[int64]int{0: shardBudget, 4 << 20: 256 << 10} {
+		p := oneShard(limit)
+		for range 1000 {
+			p.Allocator().Free(newBlock(8192))
+		}
+		if kept := p.recycler.shards[0].bytes; kept != most {
+			t.Errorf("limit %d: %d bytes are kept, not %d", limit, kept, most)
+		}
+		b := p.Buffer(100_000)
+		address := &b.Bytes()[0]
+		b.Release()
+		if &p.Buffer(100_000).Bytes()[0] != address {
+			t.Errorf("limit %d: old sizes crowd out a new one", limit)
+		}
+	}
+}
+
+func TestAllocatorZeroesWhatItRecycles(t *testing.T) {
+	allocator := oneShard(0).Allocator()
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		b := allocator.Allocate(random.IntN(600))
+		kept := 0
+		for range 4 {
+			want := append(bytes.Repeat([]byte{7}, kept), make([]byte, len(b)-kept)...)
+			if !bytes.Equal(b, want) || misalignment(b) != 0 {
+				t.Fatalf("%d kept bytes and zeros were expected, got %v", kept, b)
+			}
+			copy(b, bytes.Repeat([]byte{7}, len(b)))
+			size := random.IntN(600)
+			kept = min(len(b), size)
+			b = allocator.Reallocate(size, b)
+		}
+		allocator.Free(b)
+	}
+	allocator.Free(nil)
+}
