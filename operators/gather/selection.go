@@ -253,8 +253,8 @@ func fill(dst []uint32, value uint32) {
 
 // all yields the segment, or nullSegment, and the row in it, of each selected row in turn.
 func (s *selection) all(k *kernels.Set) func(yield func(segment, row int) bool) {
-	at := s.picks(k)
 	return func(yield func(segment, row int) bool) {
+		at := s.picks(k)
 		for i, row := range at.Offsets {
 			segment := 0
 			if at.Segments != nil {
