@@ -62,8 +62,9 @@ const (
 	OpContains
 	OpLike
 
-	OpAddInterval // a date or a time moved by an Interval, on the calendar
+	OpAddInterval // a Timestamp, Time or Interval of the result's Type, moved by an Interval on the calendar
 	OpCall        // Function
+	OpMulInterval // an Interval times an Int
 )
 
 // Node is a checked expression. Nodes are immutable, and one may be the operand of several others.
@@ -79,4 +80,8 @@ type Node struct {
 
 	Source     string // the whole text that the node was parsed from
 	Start, End int    // the bytes of Source that it stands for
+
+	label   string // of OpColumn: its name as String writes it
+	literal bool   // a number written with a point or an exponent, which rounds to a float beside it
+	facts   *facts // nil in a node that was built as a struct literal
 }
