@@ -79,6 +79,9 @@ func castTime(v Value, from, to Type) (Value, bool) {
 		return newInterval(Value{}, days, nanos)
 	case from.Kind == Interval:
 		v, from.Scale = intervalLength(v), nanoScale
+	case to.Scale == 6 && from.Scale > 6: // as in DuckDB, nanoseconds are cut off, but coarser units round
+		v, _ = divide(v, powerOfTen(from.Scale-6))
+		from.Scale = 6
 	}
 	v = shiftScale(v, from.Scale, to.Scale)
 	if to.Kind == Time && from.Kind == Timestamp {

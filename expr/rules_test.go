@@ -1,0 +1,127 @@
+package expr
+
+import "testing"
+
+var rules = []struct{ text, want string }{
+	// Precedence.
+	{"1 + 2 * 3 - 4 - 1", "2"}, {"1 | 2 & 4", "0"}, {"1 << 2 + 1", "8"}, {"1 = 1 IS NULL", "false"},
+	{"NOT NULL IS NULL", "false"}, {"true OR false AND false", "true"}, {"not 1 = 2", "true"},
+	{"1 BETWEEN 0 AND 2 = true", "true"}, {"-'3'::INT -- comment\n + /* too */ 1", "-2"},
+
+	// Logic.
+	{"l.ok IS TRUE", "true|false|false|true"}, {"l.ok IS NOT FALSE", "true|false|true|true"},
+	{"l.a IS DISTINCT FROM NULL", "true|true|true|false"}, {"l.a IS NOT DISTINCT FROM r.b", "false|false|true|false"},
+	{"l.b NOT BETWEEN 0 AND 2", "false|true|false|true"}, {"l.b NOT IN (2, NULL)", "false|NULL|NULL|NULL"},
+	{"l.a IN (1, 2, 7, 9)", "true|false|false|NULL"}, {"l.b IN (1, 2, 7, NULL)", "true|NULL|NULL|NULL"},
+	{"l.u IN (0, 2, 3, 9223372036854775808)", "false|false|true|true"}, {"l.s IN ('', 'a', 'b', '12')", "false|true|true|NULL"},
+	{"l.b IN (0.5, 2.0, 3.5, 5.0)", "true|false|false|true"}, {"-l.a IN (1, 2, 3, 0)", "false|overflow|true|NULL"},
+	{"l.ok = 1", "true|false|NULL|true"}, {"l.list IS NULL", "false|true|false|false"},
+	{"l.nothing + 1", "NULL"}, {"l.nothing < r.s", "NULL|NULL|NULL|NULL"}, {"NULL = NULL", "NULL"},
+	{"CASE l.b WHEN 2 THEN 'two' WHEN 5 THEN 'five' END", "two|NULL|NULL|five"},
+	{"least(l.a, r.b, NULL)", "2|-9223372036854775808|0|5"}, {"greatest(NULL, NULL)", "NULL"},
+
+	// Errors are values.
+	{"-l.a IS NULL", "false|overflow|false|true"}, {"-l.a + NULL", "NULL|overflow|NULL|NULL"},
+	{"least(0, -l.a)", "-7|overflow|0|0"}, {"coalesce(l.b, -l.a)", "2|-1|0|5"}, {"coalesce(-l.a, 1)", "-7|overflow|0|1"},
+	{"CASE WHEN l.b > 0 THEN -l.a ELSE 1 END", "-7|1|1|NULL"}, {"CASE WHEN -l.a < 0 THEN 1 ELSE 2 END", "1|overflow|2|2"},
+	{"-l.a IS DISTINCT FROM NULL", "true|overflow|true|false"},
+
+	// Integers and bits.
+	{"9223372036854775807 + 1", "overflow"}, {"-9223372036854775808", "-9223372036854775808"},
+	{"-9223372036854775809 + 0", "-9223372036854775809"}, {"18446744073709551616 * 2", "36893488147419103232"},
+	{"l.u - 9223372036854775808", "9223372036854775807|-9223372036854775807|0|-9223372036854775808"},
+	{"l.u + 0", "overflow|1|overflow|0"}, {"-l.u", "overflow|-1|-9223372036854775808|0"}, {"abs(l.a)", "7|overflow|0|NULL"},
+	{"l.a * r.b", "14|overflow|0|NULL"}, {"l.a // r.b", "3|overflow|NULL|NULL"}, {"l.a % r.b", "1|0|NULL|NULL"},
+	{"-7 // 2", "-3"}, {"-7 % 2", "-1"}, {"7 / 2", "3.5"}, {"1 / 0", "inf"}, {"l.u % 10", "5|1|8|0"},
+	{"l.u > r.b", "true|true|true|false"}, {"greatest(l.u, r.b)", "18446744073709551615|1|9223372036854775808|5"},
+	{"l.u & -1", "18446744073709551615|1|9223372036854775808|0"}, {"l.u >> 63", "1|0|1|0"}, {"-8 >> 1", "-4"},
+	{"1 << 63", "-9223372036854775808"}, {"1 << 64", "0"}, {"-1 >> -1", "0"}, {"xor(0xff, 0b1)", "254"},
+	{"bit_count(-1)", "64"}, {"1_000", "1000"}, {"1::UTINYINT | -2", "-1"}, {"1::UBIGINT | -2", "18446744073709551615"},
+
+	// Floats.
+	{"l.x = 0.1", "true|false|false|false"}, {"l.f = 0.1", "true|false|false|NULL"}, {"-l.h = -0.1", "true|false|false|NULL"},
+	{"l.f IN (0.1, 7)", "true|false|false|NULL"}, {"coalesce(l.f, 0) = 0.1", "true|false|false|false"},
+	{"l.f - 0.1", "0.0|inf|-0.10000000149011612|NULL"}, {"l.f = 0.1::DECIMAL(2,1)", "false|false|false|NULL"},
+	{"l.h * 1e5 < 'inf'::DOUBLE", "true|true|true|NULL"}, {"l.x = r.d", "false|false|true|false"},
+	{"l.x < 9007199254740993", "true|false|true|true"}, {"9223372036854775807 < 9223372036854775807::DOUBLE", "true"},
+	{"l.x = r.x", "true|true|true|true"}, {"l.x > r.f", "false|true|false|NULL"},
+	{"greatest(l.x, 0.0)", "0.1|nan|-0.0|9007199254740992.0"}, {"least(0.0, l.x)", "0.0|0.0|0.0|0.0"},
+	{"7.5::DOUBLE // -2", "-3.0"}, {"-7.5::DOUBLE % 2", "-1.5"}, {"1::DOUBLE % 0", "NULL"}, {"sqrt(-1)", "nan"},
+	{"asin(2)", "nan"}, {"pow(2, 10) + sin(0) + cos(0)", "1025.0"}, {"radians(180)", "3.141592653589793"}, {"1e100", "1e+100"},
+
+	// Decimals.
+	{"0.1 + 0.2 = 0.3", "true"}, {"l.d * r.d + 1", "3.2500|7.2500|1.0000|1.0100"}, {"l.d // 0.4", "3|-6|0|0"},
+	{"l.d % 0.4", "0.30|-0.10|0.00|0.10"}, {"floor(l.d)", "1|-3|0|0"}, {"ceil(l.d)", "2|-2|0|1"}, {"floor(l.b)", "2|-1|0|5"},
+	{"9e75 + 9e74 > 0", "true"}, {"9e75 + 1e75", "overflow"}, {"l.hundreds + r.b", "302|-101|0|105"},
+	{"l.hundreds * 0.5", "150|-50|0|50"}, {"l.hundreds / 2", "150.0|-50.0|0.0|50.0"},
+
+	// Text.
+	{"length(l.s)", "4|2|0|NULL"}, {"lower(l.s)", "éa%b|12||NULL"}, {"lower('A\xff')", "a\xff"}, {"'z' < 'é'", "true"},
+	{"l.s LIKE '_a%'", "true|false|false|NULL"}, {"'Éaxb' NOT LIKE l.s", "false|true|true|NULL"},
+	{"starts_with(l.s, '1') OR contains(l.s, '%')", "true|true|false|NULL"}, {"'it''s'", "it's"},
+
+	// Dates and times.
+	{"l.day + 1", "2024-02-01|1970-01-01|1970-01-02|10000-01-01"}, {"l.day - '1970-01-02'", "19752|-2|-1|2932895"},
+	{"l.day = r.t", "false|false|true|false"}, {"l.t > '1970-01-01 00:00:01.499999999'", "true|false|false|true"},
+	{"DATE '2024-01-31' + INTERVAL '1 month'", "2024-02-29 00:00:00"}, {"DATE '2024-02-29' - INTERVAL 1 YEAR", "2023-02-28 00:00:00"},
+	{"l.day - r.span", "2023-12-31 00:00:00|1969-12-01 00:00:00|1969-12-31 23:59:59.999999999|NULL"},
+	{"DATE '9999-12-31' + INTERVAL '2' MONTH", "10000-02-29 00:00:00"}, {"l.span = INTERVAL '720 hours'", "true|true|false|NULL"},
+	{"TIMESTAMP '2020-01-01T02:30:00+02:30' - DATE '2019-12-30'", "2 days"}, {"DATE '2020-01-01' + TIME '10:00'", "2020-01-01 10:00:00"},
+	{"l.clock - INTERVAL '2 minutes'", "00:58:00|23:57:59|23:58:00|23:59:00"}, {"TIME '23:00' + INTERVAL '1 month 2h'", "01:00:00"},
+	{"3 * INTERVAL '1.5 months'", "3 months 45 days"}, {"INTERVAL '1 year' - INTERVAL '1 day 02:03:04.5'", "1 year -1 day -02:03:04.5"},
+	{"INTERVAL '5 ms ago' * 2", "-00:00:00.01"}, {"INTERVAL '1 month' * 3000000000", "overflow"},
+	{"greatest(l.span, INTERVAL '1 day')", "1 month|30 days|1 day|1 day"}, {"DATE '2020-01-01' + '90 min'", "2020-01-01 01:30:00"},
+
+	// Casts.
+	{"CAST(2.5 AS INT)", "3"}, {"(-2.5)::INT", "-3"}, {"2.5::DOUBLE::INT", "2"}, {"' 2.5 '::INT", "3"}, {"'1e2'::INT", "100"},
+	{"128::TINYINT", "uncast"}, {"(-128)::TINYINT", "-128"}, {"(-1)::UBIGINT", "uncast"}, {"256::UTINYINT", "uncast"},
+	{"l.u::BIGINT", "uncast|1|uncast|0"}, {"l.x::BIGINT", "0|uncast|0|9007199254740992"}, {"l.s::INT", "uncast|12|uncast|NULL"},
+	{"9.995::DECIMAL(3,2)", "uncast"}, {"0.285::DOUBLE::DECIMAL(4,2)", "0.28"}, {"1e300::FLOAT", "uncast"},
+	{"16777217::FLOAT", "16777216.0"}, {"'yes'::BOOLEAN", "true"}, {"l.b::BOOLEAN", "true|true|false|true"},
+	{"l.t::DATE", "1970-01-01|1969-12-31|1970-01-01|9999-12-31"}, {"l.t::TIME", "00:00:01.5|23:59:59.999|00:00:00|23:59:59"},
+	{"TIMESTAMP '1970-01-01 00:00:00.0000019'::TIMESTAMP", "1970-01-01 00:00:00.000001"},
+	{"TIMESTAMP '1970-01-01 00:00:00.6'::TIMESTAMP(0)", "1970-01-01 00:00:01"},
+	{"'2023-02-29'::DATE", "uncast"}, {"l.d::TEXT", "1.50|-2.50|0.00|0.10"},
+
+	// Names.
+	{`L.B + R."b"`, "4|-2|0|10"}, {`l.point."odd name"`, "1|2|3|4"}, {"l.Key * 10 + l.KEY", "12|12|12|12"}, {"amount = CITY", "true|true|true|NULL"},
+}
+
+func TestRules(t *testing.T) {
+	for _, rule := range rules {
+		t.Run(rule.text, func(t *testing.T) {
+			n := mustCompile(t, rule.text)
+			checkInvariants(t, n)
+			if got := result(t, n); got != rule.want {
+				t.Errorf("%s is %s, want %s", n, got, rule.want)
+			}
+		})
+	}
+}
+
+func TestTruthOrder(t *testing.T) {
+	names := []string{"false", "NULL", "overflow", "true"}
+	for _, texts := range [][]string{
+		{"false", "NULL", "9223372036854775807 + 1 > 0", "true"},
+		{"l.b > 9", "l.b > NULL", "l.b - 9 + -9223372036854775808 > 0", "l.b < 9"},
+	} {
+		for i, a := range texts {
+			for j, b := range texts {
+				for op, want := range map[string]int{" AND ": min(i, j), " OR ": max(i, j)} {
+					n := mustCompile(t, a+op+b)
+					var e Evaluator
+					out := make([]Value, 1)
+					if err := e.Eval(n, tableInput{}, allRows[:1], out); err != nil || show(out, boolType) != names[want] {
+						t.Errorf("%s is %s (%v), want %s", a+op+b, show(out, boolType), err, names[want])
+					}
+					if want == rankNull {
+						want = rankFalse
+					}
+					if err := e.Match(n, tableInput{}, allRows[:1], out); err != nil || show(out, boolType) != names[want] {
+						t.Errorf("%s matches as %s (%v), want %s", a+op+b, show(out, boolType), err, names[want])
+					}
+				}
+			}
+		}
+	}
+}
