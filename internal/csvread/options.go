@@ -1,0 +1,141 @@
+// Package csvread reads CSV as people save it. It chooses the delimiter and the column types, and where a file
+// can be read in two ways it stops, naming the command's flag that settles the matter.
+package csvread
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Options settle what a file leaves open. The zero value leaves everything to the reader.
+type Options struct {
+	delimiter rune
+	skip      int
+	header    string            // "yes", "no" or ""
+	decimal   byte              // '.', ',' or 0
+	dateOrder trait             // dayFirst, monthFirst or 0
+	encoding  encoding.Encoding // nil for UTF-8
+	nulls     []string
+	types     map[string]kind
+}
+
+// A Setting is one of the Options, as a flag.
+type Setting struct {
+	Flag, Usage string
+	Set         func(o *Options, value string) error
+}
+
+// Settings lists all the Options.
+var Settings = []Setting{
+	{"csv-delimiter", "the `CHARACTER` between fields, or tab", (*Options).setDelimiter},
+	{"csv-skip", "skip `N` lines above the header", (*Options).setSkip},
+	{"csv-header", "whether the first row names the columns: `yes|no`", (*Options).setHeader},
+	{"csv-types", "`NAME=TYPE,...` with the types text, int, float, bool, date and timestamp", (*Options).setTypes},
+	{"csv-null", "`TEXT` that means NULL, such as NA", (*Options).addNull},
+	{"csv-decimal", "the decimal `MARK`, . or , (the other may then group thousands)", (*Options).setDecimal},
+	{"csv-date-format", "how to read 01/02/2024: `dmy|mdy`", (*Options).setDateOrder},
+	{"csv-encoding", "the text's `ENCODING`, such as windows-1252 (default UTF-8)", (*Options).setEncoding},
+}
+
+// TypedColumns returns the names of the columns whose types are set, in no order.
+func (o *Options) TypedColumns() (names []string) {
+	for name := range o.types {
+		names = append(names, name)
+	}
+	return names
+}
+
+func (o *Options) setDelimiter(value string) error {
+	if value == "tab" || value == `\t` {
+		value = "\t"
+	}
+	delimiter, size := utf8.DecodeRuneInString(value)
+	if size != len(value) || delimiter == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", delimiter) {
+		return errors.New("give one character other than a quote or a line break, or tab")
+	}
+	o.delimiter = delimiter
+	return nil
+}
+
+func (o *Options) setSkip(value string) (err error) {
+	if o.skip, err = strconv.Atoi(value); err != nil || o.skip < 0 {
+		return errors.New("give a number of lines")
+	}
+	return nil
+}
+
+func (o *Options) setHeader(value string) error {
+	if value != "yes" && value != "no" {
+		return errors.New("give yes or no")
+	}
+	o.header = value
+	return nil
+}
+
+var kindsByName = map[string]kind{
+	"text": textKind, "int": intKind, "float": floatKind, "bool": boolKind, "date": dateKind, "timestamp": timestampKind,
+}
+
+func (o *Options) setTypes(value string) error {
+	if o.types == nil {
+		o.types = map[string]kind{}
+	}
+	// A column's name may hold commas and equals signs, so an entry ends only after a type.
+	name := ""
+	for part := range strings.SplitSeq(value, ",") {
+		at := strings.LastIndexByte(part, '=')
+		kind, known := kindsByName[strings.TrimSpace(part[at+1:])]
+		if at < 0 || !known {
+			name += part + ","
+			continue
+		}
+		o.types[strings.TrimSpace(name+part[:at])] = kind
+		name = ""
+	}
+	if name != "" {
+		return errors.New("give NAME=TYPE, with one of the types text, int, float, bool, date and timestamp")
+	}
+	return nil
+}
+
+func (o *Options) addNull(value string) error {
+	o.nulls = append(o.nulls, strings.TrimSpace(value))
+	return nil
+}
+
+func (o *Options) setDecimal(value string) error {
+	if value != "." && value != "," {
+		return errors.New("give . or ,")
+	}
+	o.decimal = value[0]
+	return nil
+}
+
+func (o *Options) setDateOrder(value string) error {
+	switch strings.ToLower(value) {
+	case "dmy":
+		o.dateOrder = dayFirst
+	case "mdy":
+		o.dateOrder = monthFirst
+	default:
+		return errors.New("give dmy or mdy")
+	}
+	return nil
+}
+
+func (o *Options) setEncoding(value string) (err error) {
+	if o.encoding, err = htmlindex.Get(value); err != nil {
+		return fmt.Errorf("give an encoding such as windows-1252, utf-16le or shift_jis: %w", err)
+	}
+	if o.encoding == unicode.UTF8 {
+		o.encoding = nil // Its decoder would replace bad bytes silently.
+	}
+	return nil
+}
