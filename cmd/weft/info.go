@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/celltext"
+	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/runtime/cpu"
+)
+
+func infoCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "info [FILE...]",
+		Short: "Show the CPU and the kernel variant, or each file's schema, rows and bounds",
+		Example: `  weft info
+  WEFT_ISA=scalar weft info
+  weft info cities.parquet prices.csv`,
+	}
+	flags := addInputFlags(command)
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		env, err := newEnv()
+		if err != nil {
+			return err
+		}
+		if len(paths) == 0 {
+			return describeMachine(command.OutOrStdout(), env)
+		}
+		return flags.with(command, paths, func(inputs []*input.Input) error {
+			for i, in := range inputs {
+				rows, known := in.Rows()
+				if !known {
+					if rows, err = copyRows(command.Context(), env, in, nil, math.MaxInt64); err != nil {
+						return err
+					}
+				}
+				if _, err := fmt.Fprint(command.OutOrStdout(), strings.Repeat("\n", min(i, 1)), describeInput(in, rows)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return command
+}
+
+func describeMachine(w io.Writer, env operators.Env) error {
+	_, err := fmt.Fprintf(w, "cpu:      %s (%s/%s)\nthreads:  %d\nfeatures: %s\nvariants: %s\nin use:   %s\n",
+		cmp.Or(cpu.Name(), "unknown"), runtime.GOOS, runtime.GOARCH, env.Threads,
+		cmp.Or(strings.Join(cpu.Features(), " "), "none"), strings.Join(weft.ISAs(), " "), env.Kernels.ISA)
+	return err
+}
+
+func describeInput(in *input.Input, rows int64) string {
+	var table, text strings.Builder
+	// Neither writer can fail, since both end in a strings.Builder.
+	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	for i, field := range in.Schema().Fields() {
+		kind, bounds := field.Type.String(), ""
+		if !field.Nullable {
+			kind += " not null"
+		}
+		if least, greatest, known := in.Bounds(i); known {
+			bounds = fmt.Sprintf("%s to %s", shorten(least), shorten(greatest))
+		}
+		_, _ = fmt.Fprintf(columns, "  %s\t%s\t%s\n", celltext.Printable(field.Name), celltext.Printable(kind), bounds)
+	}
+	_ = columns.Flush()
+	fmt.Fprintf(&text, "%s: %s, %d rows\n", celltext.Printable(in.Name), in.Format, rows)
+	for line := range strings.Lines(table.String()) {
+		text.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return text.String()
+}
+
+func shorten(value string) string {
+	if short := fmt.Sprintf("%.40s", value); len(short) < len(value) {
+		value = short + "…"
+	}
+	return celltext.Printable(cmp.Or(value, `""`))
+}

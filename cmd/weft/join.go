@@ -1,0 +1,108 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/operators/join"
+)
+
+type joinFlags struct {
+	options               join.Options
+	kind, build, strategy string
+	explain               bool
+	inputs                inputFlags
+	results               resultFlags
+}
+
+func joinCommand() *cobra.Command {
+	f := new(joinFlags)
+	command := &cobra.Command{
+		Use:   "join LEFT RIGHT --on EXPR",
+		Short: "Join two tables on a predicate",
+		Long: `Join two tables on a predicate in SQL's syntax, with columns as l.name and r.name.
+
+LEFT and RIGHT are Parquet, Arrow IPC or CSV files; - is standard input, an Arrow stream or CSV.
+The output has the left columns, then the right ones, and its rows are in no fixed order.
+A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
+		Example: `  # Cities within a tenth of a degree of each other
+  weft join cities.parquet cities.parquet --select 'l.name, r.name AS neighbour' \
+    --on 'l.id < r.id AND abs(l.lat - r.lat) < 0.1 AND abs(l.lon - r.lon) < 0.1'
+
+  # Orders that no price band covers
+  weft join orders.parquet bands.csv --type left-anti --on 'l.price BETWEEN r.low AND r.high' -o odd.parquet
+
+  # A count, from a pipe whose CSV has two title lines
+  zcat readings.csv.gz | weft join - limits.csv --csv-skip l:2 --on 'l.value > r.most' --count`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return fmt.Errorf("join takes two inputs, LEFT and RIGHT, but got %d: %q", len(args), args)
+			}
+			return nil
+		},
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.options.On, "on", "", "the predicate, an `EXPR` such as 'l.a < r.b' (required)")
+	flags.StringVar(&f.kind, "type", "inner", "the join's `TYPE`: inner, left, right, full, or left- or right- with semi, anti or mark")
+	flags.StringVar(&f.options.Select, "select", "", "the `COLUMNS` to give, such as 'l.id, r.name AS city'")
+	flags.StringVar(&f.build, "build", "auto", "the side to hold in memory: `auto|left|right`")
+	flags.StringVar(&f.strategy, "strategy", "auto", "how to find pairs: `auto|nested-loop`")
+	flags.BoolVar(&f.options.NullAware, "null-aware", false, "treat NULL as IN and NOT IN do, in anti and mark joins")
+	flags.BoolVar(&f.explain, "explain", false, "print the plan, and run nothing")
+	f.results.add(command)
+	f.inputs = addInputFlags(command)
+	command.MarkFlagsMutuallyExclusive("explain", "output", "count", "discard", "format")
+	command.MarkFlagsMutuallyExclusive("explain", "stats")
+	return command
+}
+
+func (f *joinFlags) parse() (err error) {
+	if f.options.On == "" {
+		return usage("--on is required: give a predicate such as --on 'l.a < r.b', or --on true for every pair")
+	}
+	if f.options.Type, err = join.ParseType(f.kind); err != nil {
+		return usage("--type: %w", err)
+	}
+	if f.options.Build, err = join.ParseBuild(f.build); err != nil {
+		return usage("--build: %w", err)
+	}
+	if f.options.Strategy, err = join.ParseStrategy(f.strategy); err != nil {
+		return usage("--strategy: %w", err)
+	}
+	f.options.NoColumns = f.results.count
+	return nil
+}
+
+func (f *joinFlags) run(command *cobra.Command, args []string) error {
+	if err := f.parse(); err != nil {
+		return err
+	}
+	env, err := f.results.prepare(command)
+	if err != nil {
+		return err
+	}
+	return f.inputs.with(command, args, func(inputs []*input.Input) error {
+		left, right := inputs[0], inputs[1]
+		joined, err := join.New(left, right, f.options)
+		if err != nil {
+			return usageError{err}
+		}
+		if f.explain {
+			plan, err := joined.Explain(command.Context(), env)
+			if err == nil {
+				_, err = fmt.Fprintln(command.OutOrStdout(), strings.TrimRight(plan, "\n"))
+			}
+			return err
+		}
+		return f.results.deliver(command, env, joined, func(s *stats) {
+			s.Join = joined.Stats()
+			s.PairsTested = int64(s.Join.PairsTested)
+			s.BytesRead = left.BytesRead() + right.BytesRead()
+		})
+	})
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/output"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join"
+)
+
+const maxThreads = 1024
+
+// resultFlags say how a source is run, and where its rows go.
+type resultFlags struct {
+	path, formatName, statsPath string
+	limit                       int64
+	count, discard              bool
+	threads                     int
+
+	format output.Format // of standard output
+}
+
+// stats is what --stats writes.
+type stats struct {
+	ISA             string     `json:"isa"`
+	OutputRows      int64      `json:"output_rows"`
+	PairsTested     int64      `json:"pairs_tested"`
+	PeakMemoryBytes int64      `json:"peak_memory_bytes"`
+	SpilledBytes    int64      `json:"spilled_bytes"` // No operator spills yet.
+	BytesRead       int64      `json:"bytes_read"`
+	Join            join.Stats `json:"join"`
+}
+
+func (f *resultFlags) add(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVarP(&f.path, "output", "o", "", "write a `FILE` that ends in .parquet, .arrow, .arrows, .csv or .tsv")
+	flags.StringVar(&f.formatName, "format", "", "standard output's format: `table|csv|arrow` (default table on a terminal, else csv)")
+	flags.Int64Var(&f.limit, "limit", 0, "stop after `N` rows")
+	flags.BoolVar(&f.count, "count", false, "print the number of rows, without building them")
+	flags.BoolVar(&f.discard, "discard", false, "build the rows and drop them, for timing")
+	flags.IntVar(&f.threads, "threads", 0, "use `N` threads (default every core)")
+	flags.StringVar(&f.statsPath, "stats", "", "write the run's metrics to `FILE` as JSON")
+}
+
+// prepare checks the flags before any input is read, and returns what to run on.
+func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err error) {
+	given := command.Flags().Changed
+	if !given("limit") {
+		f.limit = math.MaxInt64
+	} else if f.limit < 0 {
+		return env, usage("--limit must not be negative")
+	}
+	switch {
+	case given("output"):
+		_, err = output.FormatOf(f.path)
+	case given("format"):
+		f.format, err = output.ParseFormat(f.formatName)
+	case isTerminal(command.OutOrStdout()):
+		f.format = output.Table
+	}
+	if err != nil {
+		return env, usageError{err}
+	}
+	if f.format == output.ArrowStream && isTerminal(command.OutOrStdout()) {
+		return env, usage("--format arrow is binary: send it to a pipe or a file")
+	}
+	if !given("threads") {
+		return newEnv()
+	}
+	if f.threads < 1 || f.threads > maxThreads {
+		return env, usage("--threads must be from 1 to %d", maxThreads)
+	}
+	runtime.GOMAXPROCS(f.threads)
+	return newEnv(weft.WithThreads(f.threads))
+}
+
+func newEnv(options ...weft.Option) (operators.Env, error) {
+	env, err := weft.NewEnv(options...)
+	if err != nil {
+		return env, usageError{err}
+	}
+	return env, nil
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// deliver runs source to where the flags say. An output file is put in place last, when nothing else can fail.
+func (f *resultFlags) deliver(command *cobra.Command, env operators.Env, source operators.Source, measure func(*stats)) (err error) {
+	var writer output.Writer
+	var file *output.File
+	if f.path != "" {
+		if file, err = output.Create(command.Context(), f.path, source.Schema()); err != nil {
+			return err
+		}
+		defer file.Discard()
+		writer = file
+	} else if !f.count && !f.discard {
+		writer = output.New(command.OutOrStdout(), f.format, source.Schema())
+	}
+	rows, err := copyRows(command.Context(), env, source, writer, f.limit)
+	if err == nil && writer != nil {
+		err = writer.Finish()
+	}
+	if err == nil && f.count {
+		_, err = fmt.Fprintln(command.OutOrStdout(), rows)
+	}
+	if err != nil && !isClosedPipe(err) {
+		return err
+	}
+	if f.statsPath != "" {
+		s := stats{ISA: env.Kernels.ISA, OutputRows: rows, PeakMemoryBytes: env.Pool.Peak()}
+		measure(&s)
+		if err := s.write(f.statsPath); err != nil {
+			return fmt.Errorf("cannot write --stats: %w", err)
+		}
+	}
+	if file != nil {
+		return file.Commit()
+	}
+	return nil
+}
+
+func (s *stats) write(path string) error {
+	text, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), 0o666)
+}
+
+var errLimit = errors.New("the limit is reached")
+
+// copyRows gives at most limit rows to writer, which may be nil, and returns their number.
+func copyRows(ctx context.Context, env operators.Env, source operators.Source, writer output.Writer, limit int64) (rows int64, err error) {
+	if limit == 0 {
+		return 0, nil
+	}
+	var mu sync.Mutex
+	var stop error // Partitions that were waiting for the lock must not write after it.
+	err = operators.Drain(ctx, env, source, func(batch arrow.RecordBatch) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if stop != nil {
+			return stop
+		}
+		if batch.NumRows() > limit-rows {
+			batch = batch.NewSlice(0, limit-rows)
+			defer batch.Release()
+		}
+		if writer != nil {
+			stop = writer.Write(batch)
+		}
+		if rows += batch.NumRows(); stop == nil && rows == limit {
+			stop = errLimit
+		}
+		return stop
+	})
+	if errors.Is(err, errLimit) {
+		err = nil
+	}
+	return rows, err
+}
