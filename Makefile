@@ -1,0 +1,59 @@
+# `make test` needs only Go. .ci/run installs what `make check` and `make generate` need.
+
+CHECKS := lint vet race purego neon avx512 cpu-choice cross generated
+.PHONY: test check generate bench $(CHECKS)
+
+# Nothing here uses cgo. Turning it off lets all the targets but race share one build of each dependency.
+export CGO_ENABLED := 0
+
+HAS_AVX512 = $(shell grep -qsw avx512vl /proc/cpuinfo && grep -qsw avx512_vpopcntdq /proc/cpuinfo && echo yes)
+
+test:
+	go test ./...
+
+generate:
+	go generate ./...
+
+bench:
+	go test -run '^$$' -bench . ./bench/...
+
+check: $(CHECKS)
+
+lint:
+	golangci-lint run
+
+vet:
+	go vet ./...
+	GOOS=linux GOARCH=arm64 go vet . ./kernels/... ./runtime/... ./internal/kerneltest
+
+race:
+	CGO_ENABLED=1 go test -race -short ./...
+
+# Only these packages choose among the variants.
+purego:
+	go test -tags purego . ./internal/kerneltest
+
+neon:
+	GOARCH=arm64 go test -exec qemu-aarch64 -short ./internal/kerneltest
+	GOARCH=arm64 go test -exec qemu-aarch64 -short -run Random .
+
+avx512: EXEC = $(if $(HAS_AVX512),,-exec '$(CURDIR)/tools/with-avx512')
+avx512:
+	go test $(EXEC) -short ./internal/kerneltest
+	go test $(EXEC) -short -run Random .
+
+cpu-choice:
+	GOARCH=amd64 go build -o build/weft-amd64 ./cmd/weft
+	tools/check-cpu-choice build/weft-amd64
+
+# Each target compiles arrow-go afresh, and the command's Parquet doubles that. So the command is built once for
+# each system, and the library, which has the assembly, for its other architecture and for 32 bits.
+cross:
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/weft
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/weft
+	GOOS=darwin GOARCH=amd64 go build .
+	GOOS=windows GOARCH=arm64 go build .
+	GOOS=linux GOARCH=386 go build .
+
+generated:
+	tools/check-generated
