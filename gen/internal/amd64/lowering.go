@@ -1,0 +1,68 @@
+package amd64
+
+import (
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+
+	"github.com/weft/weft/gen/internal/ir"
+	"github.com/weft/weft/gen/internal/mach"
+	"github.com/weft/weft/internal/lane"
+)
+
+// Lowering emits one operation on vectors, and returns its result.
+type Lowering func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg
+
+// Inst lowers to one instruction. prefix are operands, such as an immediate, that come before the registers.
+func Inst(constructor any, prefix ...any) Lowering {
+	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
+		operands := slices.Clone(prefix)
+		// Go's assembler lists sources last first.
+		for _, arg := range slices.Backward(args) {
+			operands = append(operands, e.read(arg))
+		}
+		return e.result(e.classOf(in.Dst.Type), constructor, operands...)
+	}
+}
+
+// WithImmediate is Inst with a byte that picks the instruction's mode.
+func WithImmediate(constructor any, mode uint8) Lowering { return Inst(constructor, operand.U8(mode)) }
+
+// ByImmediate lowers a shift by the instruction's own count.
+func ByImmediate(constructor any) Lowering {
+	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
+		return WithImmediate(constructor, uint8(in.Imm))(e, in, args)
+	}
+}
+
+// Reordered gives a lowering the operands with these positions.
+func Reordered(lower Lowering, order ...int) Lowering {
+	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
+		reordered := make([]*mach.Reg, len(order))
+		for i, from := range order {
+			reordered[i] = args[from]
+		}
+		return lower(e, in, reordered)
+	}
+}
+
+// BlendByMask lowers Select to an AVX-512 blend.
+func BlendByMask(constructor any) Lowering {
+	return func(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
+		return e.result(mach.Vector, constructor, e.read(args[1]), e.read(args[2]), e.read(args[0]))
+	}
+}
+
+// AgainstZero lowers to an instruction whose second source is zero.
+func AgainstZero(constructor any) Lowering {
+	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
+		return Inst(constructor)(e, in, []*mach.Reg{args[0], e.constant(make([]byte, e.vectorBytes()))})
+	}
+}
+
+func (e *Emitter) classOf(t lane.Type) mach.Class {
+	if e.Wide && t == lane.Mask {
+		return mach.Predicate
+	}
+	return mach.Vector
+}

@@ -1,0 +1,166 @@
+package arm64
+
+import (
+	"fmt"
+
+	"github.com/weft/weft/gen/internal/ir"
+	"github.com/weft/weft/gen/internal/mach"
+	"github.com/weft/weft/internal/lane"
+)
+
+// Instructions by the size of what they move.
+var (
+	integerLoads  = map[int]string{1: "MOVBU", 2: "MOVHU", 4: "MOVWU", 8: "MOVD"}
+	integerStores = map[int]string{1: "MOVB", 2: "MOVH", 4: "MOVW", 8: "MOVD"}
+	vectorMoves   = map[int]string{4: "FMOVS", 8: "FMOVD", 16: "FMOVQ"}
+)
+
+var integerOps = map[lane.Op]string{
+	lane.Add: "ADD", lane.Sub: "SUB", lane.And: "AND", lane.Or: "ORR", lane.Xor: "EOR", lane.Shl: "LSL", lane.Shr: "LSR",
+}
+
+// Select implements mach.Selector.
+func (e *Emitter) Select(in *ir.Instr) {
+	switch {
+	case in.Kind == ir.Store:
+		e.store(in)
+	case in.Kind == ir.Assign:
+		e.move(e.reg(in.Dst), e.reg(in.Args[0]))
+	case in.Kind == ir.Return:
+		e.native("MOVD", whole(e.reg(in.Args[0])), fmt.Sprintf("ret+%d(FP)", 8*len(e.params)))
+		e.native("RET")
+	case in.Kind == ir.Compute && in.Dst.Class == ir.Int:
+		e.values[in.Dst] = e.computeInteger(in)
+	default:
+		args := make([]*mach.Reg, len(in.Args))
+		for i, arg := range in.Args {
+			args[i] = e.reg(arg)
+		}
+		e.values[in.Dst] = e.value(in, args)
+	}
+}
+
+func (e *Emitter) value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
+	size := in.Type.Bytes()
+	switch in.Kind {
+	case ir.Constant:
+		return e.constant(mach.ConstantBytes(in, 16))
+	case ir.Declare:
+		return e.copyOf(args[0])
+	case ir.Locate:
+		return e.pointer(in.Address)
+	case ir.Load:
+		return e.load(in)
+	case ir.Splat:
+		result := mach.NewReg(mach.Vector)
+		if len(args) == 0 {
+			e.native("VLD1R", whole(e.pointer(in.Address)).within("(", ")"), full(result, size).within("[", "]").set())
+		} else {
+			e.native("VDUP", whole(args[0]), full(result, size).set())
+		}
+		return result
+	case ir.ToBits:
+		return e.toBits(size, args)
+	case ir.Compress:
+		table := e.code.Once("compress", func() *mach.Reg { return e.table(mach.CompressTable(16/size, size, 16)) })
+		order := e.result(mach.Vector, "FMOVQ", whole(e.indexed(table, args[1], 16)).within("(", ")"))
+		return TableLookup(e, in, []*mach.Reg{args[0], order})
+	case ir.Insert:
+		if len(args) == 0 {
+			args = []*mach.Reg{e.constant(make([]byte, 16))}
+		}
+		block := e.copyOf(args[0])
+		e.native("VLD1", whole(e.pointer(in.Address)).within("(", ")"), element(block, size, int(in.Imm)).changed())
+		return block
+	case ir.Join:
+		return args[0]
+	}
+	return e.lookup(in.Op, in.Type)(e, in, args)
+}
+
+func (e *Emitter) computeInteger(in *ir.Instr) *mach.Reg {
+	first := e.reg(in.Args[0])
+	switch in.Op {
+	case ir.TrailingZeros:
+		return e.result(mach.General, "CLZ", whole(e.result(mach.General, "RBIT", whole(first))))
+	case lane.Popcount:
+		counts := e.apply("cnt", 1, e.result(mach.Vector, "FMOVD", whole(first)))
+		return e.addBytes(counts, 8, 1)
+	}
+	result := first
+	if in.Dst != in.Args[0] {
+		result = mach.NewReg(mach.General)
+	}
+	e.native(integerOps[in.Op], e.integer(in.Args[1]), whole(first), whole(result).set())
+	return result
+}
+
+// addBytes sums each run of bytes, and returns the first few sums as one integer.
+func (e *Emitter) addBytes(v *mach.Reg, run, sums int) *mach.Reg {
+	for ; run > 1; run /= 2 {
+		v = e.apply("addp", 1, v, v)
+	}
+	return e.result(mach.General, "VMOV", element(v, sums, 0))
+}
+
+func (e *Emitter) load(in *ir.Instr) *mach.Reg {
+	at, size := e.address(in.Address), in.Stored.Bytes()
+	switch in.Dst.Class {
+	case ir.Block:
+		return e.result(mach.Vector, "FMOVQ", at)
+	case ir.Int, ir.Pointer:
+		return e.result(mach.General, integerLoads[size], at)
+	}
+	var v *mach.Reg
+	if bytes := 16 / in.Type.Bytes() * size; bytes == 2 {
+		v = e.result(mach.Vector, "FMOVD", whole(e.result(mach.General, "MOVHU", at)))
+	} else {
+		v = e.result(mach.Vector, vectorMoves[bytes], at)
+	}
+	extend := "sxtl"
+	if in.Stored.IsUnsigned() {
+		extend = "uxtl"
+	} else if in.Stored.IsFloat() {
+		extend = "fcvtl"
+	}
+	for ; size < in.Type.Bytes(); size *= 2 {
+		v = e.widen(extend, size, v)
+	}
+	return v
+}
+
+func (e *Emitter) store(in *ir.Instr) {
+	v := e.reg(in.Args[0])
+	if in.Args[0].Class == ir.Int {
+		e.native(integerStores[in.Stored.Bytes()], whole(v), e.address(in.Address))
+		return
+	}
+	bytes, shorten := 16, "xtn"
+	if in.Stored.IsFloat() {
+		shorten = "fcvtn"
+	}
+	for size := in.Type.Bytes(); size > in.Stored.Bytes(); size, bytes = size/2, bytes/2 {
+		v = e.narrow(shorten, size, v)
+	}
+	if bytes == 2 {
+		e.native("MOVH", whole(e.result(mach.General, "VMOV", element(v, 2, 0))), e.address(in.Address))
+	} else {
+		e.native(vectorMoves[bytes], whole(v), e.address(in.Address))
+	}
+}
+
+// toBits narrows the masks to one byte a lane, gives each byte its own bit, and adds them up.
+func (e *Emitter) toBits(size int, masks []*mach.Reg) *mach.Reg {
+	weights := make([]byte, 16)
+	for i := range 16 / size * len(masks) {
+		weights[i] = 1 << (i % 8)
+	}
+	for ; size > 1; size /= 2 {
+		var halved []*mach.Reg
+		for i := 0; i < len(masks); i += 2 {
+			halved = append(halved, e.apply("uzp1", size/2, masks[i], masks[min(i+1, len(masks)-1)]))
+		}
+		masks = halved
+	}
+	return e.addBytes(e.apply("and", 1, masks[0], e.constant(weights)), 8, 2)
+}

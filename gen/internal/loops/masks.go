@@ -1,0 +1,97 @@
+package loops
+
+import (
+	"github.com/weft/weft/gen/internal/ir"
+	"github.com/weft/weft/internal/lane"
+)
+
+// fewBits is the most set bits of a word for which visiting each is quicker than compressing vectors.
+const fewBits = 4
+
+// eachBit visits the set bits of a variable, and clears them.
+func eachBit(b *ir.Builder, word *ir.Value, visit func(position *ir.Value)) {
+	b.While(ir.NotZero(word), func() {
+		visit(b.Int(ir.TrailingZeros, word))
+		b.Update(lane.And, word, b.Int(lane.Sub, word, ir.Imm(1)))
+	})
+}
+
+// compressWord appends those of 64 values whose bit is set to dst, and clears the variable word.
+func compressWord(b *ir.Builder, t, stored lane.Type, dst, count, word *ir.Value, vector func(first int) *ir.Value) {
+	lanes := b.Lanes(t)
+	for first := 0; first < 64; first += lanes {
+		bits := b.Int(lane.And, word, ir.Imm(1<<lanes-1))
+		b.Store(t, stored, b.At(dst, count, stored.Bytes(), 0), b.Compress(t, vector(first), bits))
+		b.Update(lane.Add, count, b.Int(lane.Popcount, bits))
+		b.Update(lane.Shr, word, ir.Imm(lanes))
+	}
+}
+
+// eachWord visits the words of a mask that have a bit set. dense, which may decline, takes those with many.
+func eachWord(b *ir.Builder, mask, words *ir.Value, dense func(w, word *ir.Value), sparse func(position *ir.Value)) {
+	b.Count("w", words, 1, func(w *ir.Value) {
+		word := b.Var("rest", b.LoadInt(lane.I64, b.At(mask, w, 8, 0)))
+		b.If(ir.NotZero(word), func() {
+			if b.VectorBytes > 0 {
+				b.If(ir.Less(ir.Imm(fewBits), b.Int(lane.Popcount, word)), func() { dense(w, word) }, nil)
+			}
+			first := b.Int(lane.Shl, w, ir.Imm(6))
+			eachBit(b, word, func(bit *ir.Value) { sparse(b.Int(lane.Add, bit, first)) })
+		}, nil)
+	})
+}
+
+// Index writes the kernel for Set.Index.
+func Index(b *ir.Builder) {
+	dst, mask := b.Param("dst", ir.Pointer), b.Param("mask", ir.Pointer)
+	words, first := b.Param("words", ir.Int), b.Param("first", ir.Int)
+	count := b.Var("count", ir.Imm(0))
+	const t = lane.I32
+	eachWord(b, mask, words, func(w, word *ir.Value) {
+		rows := b.Splat(t, b.Int(lane.Add, b.Int(lane.Shl, w, ir.Imm(6)), first))
+		step := b.Table(t, func(i int) int64 { return int64(i) })
+		compressWord(b, t, t, dst, count, word, func(int) *ir.Value {
+			rows, step = b.Op(lane.Add, t, rows, step), b.Const(t, int64(b.Lanes(t)))
+			return rows
+		})
+	}, func(position *ir.Value) {
+		b.StoreInt(t, b.At(dst, count, 4, 0), b.Int(lane.Add, position, first))
+		b.Update(lane.Add, count, ir.Imm(1))
+	})
+	b.Return("int", count)
+}
+
+// Compress writes a kernel for Set.Compress.
+func Compress(b *ir.Builder, size int) {
+	dst, src, mask := b.Param("dst", ir.Pointer), b.Param("src", ir.Pointer), b.Param("mask", ir.Pointer)
+	words, whole := b.Param("words", ir.Int), b.Param("whole", ir.Int)
+	count := b.Var("count", ir.Imm(0))
+	// Narrow values pass through 32-bit lanes, since few CPUs can compress smaller ones.
+	stored, t := ir.IntOfSize(size), ir.IntOfSize(max(4, size))
+	loaded := [...]lane.Type{1: lane.U8, 2: lane.U16, 4: lane.I32, 8: lane.I64}[size]
+	eachWord(b, mask, words, func(w, word *ir.Value) {
+		b.If(ir.Less(w, whole), func() {
+			values := b.Locate(b.At(src, w, 64*size, 0))
+			compressWord(b, t, stored, dst, count, word, func(first int) *ir.Value {
+				return b.LoadVector(t, loaded, b.At(values, nil, size, first))
+			})
+		}, nil)
+	}, func(position *ir.Value) {
+		b.StoreInt(stored, b.At(dst, count, size, 0), b.LoadInt(stored, b.At(src, position, size, 0)))
+		b.Update(lane.Add, count, ir.Imm(1))
+	})
+	b.Return("int", count)
+}
+
+// Fill writes a kernel for Set.Fill.
+func Fill(b *ir.Builder, size int) {
+	dst, value, n := b.Param("dst", ir.Pointer), b.Param("value", ir.Pointer), b.Param("n", ir.Int)
+	t := ir.IntOfSize(size)
+	v, lanes := b.SplatFrom(t, b.At(value, nil, size, 0)), b.Lanes(t)
+	step := min(4*lanes, 64/size)
+	b.Count("i", n, step, func(i *ir.Value) {
+		for ahead := 0; ahead < step; ahead += lanes {
+			b.Store(t, t, b.At(dst, i, size, ahead), v)
+		}
+	})
+}

@@ -1,0 +1,22 @@
+// Package kerneltest tests every variant of every kernel against plain Go, and lends other tests the variants.
+package kerneltest
+
+import (
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/kernels"
+)
+
+// Variants returns each set of kernels that this CPU can run.
+func Variants(t testing.TB) (sets []*kernels.Set) {
+	t.Helper()
+	for _, isa := range weft.ISAs() {
+		env, err := weft.NewEnv(weft.WithISA(isa))
+		if err != nil {
+			t.Fatal(err)
+		}
+		sets = append(sets, env.Kernels)
+	}
+	return sets
+}

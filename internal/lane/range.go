@@ -1,0 +1,4 @@
+package lane
+
+// Range is a stand-in.
+type Range struct{}

@@ -1,0 +1,59 @@
+// Package kernels holds the signatures of weft's generated kernels, and their scalar Go variant.
+//
+// Kernels trust their arguments as assembly does. The operators call them through wrappers that check lengths.
+package kernels
+
+import "unsafe"
+
+// Operand is one input of a LaneFunc. Row i starts at element At[i] of the array at Base.
+// A vector operand has a value for each lane from there on; a scalar one has a single value for the row.
+// The elements of a mask are bits in 64-bit words, and a mask vector starts on a word.
+type Operand struct {
+	Base unsafe.Pointer
+	At   *uint32
+}
+
+// LaneFunc evaluates an expression on rows × lanes cells, and writes them to out row after row.
+// in points to an array of Operand. rows is positive, and lanes is a positive multiple of 64.
+// A result that is a mask is inverted where flip, which is 0 or -1, is set.
+type LaneFunc func(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// Lane is a kernel that evaluates one expression.
+type Lane struct {
+	// Shape is the expression, in the compiler's notation.
+	Shape string
+	Run   LaneFunc
+}
+
+// GatherFunc copies n values to dst. Value i is element offsets[i] of slice segments[i] in src, an array of slices.
+// Both lists hold uint32.
+type GatherFunc func(dst, src, segments, offsets unsafe.Pointer, n int)
+
+// Set holds one variant of each kernel. It is not changed once it is in use.
+// An array of kernels is indexed by the logarithm of the values' size in bytes, unless its comment says otherwise.
+// Kernels may write up to 64 bytes past the end of their output, and never read past their input.
+type Set struct {
+	// ISA is the variant's name: scalar, avx2, avx512 or neon.
+	ISA string
+	// Lanes are the kernels that predicates are made of.
+	Lanes []Lane
+
+	// Index writes first plus the position of each set bit as a uint32, and returns their count.
+	Index func(dst, mask unsafe.Pointer, words, first int) int
+	// Compress copies the values whose bit is set, and returns their count.
+	// src has all 64 values for the first whole words of the mask.
+	Compress [4]func(dst, src, mask unsafe.Pointer, words, whole int) int
+	// Fill writes one value n times.
+	Fill [4]func(dst, value unsafe.Pointer, n int)
+	// Greatest writes 64 bytes of uint32, of which the greatest is that of the n in src.
+	Greatest func(dst, src unsafe.Pointer, n int)
+
+	// The gathers have two forms: the first ignores segments, and reads the first slice alone.
+	Gather     [2][6]GatherFunc
+	GatherBits [2]GatherFunc
+	// Spans gathers the extents of strings from slices of 32-bit or 64-bit offsets. It writes where each starts
+	// in its source, and n+1 offsets for the output, and returns the total length.
+	Spans [2][2]func(ends, starts, src, segments, offsets unsafe.Pointer, n int) int64
+	// CopySpans copies those strings from slices of bytes.
+	CopySpans [2][2]func(dst, ends, starts, src, segments unsafe.Pointer, n int)
+}

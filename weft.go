@@ -1,0 +1,2 @@
+// Package weft joins Arrow data on any predicate, through generated SIMD kernels.
+package weft
