@@ -39,7 +39,7 @@ func Example() {
 	gatherer := gather.NewGatherer(env)
 	columns, out := []int{0}, make([]arrow.Array, 1)
 	for from := 0; from < rows.Len(); {
-		to, _, err := gatherer.Fit(table, columns, &rows, from, 36)
+		to, _, err := gatherer.Fit(table, columns, &rows, from, rows.Len(), 36)
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -12,14 +12,14 @@ const (
 	measuredRows = 512
 )
 
-// Fit returns the end of the longest stretch of rows[from:] that Gather can write in maxBytes, and within the limits
+// Fit returns the end of the longest stretch of rows[from:to] that Gather can write in maxBytes, and within the limits
 // of each type: 32-bit offsets, run ends, and the indexes of a merged dictionary. It takes one row even if that is larger.
 //
 // It goes by an upper estimate of the length of the output's buffers, which it returns as bytes.
 // A shared dictionary does not count. If all would fit even as copies of the largest row, Fit looks at none of them,
 // and so it may leave a row that is out of range for Gather to report.
-func (g *Gatherer) Fit(t *Table, columns []int, rows *Rows, from int, maxBytes int64) (to int, bytes int64, err error) {
-	if err := rows.check(from, rows.Len()); err != nil {
+func (g *Gatherer) Fit(t *Table, columns []int, rows *Rows, from, to int, maxBytes int64) (end int, bytes int64, err error) {
+	if err := rows.check(from, to); err != nil {
 		return from, 0, err
 	}
 	g.columns = g.columns[:0]
@@ -31,12 +31,12 @@ func (g *Gatherer) Fit(t *Table, columns []int, rows *Rows, from int, maxBytes i
 		}
 		g.columns = append(g.columns, c)
 	}
-	return g.fit(&t.rows, g.columns, rows, from, maxBytes)
+	return g.fit(&t.rows, g.columns, rows, from, to, maxBytes)
 }
 
 // fit counts in float64, which is exact for any real size and cannot wrap around for nested bounds.
-func (g *Gatherer) fit(table *rowMap, columns []*prepared, rows *Rows, from int, maxBytes int64) (to int, bytes int64, err error) {
-	count := min(rows.Len()-from, maxOutputRows)
+func (g *Gatherer) fit(table *rowMap, columns []*prepared, rows *Rows, from, to int, maxBytes int64) (end int, bytes int64, err error) {
+	count := min(to-from, maxOutputRows)
 	var overhead, bound float64
 	uniform := true
 	for _, c := range columns {

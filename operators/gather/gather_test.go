@@ -137,7 +137,7 @@ func (s sample) check(g *gather.Gatherer, random *rand.Rand, maxBytes int64) err
 	}
 	out := make([]arrow.Array, len(s.columns))
 	for from := 0; ; {
-		to, estimate, err := g.Fit(s.table, s.columns, rows, from, maxBytes)
+		to, estimate, err := g.Fit(s.table, s.columns, rows, from, rows.Len(), maxBytes)
 		if err != nil {
 			return err
 		}
@@ -375,7 +375,7 @@ func TestGatherAllocatesOnlyItsOutput(t *testing.T) {
 		rows.AppendRepeat(3, 50)
 		rows.AppendRange(90, 50)
 		rows.AppendMask(70, []uint64{0xf0f0_f0f0_f0f0_f0f0})
-		to, _, err := g.Fit(table, firstColumn, &rows, 0, 1<<20)
+		to, _, err := g.Fit(table, firstColumn, &rows, 0, rows.Len(), 1<<20)
 		must(t, err)
 		must(t, g.Gather(table, firstColumn, &rows, 0, to, out))
 		if out[0].Data().Buffers()[0] != nil {

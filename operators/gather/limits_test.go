@@ -62,7 +62,7 @@ func TestFitTakesTheLongestPrefix(t *testing.T) {
 		{words, 0, 10_000, 980, 1000}, {words, 0, 24_000, 2000, 2000}, {words, 1990, 6000, 2001, 2001}, {words, 2000, 10, 2001, 2001},
 		{numbers, 0, 8000, 980, 1000}, {numbers, 5, -1, 6, 6}, {numbers, 2002, 0, 2002, 2002},
 	} {
-		to, _, err := gather.NewGatherer(scalarEnv()).Fit(c.table, firstColumn, &rows, c.from, c.maxBytes)
+		to, _, err := gather.NewGatherer(scalarEnv()).Fit(c.table, firstColumn, &rows, c.from, rows.Len(), c.maxBytes)
 		if err != nil || to < c.least || to > c.most {
 			t.Errorf("from %d in %d bytes: got %d, %v", c.from, c.maxBytes, to, err)
 		}
@@ -108,7 +108,7 @@ func TestLimitsOfTypes(t *testing.T) {
 		"inner runs": {tableOf(t, fromJSON(t, arrow.ListOf(shortRuns), `[[1, 2]]`)), repeat(40_000), math.MaxInt16 / 2},
 		"dictionary": {tableOf(t, dictionaryOf(t, false, numbered(0, 100)...), dictionaryOf(t, false, numbered(90, 100)...)), rangeOf(0, 200), 138},
 	} {
-		to, _, err := gather.NewGatherer(scalarEnv()).Fit(c.table, firstColumn, c.rows, 0, math.MaxInt64)
+		to, _, err := gather.NewGatherer(scalarEnv()).Fit(c.table, firstColumn, c.rows, 0, c.rows.Len(), math.MaxInt64)
 		if err != nil || to != c.fit {
 			t.Errorf("%s: %d rows fit, not %d: %v", name, to, c.fit, err)
 		}

@@ -44,7 +44,7 @@ func Take(env operators.Env, column *arrow.Chunked, rows []uint32) (*arrow.Chunk
 	var chunks []arrow.Array
 	defer func() { releaseAll(chunks) }()
 	for from := 0; from < len(rows) || len(chunks) == 0; {
-		to, _, err := g.fit(&table, []*prepared{&c}, &list, from, math.MaxInt)
+		to, _, err := g.fit(&table, []*prepared{&c}, &list, from, list.Len(), math.MaxInt)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,124 @@
+package keys
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/kernels"
+)
+
+// numbers is an array of one of the types that kernels can load.
+type numbers struct {
+	t     lane.Type
+	bytes []byte
+}
+
+type integer interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32
+}
+
+func recast[To, From any](from []From) []To {
+	var (
+		a From
+		b To
+	)
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(from))), uintptr(len(from))*unsafe.Sizeof(a)/unsafe.Sizeof(b))
+}
+
+// access is what is done to numbers of one type outside kernels.
+type access struct {
+	// bits returns a value as an int64, or as the bits of a float64.
+	bits func(bytes []byte, i int) int64
+	// bounds leaves out the rows to skip. It reports whether any remain.
+	bounds func(bytes []byte, skip bitset.Set) (lane.Range, bool)
+}
+
+var accesses = [...]access{
+	lane.I8: ints[int8](), lane.I16: ints[int16](), lane.I32: ints[int32](), lane.I64: ints[int64](),
+	lane.U8: ints[uint8](), lane.U16: ints[uint16](), lane.U32: ints[uint32](), lane.F32: floats[float32](), lane.F64: floats[float64](),
+}
+
+func ints[T integer]() access {
+	return access{
+		bits: func(bytes []byte, i int) int64 { return int64(recast[T](bytes)[i]) },
+		bounds: func(bytes []byte, skip bitset.Set) (lane.Range, bool) {
+			lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+			if skip == nil {
+				for _, v := range recast[T](bytes) {
+					lo, hi = min(lo, int64(v)), max(hi, int64(v))
+				}
+			} else {
+				for i, v := range recast[T](bytes) {
+					if !skip.Has(i) {
+						lo, hi = min(lo, int64(v)), max(hi, int64(v))
+					}
+				}
+			}
+			if lo > hi {
+				return lane.Range{}, false
+			}
+			return lane.Range{Lo: lo, Hi: hi}, true
+		},
+	}
+}
+
+func floats[T float32 | float64]() access {
+	return access{
+		bits: func(bytes []byte, i int) int64 { return int64(math.Float64bits(float64(recast[T](bytes)[i]))) },
+		bounds: func(bytes []byte, skip bitset.Set) (lane.Range, bool) {
+			r := lane.Range{Min: math.Inf(1), Max: math.Inf(-1)}
+			for i, stored := range recast[T](bytes) {
+				if skip.Has(i) {
+					continue
+				}
+				v := float64(stored)
+				if v < r.Min {
+					r.Min = v
+				}
+				if v > r.Max {
+					r.Max = v
+				}
+				r.NaN = r.NaN || math.IsNaN(v)
+			}
+			if r.Min > r.Max {
+				return lane.Range{NaN: r.NaN}, r.NaN
+			}
+			return r, true
+		},
+	}
+}
+
+func (s numbers) reader(isUnsigned bool) func(int) expr.Value {
+	bits := accesses[s.t].bits
+	switch {
+	case s.t.IsFloat():
+		return func(i int) expr.Value { return expr.Value{Float: math.Float64frombits(uint64(bits(s.bytes, i)))} }
+	case isUnsigned:
+		return func(i int) expr.Value { return unsigned(bits(s.bytes, i)) }
+	}
+	return func(i int) expr.Value { return expr.Value{Int: bits(s.bytes, i)} }
+}
+
+var firstRow uint32
+
+// widen copies values from first on into 64-bit lanes.
+func (s numbers) widen(catalog *program.Catalog, first int, dst []uint64) {
+	size := s.t.Bytes()
+	from := s.bytes[first*size:][:len(dst)*size]
+	if size == 8 {
+		copy(recast[byte](dst), from)
+		return
+	}
+	whole := len(dst) &^ 63
+	if whole > 0 {
+		operand := &kernels.Operand{Base: unsafe.Pointer(&from[0]), At: &firstRow}
+		catalog.Widener(s.t)(unsafe.Pointer(&dst[0]), unsafe.Pointer(operand), 1, whole, 0)
+	}
+	for i := whole; i < len(dst); i++ {
+		dst[i] = uint64(accesses[s.t].bits(from, i))
+	}
+}

@@ -1,0 +1,57 @@
+package lower
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/lane"
+)
+
+// Facts is what is known of an input's rows.
+type Facts struct {
+	Range lane.Range
+	Nulls bool
+	// Unsigned says that a negative Value stands for one of 2^63 or more.
+	Unsigned bool
+	// Errors and Wide give the reasons for which rows are in Doubt.
+	Errors, Wide bool
+	// Size bounds the magnitude of Approx, if Wide is set.
+	Size float64
+}
+
+// Union is what holds for the rows of both.
+func (f Facts) Union(other Facts) Facts {
+	return Facts{
+		Range: f.Range.Union(other.Range), Nulls: f.Nulls || other.Nulls, Unsigned: f.Unsigned || other.Unsigned,
+		Errors: f.Errors || other.Errors, Wide: f.Wide || other.Wide, Size: max(f.Size, other.Size),
+	}
+}
+
+// Grown is Union with room to spare: a range that grows, doubles. So data that drifts calls for few new plans.
+// A range keeps its sign where it can, since that makes division and uint64 cheaper.
+func (f Facts) Grown(other Facts) Facts {
+	grown := f.Union(other)
+	r, old := &grown.Range, f.Range
+	span, size := r.Span(), max(r.Max, -r.Min)
+	if floor := r.Lo >> 63 << 63; r.Lo < old.Lo {
+		r.Lo -= int64(min(span, uint64(r.Lo)-uint64(floor)))
+	}
+	if r.Hi > old.Hi {
+		r.Hi += int64(min(span, math.MaxInt64-uint64(r.Hi)))
+	}
+	// A float's range matters only for its sign and for whether arithmetic stays finite, so it grows faster.
+	if size < math.MaxFloat32 {
+		size = float64(float32(min(math.MaxFloat32, 1024*size+1)))
+	}
+	if r.Max > old.Max {
+		r.Max = size
+	}
+	if r.Min < old.Min && r.Min < 0 {
+		r.Min = -size
+	} else if r.Min < old.Min {
+		r.Min = 0
+	}
+	if grown.Size > f.Size {
+		grown.Size *= 1024
+	}
+	return grown
+}

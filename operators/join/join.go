@@ -1,0 +1,133 @@
+// Package join joins two sources on any predicate.
+//
+// One input, the build side, is held in the batches that it came in. The other, the probe side, streams past it.
+// Kernels test a tile of pairs at a time into a bitmask, from which output is gathered.
+package join
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/lower"
+	"github.com/weft/weft/operators"
+)
+
+// Join is a Source. Its partitions share their work, so they may be read at once, in turns or one after another.
+// Closing one before its end stops them all. It can be run as often as its inputs can.
+type Join struct {
+	options Options
+	inputs  [2]operators.Source
+	layout  *layout
+
+	build, probe expr.Side
+	predicate    *expr.Node
+	hoisted      *lower.Hoisted
+	// onKeys is the predicate in terms of hoisted's keys.
+	onKeys *expr.Node
+
+	mu      sync.Mutex
+	current *run
+	counts  counters
+}
+
+// New checks a join against its inputs' schemas, and reads no rows. A mistake in On or Select is an *expr.Error.
+func New(left, right operators.Source, options Options) (*Join, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	j := &Join{options: options, inputs: [2]operators.Source{left, right}}
+	schemas := [2]*arrow.Schema{left.Schema(), right.Schema()}
+	var err error
+	if j.predicate, err = expr.Compile(options.On, scopeOf(schemas)); err != nil {
+		return nil, err
+	}
+	if j.layout, err = newLayout(schemas, options); err != nil {
+		return nil, err
+	}
+	j.build = j.chooseBuild()
+	j.probe = j.build.Other()
+	j.hoisted = lower.NewHoisted(j.build)
+	j.onKeys = j.hoisted.Add(j.predicate)
+	return j, nil
+}
+
+func estimateRows(source operators.Source) (rows int64, known bool) {
+	if estimator, can := source.(operators.RowEstimator); can {
+		return estimator.EstimateRows()
+	}
+	return 0, false
+}
+
+func (j *Join) chooseBuild() expr.Side {
+	if j.options.Build != BuildAuto {
+		return expr.Side(j.options.Build - BuildLeft)
+	}
+	left, leftKnown := estimateRows(j.inputs[expr.Left])
+	right, rightKnown := estimateRows(j.inputs[expr.Right])
+	if !leftKnown || !rightKnown {
+		// An input of unknown size may be endless.
+		if leftKnown {
+			return expr.Left
+		}
+		return expr.Right
+	}
+	// A probe row can stop at its first match, which is worth holding a somewhat larger side for.
+	const headStart = 4
+	switch t := j.options.Type; {
+	case !t.shows(expr.Right):
+		right /= headStart
+	case !t.shows(expr.Left):
+		left /= headStart
+	}
+	if left < right {
+		return expr.Left
+	}
+	return expr.Right
+}
+
+// Schema returns the schema of the output.
+func (j *Join) Schema() *arrow.Schema { return j.layout.schema }
+
+// Open implements operators.Source. The first partition to open starts the run.
+func (j *Join) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	if partition < 0 || partition >= partitions {
+		return nil, fmt.Errorf("there is no partition %d of %d", partition, partitions)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if r := j.current; r == nil || len(r.opened) != partitions || r.opened[partition] {
+		j.current = newRun(ctx, j, env, partitions)
+		go j.current.drive()
+	}
+	j.current.opened[partition] = true
+	return j.current.newStream(ctx), nil
+}
+
+// Stats are a join's figures, summed over its runs.
+type Stats struct {
+	BuildRows  int64 `json:"build_rows"`
+	ProbeRows  int64 `json:"probe_rows"`
+	OutputRows int64 `json:"output_rows"`
+	// PairsTested counts the pairs that went through kernels.
+	PairsTested int64 `json:"pairs_tested"`
+	// PairsFinished counts those of them that kernels could not decide, and the exact evaluator did.
+	PairsFinished int64 `json:"pairs_finished_exactly"`
+}
+
+type counters struct {
+	buildRows, probeRows, outputRows, pairsTested, pairsFinished atomic.Int64
+}
+
+// Stats may be called during a run.
+func (j *Join) Stats() Stats {
+	c := &j.counts
+	return Stats{
+		BuildRows: c.buildRows.Load(), ProbeRows: c.probeRows.Load(), OutputRows: c.outputRows.Load(),
+		PairsTested: c.pairsTested.Load(), PairsFinished: c.pairsFinished.Load(),
+	}
+}

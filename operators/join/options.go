@@ -1,0 +1,136 @@
+package join
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/expr"
+)
+
+// Options describes a join. Only On must be set.
+type Options struct {
+	// On is the predicate, in SQL's syntax, with columns as l.name and r.name.
+	On   string
+	Type Type
+	// Select picks and renames output columns, as in "l.id, r.name AS city". The default is all of them.
+	Select string
+	// NoColumns makes each output batch a mere count of rows.
+	NoColumns bool
+	// NullAware gives anti and mark joins the meaning of NOT IN and IN: for a row without a TRUE pair,
+	// a NULL pair makes the mark NULL, and an anti join drops the row.
+	NullAware bool
+	Build     Build
+	Strategy  Strategy
+}
+
+// Type says which rows a join gives.
+type Type uint8
+
+// The join types. Semi, anti and mark joins give the columns of the named side, and a mark join adds the
+// boolean column mark.
+const (
+	Inner Type = iota
+	Left
+	Right
+	Full
+	LeftSemi
+	LeftAnti
+	LeftMark
+	RightSemi
+	RightAnti
+	RightMark
+)
+
+// Build says which input is held in memory while the other streams past it.
+type Build uint8
+
+// BuildAuto holds the input with fewer rows, as far as the sources can tell, and otherwise the right one.
+const (
+	BuildAuto Build = iota
+	BuildLeft
+	BuildRight
+)
+
+// Strategy says how a join finds the pairs to test.
+type Strategy uint8
+
+// NestedLoop runs the kernels over every pair.
+const (
+	Auto Strategy = iota
+	NestedLoop
+)
+
+var (
+	typeNames     = strings.Fields("inner left right full left-semi left-anti left-mark right-semi right-anti right-mark")
+	buildNames    = strings.Fields("auto left right")
+	strategyNames = strings.Fields("auto nested-loop")
+)
+
+func (t Type) String() string     { return nameOf(typeNames, t) }
+func (b Build) String() string    { return nameOf(buildNames, b) }
+func (s Strategy) String() string { return nameOf(strategyNames, s) }
+
+// ParseType is the inverse of Type.String.
+func ParseType(name string) (Type, error) { return parse[Type]("join type", typeNames, name) }
+
+// ParseBuild is the inverse of Build.String.
+func ParseBuild(name string) (Build, error) { return parse[Build]("build side", buildNames, name) }
+
+// ParseStrategy is the inverse of Strategy.String.
+func ParseStrategy(name string) (Strategy, error) {
+	return parse[Strategy]("strategy", strategyNames, name)
+}
+
+func nameOf[T ~uint8](names []string, value T) string {
+	if int(value) < len(names) {
+		return names[value]
+	}
+	return fmt.Sprint(uint8(value))
+}
+
+func parse[T ~uint8](what string, names []string, name string) (T, error) {
+	i := slices.Index(names, name)
+	if i < 0 {
+		return 0, fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(names, ", "))
+	}
+	return T(i), nil
+}
+
+func (o Options) check() error {
+	_, badType := ParseType(o.Type.String())
+	_, badBuild := ParseBuild(o.Build.String())
+	_, badStrategy := ParseStrategy(o.Strategy.String())
+	for _, err := range []error{badType, badBuild, badStrategy} {
+		if err != nil {
+			return err
+		}
+	}
+	if o.NullAware && o.Type.givesPairs() {
+		return fmt.Errorf("null-aware applies to semi, anti and mark joins, not to the join type %s", o.Type)
+	}
+	return nil
+}
+
+// lone says which rows of a side a join gives on their own, once all their pairs are tested.
+type lone uint8
+
+const (
+	noRows lone = iota
+	matchedRows
+	unmatchedRows
+	markedRows
+)
+
+func (t Type) givesPairs() bool { return t <= Full }
+
+func (t Type) loneRows(side expr.Side) lone {
+	return [...][2]lone{
+		Left: {unmatchedRows, noRows}, Right: {noRows, unmatchedRows}, Full: {unmatchedRows, unmatchedRows},
+		LeftSemi: {matchedRows, noRows}, LeftAnti: {unmatchedRows, noRows}, LeftMark: {markedRows, noRows},
+		RightSemi: {noRows, matchedRows}, RightAnti: {noRows, unmatchedRows}, RightMark: {noRows, markedRows},
+	}[t][side]
+}
+
+// shows reports whether the output has a side's columns.
+func (t Type) shows(side expr.Side) bool { return t.givesPairs() || t.loneRows(side) != noRows }

@@ -1,0 +1,153 @@
+package join
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/operators/gather"
+)
+
+// maxBatchBytes caps an output batch, unless a single row is larger.
+const maxBatchBytes = 16 << 20
+
+// output collects row numbers, and gathers batches from them.
+type output struct {
+	*layout
+	run      *run
+	gatherer *gather.Gatherer
+	maxBytes int64
+	tables   [2]*gather.Table
+	rows     [2]gather.Rows
+	// given is how many of rows are in batches already.
+	given int
+
+	// countsOnly is set if the output has no columns. Its rows are then only counted.
+	countsOnly bool
+	count      int64
+
+	// In a mark join, row i of the output is row firstMarked+i of marks.
+	marks       *marks
+	firstMarked int
+
+	arrays, sideArrays []arrow.Array
+}
+
+func (o *output) init(r *run) {
+	o.layout, o.run, o.gatherer, o.maxBytes = r.layout, r, gather.NewGatherer(r.env), maxBatchBytes
+	o.countsOnly = o.schema.NumFields() == 0
+	o.arrays, o.sideArrays = make([]arrow.Array, o.schema.NumFields()), make([]arrow.Array, o.schema.NumFields())
+	if limit := r.env.Pool.Limit(); limit > 0 {
+		o.maxBytes = min(o.maxBytes, limit/int64(16*r.threads))
+	}
+}
+
+// addLone lists rows of one side, with NULLs for the other.
+func (o *output) addLone(side expr.Side, table *gather.Table, m *marks, first int, chosen bitset.Set) {
+	count := move.Count(chosen)
+	if o.countsOnly {
+		o.count += int64(count)
+		return
+	}
+	other := side.Other()
+	o.tables[side], o.tables[other] = table, gather.NewTable(o.run.inputs[other].Schema())
+	o.rows[side].AppendMask(uint32(first), chosen)
+	o.rows[other].AppendNulls(count)
+	o.marks, o.firstMarked = m, first
+}
+
+// ready reports whether a batch should be made now. flush asks for whatever there is.
+func (o *output) ready(flush bool) bool {
+	listed := o.rows[0].Len()
+	return o.given > 0 || listed >= o.batchRows*3/4 || flush && (listed > 0 || o.count > 0)
+}
+
+func (o *output) next() (arrow.RecordBatch, error) {
+	if o.countsOnly {
+		count := o.count
+		o.count = 0
+		o.run.counts.outputRows.Add(count)
+		return array.NewRecordBatch(o.schema, nil, count), nil
+	}
+	from, listed := o.given, o.rows[0].Len()
+	// Batches of equal size leave no sliver at the end.
+	to := from + ceilDiv(listed-from, ceilDiv(listed-from, o.batchRows))
+	to, bytes, err := o.fit(from, to)
+	if err == nil {
+		err = o.run.outputMemory.Reserve(bytes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A batch that the host has is the host's to account for.
+	defer o.run.outputMemory.Release(bytes)
+	defer o.releaseArrays()
+	if err := o.gather(from, to); err != nil {
+		return nil, err
+	}
+	if o.given = to; to == listed {
+		o.given = 0
+		o.rows[0].Reset()
+		o.rows[1].Reset()
+	}
+	o.run.counts.outputRows.Add(int64(to - from))
+	return array.NewRecordBatch(o.schema, o.arrays, int64(to-from)), nil
+}
+
+// fit shortens a batch to what the cap in bytes and the columns' types allow.
+func (o *output) fit(from, to int) (_ int, bytes int64, err error) {
+	for side, columns := range o.columns {
+		if len(columns) == 0 {
+			continue
+		}
+		end, size, err := o.gatherer.Fit(o.tables[side], columns, &o.rows[side], from, to, o.maxBytes/2)
+		if err != nil {
+			return 0, 0, err
+		}
+		to, bytes = end, bytes+size
+	}
+	return to, bytes, nil
+}
+
+func (o *output) gather(from, to int) error {
+	for side, columns := range o.columns {
+		if len(columns) == 0 {
+			continue
+		}
+		if err := o.gatherer.Gather(o.tables[side], columns, &o.rows[side], from, to, o.sideArrays[:len(columns)]); err != nil {
+			return err
+		}
+		for i, place := range o.places[side] {
+			o.arrays[place], o.sideArrays[i] = o.sideArrays[i], nil
+		}
+	}
+	for _, place := range o.markPlaces {
+		o.arrays[place] = o.markColumn(uint32(o.firstMarked+from), uint32(o.firstMarked+to))
+	}
+	return nil
+}
+
+func (o *output) markColumn(first, end uint32) arrow.Array {
+	builder := array.NewBooleanBuilder(o.run.env.Pool.Allocator())
+	defer builder.Release()
+	builder.Reserve(int(end - first))
+	for row := first; row < end; row++ {
+		if matched := o.marks.matched.Has(row); matched || !o.marks.null.Has(row) {
+			builder.UnsafeAppend(matched)
+		} else {
+			builder.UnsafeAppendBoolToBitmap(false)
+		}
+	}
+	return builder.NewArray()
+}
+
+func (o *output) releaseArrays() {
+	for i, a := range o.arrays {
+		if a != nil {
+			a.Release()
+			o.arrays[i] = nil
+		}
+	}
+}
