@@ -14,6 +14,16 @@ const (
 	both
 )
 
+func (e *Expr) reads() (s sides) {
+	if e.column != nil {
+		return left << e.column.side
+	}
+	for _, arg := range e.args {
+		s |= arg.reads()
+	}
+	return s
+}
+
 type generator struct {
 	random
 	tables [2]*Table
@@ -70,9 +80,13 @@ func newGenerator(r random, rows [2]int) *generator {
 }
 
 // telling reports whether a sample of the pairs has some that match and some that do not, and errors only if asked.
+// It turns most predicates down that do not read both sides.
 func (r random) telling(c *Case, failing bool) bool {
 	if c.Left.Rows == 0 || c.Right.Rows == 0 {
 		return true
+	}
+	if c.On.reads() != both && !r.oneIn(4) {
+		return false
 	}
 	var ev evaluator
 	var seen [True + 1]bool
