@@ -33,7 +33,7 @@ func Stock() (Files, error) {
 	if err := files.addScalarSet(shapes, list); err != nil {
 		return nil, err
 	}
-	for _, compile := range []func(string, []kernel) (architecture, error){compileAMD64, compileARM64} {
+	for _, compile := range architectures {
 		arch, err := compile(stockGenerator, list)
 		if err != nil {
 			return nil, err

@@ -47,6 +47,9 @@ type architecture struct {
 	variants []variant
 }
 
+// architectures are the back ends that write assembly.
+var architectures = []func(generator string, list []kernel) (architecture, error){compileAMD64, compileARM64}
+
 func compileScalar(file *jen.File, prefix string, list []kernel) error {
 	backend := &scalar.Backend{Lookup: optable.Scalar, Prefix: prefix}
 	for _, k := range list {

@@ -49,7 +49,7 @@ func NewBatch(ctx context.Context, hoisted *lower.Hoisted, side expr.Side, batch
 		case k.Expr.Op == expr.OpColumn:
 			b.keys[i] = columnKey(openColumn(batch, k.Expr.Path), k.Expr.Type)
 		default:
-			if b.keys[i], err = computeKey(ctx, k.Expr, columns, b.rows); err != nil {
+			if b.keys[i], err = computeKey(ctx, k, columns, b.rows); err != nil {
 				return nil, err
 			}
 		}
@@ -111,10 +111,10 @@ func (in *columnInput) Load(column *expr.Node, rows []int32, out []expr.Value) {
 }
 
 // computeKey keeps numbers in a vector, and whole values only where that cannot hold them.
-func computeKey(ctx context.Context, n *expr.Node, columns expr.Input, rows int) (*key, error) {
+func computeKey(ctx context.Context, k lower.Key, columns expr.Input, rows int) (*key, error) {
+	n := k.Expr
 	v := newVector(n.Type, rows)
-	// A choice among signed and unsigned values is marked unsigned too, yet may be negative.
-	v.facts.Unsigned = n.Type.Unsigned && (n.Op < expr.OpLeast || n.Op > expr.OpCase)
+	v.facts.Unsigned = k.Unsigned()
 	var (
 		evaluator expr.Evaluator
 		whole     []expr.Value

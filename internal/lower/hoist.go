@@ -15,6 +15,12 @@ type Key struct {
 	Expr *expr.Node
 }
 
+// Unsigned reports whether the key is a uint64. A choice among signed and unsigned values has that type too,
+// yet may be negative.
+func (k Key) Unsigned() bool {
+	return k.Expr.Type.Unsigned && (k.Expr.Op < expr.OpLeast || k.Expr.Op > expr.OpCase)
+}
+
 // Input is a key as lanes see it.
 type Input struct {
 	Key int

@@ -96,15 +96,27 @@ type test struct {
 	ties bool
 }
 
+// none is Not, spelled for an Or of both sides' masks as an And, whose parts can be hoisted.
+func (l *Lowering) none(mask *lane.Node) *lane.Node {
+	result := l.Bool(true)
+	isPart := func(m *lane.Node) bool { return m.Op != lane.Or || m.OneSided() }
+	lane.Walk([]*lane.Node{mask}, isPart, func(m *lane.Node) {
+		if isPart(m) {
+			result = l.All(result, l.Not(m))
+		}
+	})
+	return result
+}
+
 func (l *Lowering) decide(null, doubt *lane.Node, outcome test) Truth {
-	known := l.All(l.Not(doubt), l.Not(null))
+	known := l.All(l.none(doubt), l.none(null))
 	t := Truth{True: l.All(known, outcome.holds), False: l.All(known, outcome.fails), Null: l.All(l.Not(doubt), null)}
 	t.Sure = doubt.Never() && !outcome.ties
 	possible := outcome.holds
 	if outcome.ties {
 		possible = l.Not(outcome.fails)
 	}
-	t.Maybe = l.Any(doubt, l.All(l.Not(null), possible))
+	t.Maybe = l.Any(doubt, l.All(l.none(null), possible))
 	return t
 }
 

@@ -13,6 +13,7 @@ type entry struct {
 	shape      lane.Shape
 	run        kernels.LaneFunc
 	operations int
+	fused      bool
 }
 
 type head struct {
@@ -30,13 +31,15 @@ var catalogs sync.Map
 func CatalogOf(set *kernels.Set) *Catalog {
 	known, ok := catalogs.Load(set)
 	if !ok {
-		known, _ = catalogs.LoadOrStore(set, (&Catalog{}).With(set.Lanes))
+		known, _ = catalogs.LoadOrStore(set, (&Catalog{}).with(set.Lanes, false))
 	}
 	return known.(*Catalog)
 }
 
-// With returns a catalog that has more kernels. One whose shape this version cannot read is never chosen.
-func (c *Catalog) With(more []kernels.Lane) *Catalog {
+// WithFused returns a catalog that also has a user's kernels. One whose shape this version cannot read is never chosen.
+func (c *Catalog) WithFused(more []kernels.Lane) *Catalog { return c.with(more, true) }
+
+func (c *Catalog) with(more []kernels.Lane, fused bool) *Catalog {
 	extended := &Catalog{entries: map[head][]entry{}}
 	for h, entries := range c.entries {
 		extended.entries[h] = entries[:len(entries):len(entries)]
@@ -46,7 +49,7 @@ func (c *Catalog) With(more []kernels.Lane) *Catalog {
 		if err != nil {
 			continue
 		}
-		e := entry{shape: shape, run: kernel.Run}
+		e := entry{shape: shape, run: kernel.Run, fused: fused}
 		for _, step := range shape {
 			if step.Op != lane.Input {
 				e.operations++

@@ -64,7 +64,13 @@ func compile(catalog *Catalog, roots []*lane.Node, isLeaf, isScalar func(*lane.N
 		leaves: map[*lane.Node]source{}, computed: map[*lane.Node]int{},
 	}
 	for _, root := range roots {
-		c.results = append(c.results, c.compute(root))
+		at := c.compute(root)
+		// Each result has a buffer of its own, which the caller may change.
+		if slices.Contains(c.results, at) && root.Type == lane.Mask {
+			c.steps = append(c.steps, step{entry: catalog.copier(lane.Mask, false), operands: []source{{fromStep, at}}})
+			at = len(c.steps) - 1
+		}
+		c.results = append(c.results, at)
 	}
 	c.assignBuffers()
 	return c.Program
@@ -132,7 +138,7 @@ func (c *compiler) cover(n *lane.Node) (best entry, bestBound []*lane.Node) {
 				score -= 3 // a scalar must first be made a vector
 			}
 		}
-		if bestBound == nil || score > bestScore {
+		if bestBound == nil || score > bestScore || score == bestScore && e.fused {
 			best, bestBound, bestScore = e, bound, score
 		}
 	}
@@ -201,12 +207,20 @@ func (p *Program) assignBuffers() {
 	}
 }
 
+// Fused reports whether the program calls a user's kernel.
+func (p *Program) Fused() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool { return s.fused })
+}
+
 // Kernels describes each call, in order.
 func (p *Program) Kernels() (descriptions []string) {
 	for _, s := range p.steps {
 		text := s.shape.Formula()
 		if s.flip {
 			text = "not " + text
+		}
+		if s.fused {
+			text += " (from weftgen)"
 		}
 		descriptions = append(descriptions, s.shape.Widest().String()+" lanes: "+text)
 	}

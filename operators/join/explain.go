@@ -58,8 +58,8 @@ func (r *run) explainBatch(text *strings.Builder, h *held, batch arrow.RecordBat
 	defer p.free()
 	plan := h.planFor(p)
 	fmt.Fprintf(text, "strategy: %s\n", NestedLoop)
-	r.explainProgram(text, "each pair", plan.test)
-	if plan.maybe >= 0 {
+	r.explainProgram(text, "each pair", plan.test.pairProgram)
+	if plan.test.Maybe != nil {
 		text.WriteString("pairs that those leave in doubt go to the exact evaluator\n")
 	}
 	return nil

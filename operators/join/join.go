@@ -42,8 +42,16 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 	}
 	j := &Join{options: options, inputs: [2]operators.Source{left, right}}
 	schemas := [2]*arrow.Schema{left.Schema(), right.Schema()}
+	scope := scopeOf(schemas)
+	scope.Functions = options.Functions
+	if options.Compiled != nil {
+		if err := checkDeclared(options.Compiled, scope); err != nil {
+			return nil, err
+		}
+		options.On = options.Compiled.Text
+	}
 	var err error
-	if j.predicate, err = expr.Compile(options.On, scopeOf(schemas)); err != nil {
+	if j.predicate, err = expr.Compile(options.On, scope); err != nil {
 		return nil, err
 	}
 	if j.layout, err = newLayout(schemas, options); err != nil {
@@ -115,12 +123,14 @@ type Stats struct {
 	OutputRows int64 `json:"output_rows"`
 	// PairsTested counts the pairs that went through kernels.
 	PairsTested int64 `json:"pairs_tested"`
-	// PairsFinished counts those of them that kernels could not decide, and the exact evaluator did.
+	// PairsFused counts those of them that went through the kernels of Options.Compiled.
+	PairsFused int64 `json:"pairs_fused"`
+	// PairsFinished counts those that kernels could not decide, and the exact evaluator did.
 	PairsFinished int64 `json:"pairs_finished_exactly"`
 }
 
 type counters struct {
-	buildRows, probeRows, outputRows, pairsTested, pairsFinished atomic.Int64
+	buildRows, probeRows, outputRows, pairsTested, pairsFused, pairsFinished atomic.Int64
 }
 
 // Stats may be called during a run.
@@ -128,6 +138,6 @@ func (j *Join) Stats() Stats {
 	c := &j.counts
 	return Stats{
 		BuildRows: c.buildRows.Load(), ProbeRows: c.probeRows.Load(), OutputRows: c.outputRows.Load(),
-		PairsTested: c.pairsTested.Load(), PairsFinished: c.pairsFinished.Load(),
+		PairsTested: c.pairsTested.Load(), PairsFused: c.pairsFused.Load(), PairsFinished: c.pairsFinished.Load(),
 	}
 }

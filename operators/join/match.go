@@ -33,7 +33,7 @@ const denseShare = 12
 // test runs the kernels over a tile, and acts on its matches.
 func (w *worker) test(t *tile) error {
 	w.tester.Run(t.rows, t.starts, t.lanes)
-	matches, maybe, nulls := w.mask(w.plan.sure), w.mask(w.plan.maybe), w.mask(w.plan.null)
+	matches, maybe, nulls := w.masks()
 	w.matcher.tested += int64(len(t.rows) * t.lanes)
 	for i := range t.rows {
 		if rows := w.held.rows - t.first(i); rows < t.lanes {
@@ -61,11 +61,16 @@ func (w *worker) test(t *tile) error {
 	return nil
 }
 
-func (w *worker) mask(root int) bitset.Set {
-	if root < 0 {
-		return nil
+func (w *worker) masks() (matches, maybe, nulls bitset.Set) {
+	root := 0
+	if w.plan.test.Maybe != nil {
+		root++
+		maybe = bitset.Set(w.tester.Result(root))
 	}
-	return bitset.Set(w.tester.Result(root))
+	if w.plan.test.Null != nil {
+		nulls = bitset.Set(w.tester.Result(root + 1))
+	}
+	return bitset.Set(w.tester.Result(0)), maybe, nulls
 }
 
 func matchedOf(m *marks) bitset.Shared { return m.matched }

@@ -6,13 +6,19 @@ import (
 	"strings"
 
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/kernels"
 )
 
-// Options describes a join. Only On must be set.
+// Options describes a join. Only On or Compiled must be set.
 type Options struct {
 	// On is the predicate, in SQL's syntax, with columns as l.name and r.name.
-	On   string
-	Type Type
+	On string
+	// Compiled is a predicate that weftgen generated, given in place of On.
+	Compiled *kernels.Predicate
+	// Functions are the host's own, which On may call. One that uses both sides is called only on the pairs
+	// that the other parts of an AND leave.
+	Functions []*expr.Function
+	Type      Type
 	// Select picks and renames output columns, as in "l.id, r.name AS city". The default is all of them.
 	Select string
 	// NoColumns makes each output batch a mere count of rows.
@@ -105,6 +111,9 @@ func (o Options) check() error {
 		if err != nil {
 			return err
 		}
+	}
+	if o.Compiled != nil && o.On != "" && o.On != o.Compiled.Text {
+		return fmt.Errorf("the join has two predicates: On is %q, and Compiled is %q", o.On, o.Compiled.Text)
 	}
 	if o.NullAware && o.Type.givesPairs() {
 		return fmt.Errorf("null-aware applies to semi, anti and mark joins, not to the join type %s", o.Type)

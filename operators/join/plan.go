@@ -9,13 +9,11 @@ import (
 	"github.com/weft/weft/internal/program"
 )
 
-// plan is the kernels that test pairs, for the build side and for probe rows of which some facts hold.
+// plan is the kernels for the build side and for probe rows of which some facts hold.
 type plan struct {
-	facts []lower.Facts
-	test  *pairProgram
-	// The roots of test, or -1. Pairs in maybe but not in sure are for the exact evaluator.
-	sure, maybe, null int
-	strips            *strips
+	facts  []lower.Facts
+	test   *pairTest
+	strips *strips
 }
 
 // pairProgram is kernels over pairs, with those that compute their operands once a row.
@@ -24,10 +22,26 @@ type pairProgram struct {
 	build, probe *program.Hoist
 }
 
-func (h *held) compile(roots []*lane.Node) *pairProgram {
+// pairTest is a program whose roots are those of the masks.
+type pairTest struct {
+	*pairProgram
+	lower.Masks
+}
+
+type narrowing func(*lane.Graph, ...*lane.Node) []*lane.Node
+
+func (h *held) compile(roots []*lane.Node, narrowed narrowing) *pairProgram {
 	catalog := h.run.catalog
-	p := program.OverPairs(catalog, narrow.Nodes(&h.graph, roots...))
+	p := program.OverPairs(catalog, narrowed(&h.graph, roots...))
 	return &pairProgram{Program: p, build: program.OverRows(catalog, p.Vectors), probe: program.OverRows(catalog, p.Scalars)}
+}
+
+func (h *held) masks(facts []lower.Facts) lower.Masks {
+	return h.run.hoisted.With(&h.graph, facts).Truth(h.run.onKeys).Masks(&h.graph, h.run.options.NullAware)
+}
+
+func (h *held) newTest(masks lower.Masks, narrowed narrowing) *pairTest {
+	return &pairTest{h.compile(masks.Roots(), narrowed), masks}
 }
 
 // planFor returns a plan that is right for a probe batch. Later batches get the same one until they outgrow it.
@@ -45,32 +59,15 @@ func (h *held) planFor(p *probeBatch) *plan {
 			return old
 		}
 	}
-	h.plan = h.newPlan(facts)
-	if build := h.plan.test.build; old != nil && slices.Equal(old.test.build.Values, build.Values) {
-		h.plan.strips = old.strips
+	fresh := &plan{facts: facts, test: h.fusedTest(facts)}
+	if fresh.test == nil {
+		fresh.test = h.newTest(h.masks(facts), narrow.Nodes)
+	}
+	if old != nil && slices.Equal(old.test.Vectors, fresh.test.Vectors) {
+		fresh.strips = old.strips
 	} else {
-		h.plan.strips = newStrips(h.rows)
+		fresh.strips = newStrips(h.rows)
 	}
-	return h.plan
-}
-
-func (h *held) newPlan(facts []lower.Facts) *plan {
-	g := &h.graph
-	truth := h.run.hoisted.With(g, facts).Truth(h.run.onKeys)
-	p := &plan{facts: facts, maybe: -1, null: -1}
-	roots := []*lane.Node{truth.True}
-	maybe := truth.Maybe
-	if h.run.options.NullAware {
-		if !truth.Null.Never() {
-			p.null, roots = len(roots), append(roots, truth.Null)
-		}
-		if !truth.Sure {
-			maybe = g.Not(g.Any(truth.False, truth.Null))
-		}
-	}
-	if !truth.Sure {
-		p.maybe, roots = len(roots), append(roots, maybe)
-	}
-	p.test = h.compile(roots)
-	return p
+	h.plan = fresh
+	return fresh
 }

@@ -38,7 +38,8 @@ const (
 
 func newRun(ctx context.Context, j *Join, env operators.Env, partitions int) *run {
 	r := &run{
-		Join: j, env: env, catalog: program.CatalogOf(env.Kernels), threads: partitions, opened: make([]bool, partitions),
+		Join: j, env: env, threads: partitions, opened: make([]bool, partitions),
+		catalog:     withCompiled(program.CatalogOf(env.Kernels), j.options.Compiled, env.Kernels.ISA),
 		buildMemory: env.Pool.Consumer("join build side"), probeMemory: env.Pool.Consumer("join probe side"),
 		outputMemory: env.Pool.Consumer("join output"),
 	}

@@ -63,6 +63,7 @@ func (w *worker) hasWork() bool { return w.stage != noTask }
 
 // advance returns the next output batch, or nil at the task's end.
 func (w *worker) advance(ctx context.Context) (arrow.RecordBatch, error) {
+	defer w.reportTested()
 	for w.hasWork() {
 		for _, c := range [...]context.Context{ctx, w.run.ctx} {
 			if c.Err() != nil {
@@ -83,14 +84,22 @@ func (w *worker) advance(ctx context.Context) (arrow.RecordBatch, error) {
 	return nil, nil
 }
 
+func (w *worker) reportTested() {
+	if tested := w.matcher.tested; tested > 0 {
+		w.matcher.tested = 0
+		if w.run.counts.pairsTested.Add(tested); w.plan.test.Fused() {
+			w.run.counts.pairsFused.Add(tested)
+		}
+	}
+}
+
 func (w *worker) nextStage() {
 	switch w.stage {
 	case startTask:
 		w.stage = endTask
 		w.job.start(w, w.task)
 	case endTask:
-		w.run.counts.pairsTested.Add(w.matcher.tested)
-		w.stage, w.matcher.tested = noTask, 0
+		w.stage = noTask
 		if w.run.endTask(w.job) {
 			if w.stage = endJob; w.job.last != nil {
 				w.job.last(w)
@@ -105,7 +114,7 @@ func (w *worker) nextStage() {
 // meet readies the worker to test some rows of a probe batch.
 func (w *worker) meet(p *probeBatch, first, rows int) {
 	w.held, w.batch, w.plan, w.probeFirst, w.probeRows = p.held, p, p.plan, first, rows
-	w.tester = w.ready(w.tester, p.plan.test)
+	w.tester = w.ready(w.tester, p.plan.test.pairProgram)
 	w.output.tables[w.run.probe], w.output.tables[w.run.build] = p.Table, p.held.Table
 }
 
