@@ -23,7 +23,7 @@ import (
 	"github.com/weft/weft/operators/join"
 )
 
-var randomStrategies = []join.Strategy{join.Auto, join.NestedLoop}
+var randomStrategies = []join.Strategy{join.Auto, join.NestedLoop, join.Indexed}
 
 var (
 	seeds     = flag.Uint64("seeds", 0, "how many random joins to try; the default takes some seconds")

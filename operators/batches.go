@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/runs"
 )
 
 // FromBatches returns a Source of batches in memory. It can be run many times, and is a RowEstimator.
@@ -29,7 +31,7 @@ func (s *batchSource) EstimateRows() (rows int64, known bool) {
 }
 
 func (s *batchSource) Open(_ context.Context, _ Env, partition, partitions int) (Stream, error) {
-	if err := checkPartition(partition, partitions); err != nil {
+	if err := runs.Check(partition, partitions); err != nil {
 		return nil, err
 	}
 	return &batchStream{source: s, next: partition, step: partitions}, nil
@@ -57,13 +59,6 @@ func (s *batchStream) Next(ctx context.Context) (arrow.RecordBatch, error) {
 }
 
 func (s *batchStream) Close() error { return nil }
-
-func checkPartition(partition, partitions int) error {
-	if partition < 0 || partition >= partitions {
-		return fmt.Errorf("there is no partition %d of %d", partition, partitions)
-	}
-	return nil
-}
 
 // checkBatch guards the kernels, which read a column's memory as the type that the schema promised.
 func checkBatch(schema *arrow.Schema, batch arrow.RecordBatch) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/runs"
 )
 
 // Drain runs source in env.Threads partitions. It calls use with each batch that has rows, from the partition's
@@ -38,7 +39,7 @@ func openRun(ctx context.Context, env Env, source Source) (*run, error) {
 	}
 	partitions := max(env.Threads, 1)
 	r := &run{closeErrors: make([]error, partitions)}
-	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	r.ctx, r.cancel = context.WithCancelCause(runs.New(ctx))
 	for partition := range partitions {
 		err := panics.Catch(func() error {
 			stream, err := source.Open(r.ctx, env, partition, partitions)

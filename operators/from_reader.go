@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/runs"
 )
 
 // A host's reader cannot be interrupted, so each read runs on a goroutine of its own, which a stream can walk
@@ -40,7 +41,7 @@ type readerSource struct {
 func (s *readerSource) Schema() *arrow.Schema { return s.schema }
 
 func (s *readerSource) Open(_ context.Context, _ Env, partition, partitions int) (Stream, error) {
-	if err := checkPartition(partition, partitions); err != nil {
+	if err := runs.Check(partition, partitions); err != nil {
 		return nil, err
 	}
 	if _, again := s.opened.LoadOrStore(partition, true); again {

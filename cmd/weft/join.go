@@ -35,6 +35,9 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
   # Orders that no price band covers
   weft join orders.parquet bands.csv --type left-anti --on 'l.price BETWEEN r.low AND r.high' -o odd.parquet
 
+  # The last quote before each trade
+  weft join trades.parquet quotes.parquet --type left --on 'l.symbol = r.symbol AND r.ts <= l.ts' --nearest 'l.ts - r.ts'
+
   # A count, from a pipe whose CSV has two title lines
   zcat readings.csv.gz | weft join - limits.csv --csv-skip l:2 --on 'l.value > r.most' --count`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -51,8 +54,10 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 	flags.StringVar(&f.kind, "type", "inner", "the join's `TYPE`: inner, left, right, full, or left- or right- with semi, anti or mark")
 	flags.StringVar(&f.options.Select, "select", "", "the `COLUMNS` to give, such as 'l.id, r.name AS city'")
 	flags.StringVar(&f.build, "build", "auto", "the side to hold in memory: `auto|left|right`")
-	flags.StringVar(&f.strategy, "strategy", "auto", "how to find pairs: `auto|nested-loop`")
+	flags.StringVar(&f.strategy, "strategy", "auto", "how to find pairs: `auto|nested-loop|indexed`")
 	flags.BoolVar(&f.options.NullAware, "null-aware", false, "treat NULL as IN and NOT IN do, in anti and mark joins")
+	flags.BoolVar(&f.options.Single, "single", false, "fail if a left row has two matches, in inner and left joins")
+	flags.StringVar(&f.options.Nearest, "nearest", "", "keep each left row's match with the least `EXPR`, in inner and left joins")
 	flags.BoolVar(&f.explain, "explain", false, "print the plan, and run nothing")
 	f.results.add(command)
 	f.inputs = addInputFlags(command)

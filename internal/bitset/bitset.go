@@ -81,6 +81,15 @@ func (s Shared) Has(row uint32) bool { return s[row>>6].Load()>>(row&63)&1 != 0 
 // Add puts a row in the set.
 func (s Shared) Add(row uint32) { s.AddWord(int(row>>6), 1<<(row&63)) }
 
+// AddNew puts a row in the set, and reports whether it was absent.
+func (s Shared) AddNew(row uint32) bool {
+	for word, bit := &s[row>>6], uint64(1)<<(row&63); ; {
+		if old := word.Load(); old&bit != 0 || word.CompareAndSwap(old, old|bit) {
+			return old&bit == 0
+		}
+	}
+}
+
 // AddWord puts rows in the set, and returns what its word then holds.
 // It writes only if a row is new, so that cores keep sharing the cache line.
 func (s Shared) AddWord(word int, rows uint64) uint64 {

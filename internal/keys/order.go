@@ -105,8 +105,12 @@ func (s *Side) order(ctx context.Context, input lower.Input, reserve func(int64)
 		if longest < 0 {
 			o.common = text
 		}
-		for !strings.HasPrefix(text, o.common) {
-			o.common = o.common[:min(len(o.common)-1, len(text))]
+		if !strings.HasPrefix(text, o.common) {
+			shared := 0
+			for shared < len(text) && text[shared] == o.common[shared] {
+				shared++
+			}
+			o.common = o.common[:shared]
 		}
 		longest = max(longest, len(text))
 		return nil

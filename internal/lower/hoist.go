@@ -138,8 +138,10 @@ func (h *Hoisted) ordered(a, b Input) (int, int) {
 	}
 	const ownOrder = -2
 	a.Order = ownOrder
-	b.Order = h.input(a)
-	h.Inputs[b.Order].Order = b.Order
+	// Lowering comes here again while batches are read, and must then write nothing.
+	if b.Order = h.input(a); h.Inputs[b.Order].Order == ownOrder {
+		h.Inputs[b.Order].Order = b.Order
+	}
 	return b.Order, h.input(b)
 }
 

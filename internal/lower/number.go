@@ -73,6 +73,14 @@ func (l *Lowering) number(n *expr.Node) Number {
 	return rules[n.Op](l, n, args)
 }
 
+// Signed returns a number whose lanes are ordered as int64 or float64 are.
+func (l *Lowering) Signed(v Number) Number {
+	if v.Lanes.Type == lane.Mask {
+		v.Lanes = l.Select(v.Lanes, l.Int(1), l.Int(0))
+	}
+	return l.doubting(v, v.big)
+}
+
 func (l *Lowering) plain(lanes *lane.Node) Number {
 	return Number{Lanes: lanes, Null: l.Bool(false), Doubt: l.Bool(false), big: l.Bool(false)}
 }
@@ -286,8 +294,7 @@ func (l *Lowering) nearestFloat(x Number, scale int) Number {
 func (l *Lowering) castToInt(n *expr.Node, args []Number) Number {
 	v := args[0]
 	if v.Lanes.Type == lane.Mask {
-		v.Lanes = l.Select(v.Lanes, l.Int(1), l.Int(0))
-		return v
+		return l.Signed(v)
 	}
 	width := n.Type.Bits
 	if width == 0 {

@@ -10,6 +10,8 @@ type Truth struct {
 	True, False, Null *lane.Node
 	// Maybe is set wherever the predicate could be TRUE or an error.
 	Maybe *lane.Node
+	// Fails is set wherever a part of the predicate could be an error.
+	Fails *lane.Node
 	// Sure says that no pair is in doubt.
 	Sure bool
 }
@@ -54,7 +56,7 @@ func (l *Lowering) truth(n *expr.Node) Truth {
 	switch n.Op {
 	case expr.OpNot:
 		t := l.Truth(n.Args[0])
-		negated := Truth{True: t.False, False: t.True, Null: t.Null, Maybe: t.False, Sure: t.Sure}
+		negated := Truth{True: t.False, False: t.True, Null: t.Null, Maybe: t.False, Fails: t.Fails, Sure: t.Sure}
 		if !t.Sure {
 			negated.Maybe = l.Not(l.Any(t.True, t.Null))
 		}
@@ -77,7 +79,7 @@ func (l *Lowering) truth(n *expr.Node) Truth {
 }
 
 func (l *Lowering) connect(op expr.Op, a, b Truth) Truth {
-	t := Truth{Sure: a.Sure && b.Sure}
+	t := Truth{Fails: l.Any(a.Fails, b.Fails), Sure: a.Sure && b.Sure}
 	neutralA, neutralB := a.True, b.True
 	if op == expr.OpAnd {
 		t.True, t.False, t.Maybe = l.All(a.True, b.True), l.Any(a.False, b.False), l.All(a.Maybe, b.Maybe)
@@ -111,7 +113,7 @@ func (l *Lowering) none(mask *lane.Node) *lane.Node {
 func (l *Lowering) decide(null, doubt *lane.Node, outcome test) Truth {
 	known := l.All(l.none(doubt), l.none(null))
 	t := Truth{True: l.All(known, outcome.holds), False: l.All(known, outcome.fails), Null: l.All(l.Not(doubt), null)}
-	t.Sure = doubt.Never() && !outcome.ties
+	t.Fails, t.Sure = doubt, doubt.Never() && !outcome.ties
 	possible := outcome.holds
 	if outcome.ties {
 		possible = l.Not(outcome.fails)

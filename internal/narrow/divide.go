@@ -11,6 +11,9 @@ import (
 func (w *narrower) division(n *lane.Node, t lane.Type) *lane.Node {
 	dividend, divisor := n.Args[0], n.Args[1]
 	x := w.as(dividend, t)
+	if divisor.Is(-1) && n.Op == lane.Quo {
+		return w.Raw(lane.Neg, t, x)
+	}
 	if divisor.Op == lane.Const && divisor.Imm != math.MinInt64 && magnitude(divisor.Imm) > 1 {
 		return w.byConstant(n, x, divisor.Imm, t)
 	}

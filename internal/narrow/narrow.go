@@ -75,6 +75,9 @@ func (w *narrower) rewrite(n *lane.Node, t lane.Type) *lane.Node {
 		return w.Raw(lane.Convert, t, w.as(n, n.Type))
 	case n.Loaded():
 		return n
+	case n.Op == lane.Not:
+		// Its operand may narrow to a Not, and no kernel inverts twice.
+		return w.Not(w.as(n.Args[0], t))
 	case n.Op.Compares() && !n.OneSided():
 		return w.comparison(n)
 	case (n.Op == lane.And || n.Op == lane.Or) && t == lane.Mask && !n.OneSided():

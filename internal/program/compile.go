@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/kernels"
 )
 
 // Program is a list of kernel calls. It is not changed after it is made.
@@ -205,6 +206,19 @@ func (p *Program) assignBuffers() {
 			}
 		}
 	}
+}
+
+// Nanoseconds is a rough cost of one lane, to weigh programs against each other.
+func (p *Program) Nanoseconds(set *kernels.Set) (total float64) {
+	const perVectorBit, perScalarOperation = 0.0005, 0.3
+	for _, s := range p.steps {
+		each := perVectorBit * float64(s.shape.Widest().Bits())
+		if set.ISA == "scalar" && s.shape.Widest() != lane.Mask {
+			each = perScalarOperation
+		}
+		total += each * float64(s.operations+1)
+	}
+	return total
 }
 
 // Fused reports whether the program calls a user's kernel.

@@ -27,6 +27,12 @@ type Array []uint64
 // Words is the length of an Array of n lanes.
 func Words(t lane.Type, n int) int { return (n + 63) / 64 * t.Bits() }
 
+// As views an array as lanes of a type. The view has the array's spare capacity too.
+func As[T byte | int64 | float64](a Array) []T {
+	perWord := 8 / int(unsafe.Sizeof(T(0)))
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(a))), cap(a)*perWord)[:len(a)*perWord]
+}
+
 var zeros [MaxRows]uint32
 
 // Machine runs a program. It belongs to one goroutine at a time.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,13 +57,51 @@ func (r *run) explainBatch(text *strings.Builder, h *held, batch arrow.RecordBat
 		return err
 	}
 	defer p.free()
-	plan := h.planFor(p)
-	fmt.Fprintf(text, "strategy: %s\n", NestedLoop)
+	if err := h.prepare(p); err != nil {
+		return err
+	}
+	plan := p.plan
+	r.explainStrategy(text, p)
 	r.explainProgram(text, "each pair", plan.test.pairProgram)
 	if plan.test.Maybe != nil {
 		text.WriteString("pairs that those leave in doubt go to the exact evaluator\n")
 	}
+	if plan.distance != nil {
+		r.explainProgram(text, "each distance", plan.distance.pairProgram)
+	}
+	if p.pruning != nil {
+		r.explainProgram(text, "each tile's bounds", p.pruning.pairProgram)
+	}
 	return nil
+}
+
+func (r *run) explainStrategy(text *strings.Builder, p *probeBatch) {
+	d := p.plan.dimensions
+	switch {
+	case p.pruning != nil:
+		fmt.Fprintf(text, "strategy: %s\n", Indexed)
+	case r.options.Strategy == NestedLoop:
+		fmt.Fprintf(text, "strategy: %s, as asked\n", NestedLoop)
+	case p.plan.pruning != nil:
+		fmt.Fprintf(text, "strategy: %s, since the index would not save time\n", NestedLoop)
+	case len(d.Equal)+len(d.Ordered) == 0:
+		fmt.Fprintf(text, "strategy: %s, since bounds say nothing of this predicate\n", NestedLoop)
+	default:
+		fmt.Fprintf(text, "strategy: %s, since the inputs are too small to repay an index\n", NestedLoop)
+	}
+	if p.pruning = p.plan.pruning; p.pruning == nil {
+		return
+	}
+	for _, n := range slices.Concat(d.Masks, d.Equal) {
+		fmt.Fprintf(text, "  partitioned by %s\n", n.Format(r.hoisted.Name))
+	}
+	for _, n := range d.Ordered {
+		fmt.Fprintf(text, "  clustered by %s\n", n.Format(r.hoisted.Name))
+	}
+	t := p.held.tryPruning(p)
+	share := func(pairs int64) float64 { return 100 * min(1, float64(pairs)/float64(t.rows)/float64(p.held.rows)) }
+	fmt.Fprintf(text, "  for a sample of %d probe rows, bounds prune %.3f%% of the pairs, and %.3f%% match untested\n",
+		t.rows, 100-share(t.tested+t.whole), share(t.whole))
 }
 
 func (r *run) explainProgram(text *strings.Builder, subject string, p *pairProgram) {

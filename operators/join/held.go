@@ -21,11 +21,15 @@ type held struct {
 	rows   int
 	orders []*keys.Order
 	facts  []lower.Facts
-	marks  *marks // nil unless the join gives build rows on their own
+	marks  *marks // nil unless needed
 
 	mu    sync.Mutex
 	graph lane.Graph
 	plan  *plan
+	index *index
+	trier *worker
+	// probeRows is how many have been seen so far.
+	probeRows int64
 }
 
 func (r *run) newHeld() *held {
@@ -33,6 +37,12 @@ func (r *run) newHeld() *held {
 }
 
 func (h *held) free() { h.Table.Release() }
+
+// reserveSpare reserves memory that the join can do without, unless that leaves too little for probe and output batches.
+func (h *held) reserveSpare(bytes int64) bool {
+	p := h.run.env.Pool
+	return (p.Limit() == 0 || p.Used()+bytes <= p.Limit()/4*3) && h.memory.Reserve(bytes) == nil
+}
 
 // load reads the build side.
 func (r *run) load(h *held) error {
@@ -64,7 +74,7 @@ func (h *held) complete() (err error) {
 	}
 	h.facts = make([]lower.Facts, len(r.hoisted.Inputs))
 	h.Facts(h.facts)
-	if r.options.Type.loneRows(r.build) != noRows {
+	if r.options.needsMarks(r.build) {
 		if err := h.memory.Reserve(marksBytes(h.rows)); err != nil {
 			return err
 		}

@@ -7,13 +7,12 @@ package join
 import (
 	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/lower"
+	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
 )
 
@@ -27,12 +26,11 @@ type Join struct {
 	build, probe expr.Side
 	predicate    *expr.Node
 	hoisted      *lower.Hoisted
-	// onKeys is the predicate in terms of hoisted's keys.
-	onKeys *expr.Node
+	// onKeys is the predicate in terms of hoisted's keys. So is distance, which only a nearest join has.
+	onKeys, distance *expr.Node
 
-	mu      sync.Mutex
-	current *run
-	counts  counters
+	runs   runs.Registry[*run]
+	counts counters
 }
 
 // New checks a join against its inputs' schemas, and reads no rows. A mistake in On or Select is an *expr.Error.
@@ -61,6 +59,16 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 	j.probe = j.build.Other()
 	j.hoisted = lower.NewHoisted(j.build)
 	j.onKeys = j.hoisted.Add(j.predicate)
+	if options.Nearest != "" {
+		distance, err := expr.CompileValue(options.Nearest, scope)
+		if err != nil {
+			return nil, err
+		}
+		if !lower.IsNumber(distance.Type) {
+			return nil, fmt.Errorf("the distance %s is %s; it must be a number, a time or a duration", distance, distance.Type)
+		}
+		j.distance = j.hoisted.Add(distance)
+	}
 	return j, nil
 }
 
@@ -72,6 +80,9 @@ func estimateRows(source operators.Source) (rows int64, known bool) {
 }
 
 func (j *Join) chooseBuild() expr.Side {
+	if j.options.Nearest != "" {
+		return expr.Right
+	}
 	if j.options.Build != BuildAuto {
 		return expr.Side(j.options.Build - BuildLeft)
 	}
@@ -103,41 +114,13 @@ func (j *Join) Schema() *arrow.Schema { return j.layout.schema }
 
 // Open implements operators.Source. The first partition to open starts the run.
 func (j *Join) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
-	if partition < 0 || partition >= partitions {
-		return nil, fmt.Errorf("there is no partition %d of %d", partition, partitions)
+	r, err := j.runs.Join(ctx, partition, partitions, func() *run {
+		r := newRun(ctx, j, env, partitions)
+		go r.drive()
+		return r
+	})
+	if err != nil {
+		return nil, err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if r := j.current; r == nil || len(r.opened) != partitions || r.opened[partition] {
-		j.current = newRun(ctx, j, env, partitions)
-		go j.current.drive()
-	}
-	j.current.opened[partition] = true
-	return j.current.newStream(ctx), nil
-}
-
-// Stats are a join's figures, summed over its runs.
-type Stats struct {
-	BuildRows  int64 `json:"build_rows"`
-	ProbeRows  int64 `json:"probe_rows"`
-	OutputRows int64 `json:"output_rows"`
-	// PairsTested counts the pairs that went through kernels.
-	PairsTested int64 `json:"pairs_tested"`
-	// PairsFused counts those of them that went through the kernels of Options.Compiled.
-	PairsFused int64 `json:"pairs_fused"`
-	// PairsFinished counts those that kernels could not decide, and the exact evaluator did.
-	PairsFinished int64 `json:"pairs_finished_exactly"`
-}
-
-type counters struct {
-	buildRows, probeRows, outputRows, pairsTested, pairsFused, pairsFinished atomic.Int64
-}
-
-// Stats may be called during a run.
-func (j *Join) Stats() Stats {
-	c := &j.counts
-	return Stats{
-		BuildRows: c.buildRows.Load(), ProbeRows: c.probeRows.Load(), OutputRows: c.outputRows.Load(),
-		PairsTested: c.pairsTested.Load(), PairsFused: c.pairsFused.Load(), PairsFinished: c.pairsFinished.Load(),
-	}
+	return r.newStream(ctx), nil
 }

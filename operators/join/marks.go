@@ -24,6 +24,14 @@ func newMarks(rows int) *marks {
 	return &marks{rows: rows, matched: bitset.NewShared(rows), null: bitset.NewShared(rows)}
 }
 
+func matchedOf(m *marks) bitset.Shared { return m.matched }
+func nullOf(m *marks) bitset.Shared    { return m.null }
+
+// needsMarks reports whether the join must remember which of a side's rows have matched.
+func (o *Options) needsMarks(side expr.Side) bool {
+	return o.Type.loneRows(side) != noRows || o.Single && side == expr.Left
+}
+
 // match does nothing for a side that has no marks.
 func (m *marks) match(rows []uint32) {
 	if m != nil {

@@ -1,30 +1,47 @@
 package join
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/move"
 )
 
+// ErrSecondMatch is the failure of a join with Options.Single.
+var ErrSecondMatch = errors.New("a left row has more than one match, and the join allows a single one")
+
 // tile is probe rows, each against a run of build rows.
 type tile struct {
-	// Row i is the task's probe row rows[i], against the build rows from base+starts[i] on.
+	// Row i is the task's probe row rows[i], against the build side's places from base+starts[i] on.
 	rows, starts []uint32
 	base, lanes  int
+	// index gives the row at each place. Without one, that is the place itself.
+	index *index
 }
 
 func (t *tile) first(i int) int { return t.base + int(t.starts[i]) }
 
+func (t *tile) buildRow(place int) uint32 {
+	if t.index == nil {
+		return uint32(place)
+	}
+	return t.index.rowAt(place)
+}
+
 // row returns row i of a mask over the tile.
 func (t *tile) row(mask bitset.Set, i int) bitset.Set { return mask[i*t.lanes/64:][:t.lanes/64] }
+
+// pairs lists some of a tile's cells, and the rows that meet in each.
+type pairs struct{ cells, probes, builds []uint32 }
 
 // matcher turns masks into marks and output rows.
 type matcher struct {
 	tested int64
 	// dense says that the last tile had many matches, so that this one is likely to.
-	dense               bool
-	cells, probes, rows []uint32
+	dense bool
+	pairs pairs
 }
 
 // From one match in so many pairs, compressing columns by the mask beats gathering them by index.
@@ -51,12 +68,18 @@ func (w *worker) test(t *tile) error {
 		}
 	}
 	if nulls != nil {
-		w.mark(t, nulls, func(m *marks) bitset.Shared { return m.null })
+		w.mark(t, nulls, nullOf)
 	}
-	if w.run.options.Type.givesPairs() {
+	switch {
+	case w.plan.distance != nil:
+		return w.consider(t, matches)
+	case w.run.options.Single:
+		return w.giveSingle(w.pairsOf(t, matches))
+	case w.run.options.Type.givesPairs():
 		w.givePairs(t, matches)
-	} else {
+	default:
 		w.mark(t, matches, matchedOf)
+		w.settleTiles(t)
 	}
 	return nil
 }
@@ -73,7 +96,13 @@ func (w *worker) masks() (matches, maybe, nulls bitset.Set) {
 	return bitset.Set(w.tester.Result(0)), maybe, nulls
 }
 
-func matchedOf(m *marks) bitset.Shared { return m.matched }
+// placeMarks returns the build side's marks by the tile's places, or nil.
+func (w *worker) placeMarks(t *tile) *marks {
+	if t.index != nil && t.index.placed != nil {
+		return t.index.placed[0]
+	}
+	return w.held.marks
+}
 
 // mark notes, for each side that has marks, which of its rows have a pair in the mask.
 func (w *worker) mark(t *tile, mask bitset.Set, which func(*marks) bitset.Shared) {
@@ -85,8 +114,8 @@ func (w *worker) mark(t *tile, mask bitset.Set, which func(*marks) bitset.Shared
 			}
 		}
 	}
-	if w.held.marks != nil {
-		marked := which(w.held.marks)
+	if m := w.placeMarks(t); m != nil {
+		marked := which(m)
 		for i := range t.rows {
 			first := t.first(i) / 64
 			for j, word := range t.row(mask, i) {
@@ -98,17 +127,26 @@ func (w *worker) mark(t *tile, mask bitset.Set, which func(*marks) bitset.Shared
 	}
 }
 
+// settleTiles lets later walks pass over tiles whose rows all have their match.
+func (w *worker) settleTiles(t *tile) {
+	if t.index != nil && w.buildStopsEarly {
+		for _, start := range t.starts {
+			t.index.settle(0, int(start/64), 0)
+		}
+	}
+}
+
 func (w *worker) givePairs(t *tile, matches bitset.Set) {
 	var count int
 	switch {
 	case w.output.countsOnly:
 		w.mark(t, matches, matchedOf)
 		w.output.count += int64(move.Count(matches))
-	case w.matcher.dense:
+	case w.matcher.dense && t.index == nil:
 		w.mark(t, matches, matchedOf)
 		count = w.giveByMask(t, matches)
 	default:
-		count = w.giveByIndex(t, matches)
+		count = w.give(w.pairsOf(t, matches))
 	}
 	w.matcher.dense = t.lanes >= 256 && count*denseShare >= len(matches)*64
 }
@@ -125,27 +163,49 @@ func (w *worker) giveByMask(t *tile, matches bitset.Set) (total int) {
 	return total
 }
 
-// pairsOf lists the probe and the build row of each pair in a mask. The lists last until the next call.
-func (w *worker) pairsOf(t *tile, mask bitset.Set) (cells, probes, builds []uint32) {
-	m := &w.matcher
-	m.cells = slices.Grow(m.cells[:0], len(mask)*64+move.Slack)
-	cells = m.cells[:move.Index(w.run.env.Kernels, m.cells, mask, 0)]
-	m.probes, m.rows = slices.Grow(m.probes[:0], len(cells)), slices.Grow(m.rows[:0], len(cells))
-	probes, builds = m.probes[:len(cells)], m.rows[:len(cells)]
+// pairsOf lists the pairs in a mask. The lists last until the next call.
+func (w *worker) pairsOf(t *tile, mask bitset.Set) *pairs {
+	p := &w.matcher.pairs
+	p.cells = slices.Grow(p.cells[:0], len(mask)*64+move.Slack)
+	cells := p.cells[:move.Index(w.run.env.Kernels, p.cells, mask, 0)]
+	probes, builds := slices.Grow(p.probes[:0], len(cells))[:len(cells)], slices.Grow(p.builds[:0], len(cells))[:len(cells)]
 	// Dividing by the number of lanes is a multiplication, which is exact for numbers as small as a tile's.
 	reciprocal, lanes := (1<<32+uint64(t.lanes)-1)/uint64(t.lanes), uint32(t.lanes)
 	for k, cell := range cells {
 		i := uint32(uint64(cell) * reciprocal >> 32)
 		probes[k], builds[k] = w.probeRow(t.rows[i]), uint32(t.base)+t.starts[i]+cell-i*lanes
 	}
-	return cells, probes, builds
+	if t.index != nil && t.index.order != nil {
+		for k, place := range builds {
+			builds[k] = t.index.order[place]
+		}
+	}
+	*p = pairs{cells, probes, builds}
+	return p
 }
 
-func (w *worker) giveByIndex(t *tile, matches bitset.Set) int {
-	_, probes, builds := w.pairsOf(t, matches)
-	w.batch.marks.match(probes)
-	w.held.marks.match(builds)
-	w.output.rows[w.run.probe].AppendIndexes(probes)
-	w.output.rows[w.run.build].AppendIndexes(builds)
-	return len(probes)
+func (w *worker) give(p *pairs) int {
+	w.batch.marks.match(p.probes)
+	w.held.marks.match(p.builds)
+	if w.output.countsOnly {
+		w.output.count += int64(len(p.probes))
+	} else {
+		w.output.rows[w.run.probe].AppendIndexes(p.probes)
+		w.output.rows[w.run.build].AppendIndexes(p.builds)
+	}
+	return len(p.probes)
+}
+
+func (w *worker) giveSingle(p *pairs) error {
+	left, rows := w.batch.marks, p.probes
+	if w.run.build == expr.Left {
+		left, rows = w.held.marks, p.builds
+	}
+	for _, row := range rows {
+		if !left.matched.AddNew(row) {
+			return ErrSecondMatch
+		}
+	}
+	w.give(p)
+	return nil
 }

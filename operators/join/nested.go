@@ -38,6 +38,10 @@ func (p *probeBatch) nestedLoopJob() *job {
 	buildRows := p.held.rows
 	rowsEach := min(max(taskPairs/max(1, buildRows), minTaskRows), maxTaskRows, p.rows)
 	buildEach := ceilDiv(taskPairs/max(rowsEach, rowsWorthKeeping), stripRows) * stripRows
+	if p.plan.distance != nil {
+		// A row's best match is kept within its task.
+		rowsEach, buildEach = min(rowsEach, ceilDiv(p.rows, 4*p.held.run.threads)), max(1, buildRows)
+	}
 	across := max(1, ceilDiv(buildRows, buildEach))
 	return &job{
 		tasks: ceilDiv(p.rows, rowsEach) * across,
@@ -59,7 +63,7 @@ type nestedLoop struct {
 	starts     []uint32
 
 	stripFirst int
-	scratch    []program.Array
+	scratch    [2][]program.Array
 }
 
 func (l *nestedLoop) start(w *worker, first, end int) {
@@ -73,10 +77,10 @@ func (l *nestedLoop) start(w *worker, first, end int) {
 
 func (l *nestedLoop) nextTile() error {
 	if l.done == 0 && !l.startBuildRows() {
-		l.worker.step = nil
+		l.endTests(true)
 		return nil
 	}
-	rows := l.active[l.done:min(len(l.active), l.done+min(program.MaxRows, tilePairs/l.lanes))]
+	rows := l.active[l.done:min(len(l.active), l.done+len(l.starts))]
 	t := tile{rows: rows, starts: l.starts[:len(rows)], base: l.stripFirst, lanes: l.lanes}
 	err := l.test(&t)
 	if l.done += len(rows); l.done == len(l.active) || l.buildRowsSettled() {
@@ -96,10 +100,17 @@ func (l *nestedLoop) startBuildRows() bool {
 		}
 		if first := l.first / stripRows * stripRows; first != l.stripFirst {
 			l.stripFirst = first
-			l.tester.Bind(l.stripLanes(), l.tester.scalars)
+			l.bindStrip(l.tester, l.plan.strips, &l.scratch[0])
+			if l.plan.distance != nil {
+				l.bindStrip(l.nearest.tester, l.plan.distance.strips, &l.scratch[1])
+			}
+		}
+		pairs := tilePairs
+		if l.plan.distance != nil {
+			pairs = program.MaxLanes // each has a distance of 8 bytes
 		}
 		l.starts = l.starts[:0]
-		for range min(len(l.active), program.MaxRows, tilePairs/l.lanes) {
+		for range min(len(l.active), program.MaxRows, pairs/l.lanes) {
 			l.starts = append(l.starts, uint32(l.first-l.stripFirst))
 		}
 		return true
@@ -120,16 +131,19 @@ func (l *nestedLoop) buildRowsSettled() bool {
 	return true
 }
 
-func (l *nestedLoop) stripLanes() []program.Array {
-	hoister, rows := l.tester.build, min(stripRows, l.held.rows-l.stripFirst)
-	s := &l.plan.strips.each[l.stripFirst/stripRows]
+func (l *nestedLoop) bindStrip(t *tester, cache *strips, scratch *[]program.Array) {
+	t.Bind(l.stripLanes(t.build, &cache.each[l.stripFirst/stripRows], scratch), t.scalars)
+}
+
+func (l *nestedLoop) stripLanes(hoister *program.Hoister, s *strip, scratch *[]program.Array) []program.Array {
+	rows := min(stripRows, l.held.rows-l.stripFirst)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.arrays != nil {
 		return s.arrays
 	}
-	keep := (s.used || l.batch.rows >= rowsWorthKeeping) && l.held.memory.Reserve(hoister.Bytes(rows)) == nil
-	arrays := &l.scratch
+	keep := (s.used || l.batch.rows >= rowsWorthKeeping) && l.held.reserveSpare(hoister.Bytes(rows))
+	arrays := scratch
 	if s.used = true; keep {
 		arrays = new([]program.Array)
 	}

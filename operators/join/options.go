@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,8 +27,14 @@ type Options struct {
 	// NullAware gives anti and mark joins the meaning of NOT IN and IN: for a row without a TRUE pair,
 	// a NULL pair makes the mark NULL, and an anti join drops the row.
 	NullAware bool
-	Build     Build
-	Strategy  Strategy
+	// Single makes it an error, ErrSecondMatch, for a left row of an inner or a left join to match twice.
+	Single bool
+	// Nearest is an expression for the distance of a pair. An inner or a left join then keeps, for each left row,
+	// only the match at the least distance, and the first in the right input on a tie. A NULL distance is no match.
+	// Such a join holds the right input, whatever Build says: any right row may be the one to keep.
+	Nearest  string
+	Build    Build
+	Strategy Strategy
 }
 
 // Type says which rows a join gives.
@@ -61,16 +68,20 @@ const (
 // Strategy says how a join finds the pairs to test.
 type Strategy uint8
 
-// NestedLoop runs the kernels over every pair.
+// The strategies. They give the same rows.
 const (
+	// Auto uses an index where one pays.
 	Auto Strategy = iota
+	// NestedLoop runs the kernels over every pair.
 	NestedLoop
+	// Indexed orders the build side's keys into tiles, and passes over tiles whose bounds rule a match out.
+	Indexed
 )
 
 var (
 	typeNames     = strings.Fields("inner left right full left-semi left-anti left-mark right-semi right-anti right-mark")
 	buildNames    = strings.Fields("auto left right")
-	strategyNames = strings.Fields("auto nested-loop")
+	strategyNames = strings.Fields("auto nested-loop indexed")
 )
 
 func (t Type) String() string     { return nameOf(typeNames, t) }
@@ -114,6 +125,12 @@ func (o Options) check() error {
 	}
 	if o.Compiled != nil && o.On != "" && o.On != o.Compiled.Text {
 		return fmt.Errorf("the join has two predicates: On is %q, and Compiled is %q", o.On, o.Compiled.Text)
+	}
+	if o.Single && o.Nearest != "" {
+		return errors.New("a nearest join has a single match for each left row anyway; ask for one of nearest and single")
+	}
+	if (o.Single || o.Nearest != "") && o.Type > Left {
+		return fmt.Errorf("nearest and single apply to inner and left joins, not to the join type %s", o.Type)
 	}
 	if o.NullAware && o.Type.givesPairs() {
 		return fmt.Errorf("null-aware applies to semi, anti and mark joins, not to the join type %s", o.Type)

@@ -1,8 +1,10 @@
 package join
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/weft/weft/internal/interval"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/narrow"
@@ -11,9 +13,20 @@ import (
 
 // plan is the kernels for the build side and for probe rows of which some facts hold.
 type plan struct {
-	facts  []lower.Facts
-	test   *pairTest
-	strips *strips
+	facts    []lower.Facts
+	test     *pairTest
+	strips   *strips
+	distance *distancePlan // of a nearest join
+
+	// masks are for these very facts, whereas a fused test's are for wider ones.
+	masks lower.Masks
+	// candidates are the pairs that could match or fail.
+	candidates *lane.Node
+	dimensions interval.Dimensions
+
+	// Guarded by held.mu.
+	pruning    *pruning
+	prunesWell bool
 }
 
 // pairProgram is kernels over pairs, with those that compute their operands once a row.
@@ -48,8 +61,6 @@ func (h *held) newTest(masks lower.Masks, narrowed narrowing) *pairTest {
 func (h *held) planFor(p *probeBatch) *plan {
 	facts := slices.Clone(h.facts)
 	p.Facts(facts)
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	old := h.plan
 	if old != nil {
 		for i := range facts {
@@ -59,10 +70,7 @@ func (h *held) planFor(p *probeBatch) *plan {
 			return old
 		}
 	}
-	fresh := &plan{facts: facts, test: h.fusedTest(facts)}
-	if fresh.test == nil {
-		fresh.test = h.newTest(h.masks(facts), narrow.Nodes)
-	}
+	fresh := h.newPlan(facts)
 	if old != nil && slices.Equal(old.test.Vectors, fresh.test.Vectors) {
 		fresh.strips = old.strips
 	} else {
@@ -70,4 +78,22 @@ func (h *held) planFor(p *probeBatch) *plan {
 	}
 	h.plan = fresh
 	return fresh
+}
+
+func (h *held) newPlan(facts []lower.Facts) *plan {
+	l := h.run.hoisted.With(&h.graph, facts)
+	truth := l.Truth(h.run.onKeys)
+	p := &plan{facts: facts, masks: truth.Masks(&h.graph, h.run.options.NullAware), test: h.fusedTest(facts)}
+	if p.test == nil {
+		p.test = h.newTest(p.masks, narrow.Nodes)
+	}
+	p.candidates = cmp.Or(p.masks.Maybe, p.masks.True)
+	var others []*lane.Node
+	if h.run.distance != nil {
+		p.distance = h.newDistancePlan(l, truth)
+		p.candidates = l.All(p.candidates, l.Any(truth.Fails, l.Not(p.distance.null)))
+		others = append(others, p.distance.value)
+	}
+	p.dimensions = interval.DimensionsOf(p.candidates, others...)
+	return p
 }

@@ -11,11 +11,12 @@ import (
 // probeBatch is one batch of the probe side, while it meets the build side.
 type probeBatch struct {
 	*keys.Side
-	held  *held
-	plan  *plan
-	rows  int
-	marks *marks // nil unless the join gives probe rows on their own
-	bytes int64
+	held    *held
+	plan    *plan
+	pruning *pruning // nil for a nested loop
+	rows    int
+	marks   *marks // nil unless needed
+	bytes   int64
 }
 
 func (r *run) newProbeBatch(h *held, batch arrow.RecordBatch) (*probeBatch, error) {
@@ -25,7 +26,7 @@ func (r *run) newProbeBatch(h *held, batch arrow.RecordBatch) (*probeBatch, erro
 	}
 	k.Encode(h.orders)
 	p := &probeBatch{Side: keys.NewSide(r.hoisted, r.catalog, r.inputs[r.probe].Schema()), held: h, rows: int(batch.NumRows()), bytes: bytes}
-	if r.options.Type.loneRows(r.probe) != noRows {
+	if r.options.needsMarks(r.probe) {
 		p.marks = newMarks(p.rows)
 	}
 	return p, p.Append(batch, k)
@@ -51,12 +52,17 @@ func (r *run) queueProbe(h *held, batch arrow.RecordBatch) error {
 			p.free()
 		}
 	}()
-	p.plan = h.planFor(p)
+	if err := h.prepare(p); err != nil {
+		return err
+	}
 	j := p.nestedLoopJob()
-	if j.free = p.free; p.marks != nil {
+	if p.pruning != nil {
+		j = p.indexedJob()
+	}
+	if j.free = p.free; r.options.Type.loneRows(r.probe) != noRows {
 		j.last = func(w *worker) { w.giveLone(r.probe, p.Table, p.marks, 0, p.rows) }
 	}
-	r.counts.probeRows.Add(batch.NumRows())
+	r.counts.addProbe(p)
 	r.submit(j)
 	queued = true
 	return r.waitForJobs(r.threads)

@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
@@ -24,7 +25,6 @@ type run struct {
 	env     operators.Env
 	catalog *program.Catalog
 	threads int
-	opened  []bool // guarded by Join.mu
 
 	buildMemory, probeMemory, outputMemory *pool.Consumer
 }
@@ -38,7 +38,7 @@ const (
 
 func newRun(ctx context.Context, j *Join, env operators.Env, partitions int) *run {
 	r := &run{
-		Join: j, env: env, threads: partitions, opened: make([]bool, partitions),
+		Join: j, env: env, threads: partitions,
 		catalog:     withCompiled(program.CatalogOf(env.Kernels), j.options.Compiled, env.Kernels.ISA),
 		buildMemory: env.Pool.Consumer("join build side"), probeMemory: env.Pool.Consumer("join probe side"),
 		outputMemory: env.Pool.Consumer("join output"),
@@ -83,6 +83,11 @@ func (r *run) joinInputs(held *held) error {
 	if err != nil || r.options.Type.loneRows(r.build) == noRows {
 		return err
 	}
+	if held.index != nil {
+		if err := held.index.mergeMarks(); err != nil {
+			return err
+		}
+	}
 	if job := held.loneJob(); job.tasks > 0 {
 		r.submit(job)
 	}
@@ -108,8 +113,14 @@ func (r *run) together(n int, work func(i int) error) error {
 
 // read passes each batch of an input that has rows to use, from a goroutine for each partition.
 func (r *run) read(side expr.Side, sliceRows int64, use func(arrow.RecordBatch) error) error {
-	return r.together(r.threads, func(partition int) (err error) {
-		stream, err := r.inputs[side].Open(r.ctx, r.env, partition, r.threads)
+	partitions := r.threads
+	if side == r.build && r.distance != nil {
+		// Ties go to the first row, so rows must be numbered in the input's own order.
+		partitions = 1
+	}
+	ctx := runs.New(r.ctx)
+	return r.together(partitions, func(partition int) (err error) {
+		stream, err := r.inputs[side].Open(ctx, r.env, partition, partitions)
 		if err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ type worker struct {
 	tester                *tester
 
 	loop     nestedLoop
+	walk     walk
+	nearest  nearest
 	matcher  matcher
 	finisher finisher
 	output   output
@@ -115,6 +117,9 @@ func (w *worker) nextStage() {
 func (w *worker) meet(p *probeBatch, first, rows int) {
 	w.held, w.batch, w.plan, w.probeFirst, w.probeRows = p.held, p, p.plan, first, rows
 	w.tester = w.ready(w.tester, p.plan.test.pairProgram)
+	if p.plan.distance != nil {
+		w.nearest.start(w)
+	}
 	w.output.tables[w.run.probe], w.output.tables[w.run.build] = p.Table, p.held.Table
 }
 

@@ -1,0 +1,139 @@
+package join
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/cluster"
+	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/narrow"
+	"github.com/weft/weft/internal/program"
+)
+
+// bounds is the lowest and the highest of a value in each tile of a level.
+type bounds struct{ lowest, highest program.Array }
+
+// bound finds a value's bounds at every level, from its rows in their own order.
+func (x *index) bound(n *lane.Node, values program.Array) error {
+	levels := make([]bounds, len(x.counts))
+	for level := 1; level < len(levels); level++ {
+		words := program.Words(n.Type, x.counts[level])
+		if err := x.memory.Reserve(2 * 8 * int64(words)); err != nil {
+			return err
+		}
+		levels[level] = bounds{make(program.Array, words), make(program.Array, words)}
+	}
+	err := x.eachStrip(func(first, end int) {
+		// A few tiles at a time stay in L1, and fill whole words of a mask's bounds.
+		const rows = cluster.Tile * cluster.Tile
+		var scratch program.Array
+		for ; first < end; first += rows {
+			part := values[program.Words(n.Type, first):]
+			if x.order != nil {
+				if scratch == nil {
+					scratch = make(program.Array, program.Words(n.Type, rows)+move.Slack/8)
+				}
+				part = scratch
+				x.placeStrip(n.Type, part, values, first, min(end, first+rows))
+			}
+			levels[1].reduce(n, first/cluster.Tile, bounds{part, part}, min(end-first, rows))
+		}
+	})
+	for level := 2; level < len(levels); level++ {
+		levels[level].reduce(n, 0, levels[level-1], x.counts[level-1])
+	}
+	if n.Type == lane.F64 {
+		for level := 1; level < len(levels); level++ {
+			levels[level].keepInRange(n.Range)
+		}
+	}
+	x.bounds[n] = levels
+	return err
+}
+
+// reduce sets the bounds of tiles from first on, from those of so many entries below them.
+func (b bounds) reduce(n *lane.Node, first int, below bounds, entries int) {
+	switch n.Type {
+	case lane.Mask:
+		for i := range ceilDiv(entries, 64) {
+			present := bitset.Low(entries - i*64)
+			if below.lowest[i]&present == present {
+				bitset.Set(b.lowest).Add(first + i)
+			}
+			if below.highest[i]&present != 0 {
+				bitset.Set(b.highest).Add(first + i)
+			}
+		}
+	case lane.F64:
+		reduceNumbers(b, first, below, entries, math.Inf(1), math.Inf(-1))
+	default:
+		reduceNumbers[int64](b, first, below, entries, math.MaxInt64, math.MinInt64)
+	}
+}
+
+// reduceNumbers leaves NaN out, which no comparison picks.
+func reduceNumbers[T int64 | float64](b bounds, first int, below bounds, entries int, greatest, least T) {
+	lows, highs := program.As[T](below.lowest)[:entries], program.As[T](below.highest)[:entries]
+	for tile := 0; tile*cluster.Tile < entries; tile++ {
+		lo, hi := greatest, least
+		for i := tile * cluster.Tile; i < min(entries, (tile+1)*cluster.Tile); i++ {
+			if lows[i] < lo {
+				lo = lows[i]
+			}
+			if highs[i] > hi {
+				hi = highs[i]
+			}
+		}
+		program.As[T](b.lowest)[first+tile], program.As[T](b.highest)[first+tile] = lo, hi
+	}
+}
+
+// keepInRange gives a tile that holds only NaN some bounds that its node could have.
+func (b bounds) keepInRange(r lane.Range) {
+	lows, highs := program.As[float64](b.lowest), program.As[float64](b.highest)
+	for i := range lows {
+		if lows[i] > highs[i] {
+			lows[i], highs[i] = r.Max, r.Max
+		}
+	}
+}
+
+// tileLanes returns the vectors of a program over tiles, for each level but 0.
+func (x *index) tileLanes(hoist *program.Hoist) (levels [][]program.Array, err error) {
+	lane.Walk(hoist.Values, (*lane.Node).Loaded, func(leaf *lane.Node) {
+		if isBound := leaf.Op == lane.Lowest || leaf.Op == lane.Highest; isBound && err == nil && x.bounds[leaf.Args[0]] == nil {
+			of := leaf.Args[0]
+			err = x.withValues(narrow.Nodes(&x.graph, of)[0], func(values program.Array) error { return x.bound(of, values) })
+		}
+	})
+	levels = make([][]program.Array, len(x.counts))
+	hoister := hoist.NewHoister()
+	for level := 1; level < len(levels); level++ {
+		if err = cmp.Or(err, x.memory.Reserve(hoist.Bytes(x.counts[level]))); err != nil {
+			return nil, err
+		}
+		levels[level] = hoist.Arrays(nil, x.counts[level])
+		hoister.Run(levelSource{x, level}, 0, x.counts[level], levels[level], 0)
+	}
+	return levels, nil
+}
+
+// levelSource is a program.Source of one level's bounds.
+type levelSource struct {
+	*index
+	level int
+}
+
+func (s levelSource) Read(leaf *lane.Node, first, n int, dst program.Array) {
+	b := s.bounds[leaf.Args[0]][s.level]
+	from := b.highest
+	if leaf.Op == lane.Lowest {
+		from = b.lowest
+	}
+	copy(dst, from[program.Words(leaf.Type, first):])
+	for i := n; i < len(dst) && leaf.Type != lane.Mask; i++ {
+		dst[i] = dst[0]
+	}
+}

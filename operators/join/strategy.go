@@ -1,0 +1,164 @@
+package join
+
+import (
+	"github.com/weft/weft/internal/cluster"
+	"github.com/weft/weft/internal/interval"
+	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/narrow"
+	"github.com/weft/weft/internal/program"
+)
+
+// pruning is a plan's kernels over tiles, with their vectors.
+type pruning struct {
+	*pairProgram
+	index *index
+	// rowLanes are the vectors of the plan's test, and distanceLanes those of its distance.
+	rowLanes, distanceLanes []program.Array
+	tileLanes               [][]program.Array
+	// The roots after the first, which says whether a tile may matter. They are 0 if absent.
+	allTrue, allNull, mayFail, leastDistance int
+}
+
+// Rough costs on one core, in nanoseconds. They steer the choice of a strategy, and nothing else.
+const (
+	costOfIndexRow  = 25 // for each dimension
+	costOfTileVisit = 12
+	// Short rows of lanes, at scattered places, cost this many times what long ones do.
+	tileHandicap = 2.5
+	// A match whose build row is gathered by index costs this much more than one copied in a run.
+	costOfScatteredMatch = 0.8
+	costOfDoubt          = 1
+)
+
+// prepare gives a probe batch its plan, and its means of pruning if it should have those.
+func (h *held) prepare(p *probeBatch) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.probeRows += int64(p.rows)
+	p.plan = h.planFor(p)
+	strategy, plan := h.run.options.Strategy, p.plan
+	if h.rows == 0 || strategy == NestedLoop || strategy == Auto && h.index == nil && !h.indexMayPay(plan) {
+		return nil
+	}
+	// The data can change, but a small batch is not worth a trial of its own.
+	const rowsWorthTrial = 4096
+	due := plan.pruning == nil || p.rows >= rowsWorthTrial
+	if plan.pruning == nil {
+		var err error
+		if plan.pruning, err = h.newPruning(plan); err != nil {
+			return err
+		}
+	}
+	if p.pruning = plan.pruning; strategy == Indexed {
+		return nil
+	}
+	if due {
+		plan.prunesWell = h.tryPruning(p).cost(h, plan) < h.pairCost(plan)
+	}
+	if !plan.prunesWell {
+		p.pruning = nil
+	}
+	return nil
+}
+
+func (h *held) pairCost(p *plan) float64 {
+	cost := p.test.Nanoseconds(h.run.env.Kernels)
+	if p.test.Maybe != nil || p.distance != nil {
+		cost += costOfDoubt
+	}
+	return cost
+}
+
+// indexMayPay weighs the cost of an index against that of testing every pair. Where it is uncertain that
+// bounds will prune, the index must cost under a tenth, since it may be for nothing.
+func (h *held) indexMayPay(p *plan) bool {
+	d := p.dimensions
+	dimensions := len(d.Equal) + len(d.Ordered)
+	if dimensions == 0 && len(d.Masks) == 0 {
+		return false
+	}
+	estimate, _ := estimateRows(h.run.inputs[h.run.probe])
+	probeRows, buildRows := float64(max(estimate, h.probeRows)), float64(h.rows)
+	building := costOfIndexRow * buildRows * float64(min(max(1, dimensions), maxDimensions))
+	if !d.Direct {
+		building *= 10
+	}
+	perProbeRow := 2*costOfTileVisit + cluster.Tile*h.pairCost(p)
+	return building+probeRows*perProbeRow < probeRows*buildRows*h.pairCost(p)
+}
+
+func (h *held) newPruning(p *plan) (_ *pruning, err error) {
+	if h.index == nil {
+		if h.index, err = h.newIndex(p.dimensions); err != nil {
+			return nil, err
+		}
+	}
+	result := &pruning{index: h.index}
+	result.pairProgram = h.compile(h.tileRoots(p, result), narrow.Nodes)
+	if result.tileLanes, err = h.index.tileLanes(result.build); err != nil {
+		return nil, err
+	}
+	if p.distance != nil {
+		if result.distanceLanes, err = h.index.rowLanes(p.distance.Vectors); err != nil {
+			return nil, err
+		}
+	}
+	result.rowLanes, err = h.index.rowLanes(p.test.Vectors)
+	return result, err
+}
+
+// tileRoots bounds a plan's masks, and notes which root is which.
+func (h *held) tileRoots(p *plan, into *pruning) []*lane.Node {
+	e := interval.New(&h.graph)
+	roots := []*lane.Node{e.Truth(p.candidates).May}
+	add := func(root *int, n *lane.Node) {
+		if n.Type != lane.Mask || !n.Never() {
+			*root, roots = len(roots), append(roots, n)
+		}
+	}
+	if p.masks.Null != nil {
+		roots[0] = e.Any(roots[0], e.Truth(p.masks.Null).May)
+		add(&into.allNull, e.Truth(p.masks.Null).Must)
+	}
+	if p.distance != nil {
+		add(&into.mayFail, e.Truth(p.distance.mayFail).May)
+		add(&into.leastDistance, e.Interval(p.distance.value).Lo)
+	} else if !h.run.options.Single {
+		add(&into.allTrue, e.Truth(p.masks.True).Must)
+	}
+	return roots
+}
+
+// trial counts what the index does for a sample of probe rows, without testing any pair.
+type trial struct{ rows, tileVisits, tested, whole int64 }
+
+func (h *held) tryPruning(p *probeBatch) trial {
+	const stretches, stretchRows = 4, 16
+	var t trial
+	if h.trier == nil {
+		h.trier = h.run.makeWorker()
+	}
+	w := h.trier
+	for first := 0; first < p.rows; first += max(stretchRows, ceilDiv(p.rows, stretches)) {
+		w.meet(p, first, min(stretchRows, p.rows-first))
+		t.rows += int64(w.probeRows)
+		for w.walk.start(w, &t); w.step != nil && h.run.ctx.Err() == nil; {
+			_ = w.step() // Only testing pairs can fail.
+		}
+	}
+	return t
+}
+
+// cost is that of the average pair, with the index.
+func (t trial) cost(h *held, p *plan) float64 {
+	if p.distance != nil && len(p.dimensions.Ordered) > 0 {
+		// The best match so far prunes far more than a trial without tests can show.
+		return 0
+	}
+	total := float64(t.tileVisits)*(costOfTileVisit+cluster.Tile*p.pruning.Nanoseconds(h.run.env.Kernels)) +
+		float64(t.tested)*tileHandicap*h.pairCost(p)
+	if r := h.run; h.index.order != nil && r.options.Type.givesPairs() && len(r.layout.columns[r.build]) > 0 {
+		total += float64(t.whole) * costOfScatteredMatch
+	}
+	return total / float64(t.rows) / float64(h.rows)
+}
