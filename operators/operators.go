@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/expr"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/runtime/pool"
 )
@@ -17,6 +18,9 @@ type Env struct {
 	Pool    *pool.Pool
 	// Threads is the number of partitions that NewReader and Drain open.
 	Threads int
+	// Independent says that the partitions of a run may be on separate machines, so that they can share nothing.
+	// A source then splits its rows by the partition's number alone, or gives them all to partition 0.
+	Independent bool
 }
 
 // Source is a table that is read in partitions, which together give each of its rows once.
@@ -33,6 +37,14 @@ type Stream interface {
 	Next(ctx context.Context) (arrow.RecordBatch, error)
 	// Close frees what the partition holds. It must be called, after io.EOF or an error too.
 	Close() error
+}
+
+// Narrower is a Source that saves work by leaving out columns and rows.
+type Narrower interface {
+	// Narrow returns a source of just some columns, given as ascending indexes into Schema. Unless where is nil,
+	// that may leave out any row for which where is FALSE or NULL, and may as well keep it. The paths of where's
+	// columns are in Schema too, whatever their Side, and start with one of the columns. The result is a Narrower.
+	Narrow(columns []int, where *expr.Node) Source
 }
 
 // RowEstimator is a Source that can tell about how many rows it has without reading them.
