@@ -37,7 +37,7 @@ var stockShapes = []struct {
 	{doubles, []string{
 		"div(v, v2)", "v % v2", "sqrt(v)", "floor(v)", "ceil(v)", "trunc(v)", "toint(v)", "pow(v, v2)", "sin(v)", "cos(v)", "asin(v)",
 	}},
-	{[]lane.Type{lane.Mask}, []string{"s", "v", "v & v2", "v | v2", "v ^ v2", "v & s", "v | s", "v & !v2", "v & v2 & s", "v & v2 & v3"}},
+	{[]lane.Type{lane.Mask}, []string{"s", "v", "v & v2", "v | v2", "v ^ v2", "v & s", "v | s", "v & !v2"}},
 	{[]lane.Type{lane.I8, lane.I16, lane.I32, lane.U8, lane.U16, lane.U32}, []string{"i64(v)"}},
 	{longs, []string{"i8(v)", "i16(v)", "i32(v)"}},
 	{[]lane.Type{lane.F32}, []string{"f64(v)"}},

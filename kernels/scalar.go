@@ -136,8 +136,6 @@ func Scalar() *Set {
 		{"v.mask s.mask and.mask:0,1", andVSMask},
 		{"v.mask s.mask or.mask:0,1", orVSMask},
 		{"v.mask v.mask not.mask:1 and.mask:0,2", notAndVVMask},
-		{"v.mask v.mask and.mask:0,1 s.mask and.mask:2,3", andAndVVSMask},
-		{"v.mask v.mask and.mask:0,1 v.mask and.mask:2,3", andAndVVVMask},
 		{"v.i8 convert.i64:0", toI64VI8},
 		{"v.i16 convert.i64:0", toI64VI16},
 		{"v.i32 convert.i64:0", toI64VI32},
@@ -2779,45 +2777,6 @@ func notAndVVMask(out, in unsafe.Pointer, rows, lanes, flip int) {
 		i := int64(0)
 		for i < t3 {
 			*(*int64)(unsafe.Add(out, written)) = int64((int64(*(*uint64)(unsafe.Add(t1, i*8))) & (int64(*(*uint64)(unsafe.Add(t2, i*8))) ^ -1)) ^ int64(flip))
-			written += 8
-			i += 1
-		}
-		row += 1
-	}
-}
-
-// andAndVVSMask computes and(and(v0, v1), s2).
-func andAndVVSMask(out, in unsafe.Pointer, rows, lanes, flip int) {
-	written := int64(0)
-	row := int64(0)
-	for row < int64(rows) {
-		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(uint64(int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4))))>>6)*8)
-		t2 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(2))), int64(uint64(int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(3))), row*4))))>>6)*8)
-		t3 := int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(5))), row*4)))
-		t4 := ((int64(uint64(int64(*(*uint64)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(4))), int64(uint64(t3)>>6)*8))))>>(t3&63)) & 1) ^ 1) - 1
-		t5 := int64(uint64(int64(lanes)) >> 6)
-		i := int64(0)
-		for i < t5 {
-			*(*int64)(unsafe.Add(out, written)) = int64(((int64(*(*uint64)(unsafe.Add(t1, i*8))) & int64(*(*uint64)(unsafe.Add(t2, i*8)))) & t4) ^ int64(flip))
-			written += 8
-			i += 1
-		}
-		row += 1
-	}
-}
-
-// andAndVVVMask computes and(and(v0, v1), v2).
-func andAndVVVMask(out, in unsafe.Pointer, rows, lanes, flip int) {
-	written := int64(0)
-	row := int64(0)
-	for row < int64(rows) {
-		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(uint64(int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4))))>>6)*8)
-		t2 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(2))), int64(uint64(int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(3))), row*4))))>>6)*8)
-		t3 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(4))), int64(uint64(int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(5))), row*4))))>>6)*8)
-		t4 := int64(uint64(int64(lanes)) >> 6)
-		i := int64(0)
-		for i < t4 {
-			*(*int64)(unsafe.Add(out, written)) = int64(((int64(*(*uint64)(unsafe.Add(t1, i*8))) & int64(*(*uint64)(unsafe.Add(t2, i*8)))) & int64(*(*uint64)(unsafe.Add(t3, i*8)))) ^ int64(flip))
 			written += 8
 			i += 1
 		}
