@@ -36,11 +36,13 @@ purego:
 neon:
 	GOARCH=arm64 go test -exec qemu-aarch64 -short ./internal/kerneltest
 	GOARCH=arm64 go test -exec qemu-aarch64 -short -run Random .
+	WEFT_TEST_ISA=neon WEFT_TEST_EXEC=qemu-aarch64 go test -run UsersModule ./cmd/weftgen
 
 avx512: EXEC = $(if $(HAS_AVX512),,-exec '$(CURDIR)/tools/with-avx512')
 avx512:
 	go test $(EXEC) -short ./internal/kerneltest
 	go test $(EXEC) -short -run Random .
+	WEFT_TEST_ISA=avx512 WEFT_TEST_EXEC="$(if $(HAS_AVX512),,'$(CURDIR)/tools/with-avx512')" go test -run UsersModule ./cmd/weftgen
 
 cpu-choice:
 	GOARCH=amd64 go build -o build/weft-amd64 ./cmd/weft

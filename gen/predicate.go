@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"go/types"
 	"slices"
 	"strings"
 
@@ -43,12 +44,8 @@ func (p Predicate) path(ending string) string { return strings.ToLower(p.Name) +
 // Generate compiles the predicate into fused kernels for each target, with a test of them.
 // The notes say which kernels are missing, and why.
 func (p Predicate) Generate() (files Files, notes []string, err error) {
-	if !token.IsIdentifier(p.Package) {
-		return nil, nil, fmt.Errorf("%q is not the name of a Go package", p.Package)
-	}
-	// The go command passes over files whose names start with an underscore.
-	if !token.IsIdentifier(p.Name) || p.Name[0] == '_' || strings.ContainsFunc(p.Name, func(r rune) bool { return r > '~' }) {
-		return nil, nil, fmt.Errorf("the name %q must be a Go identifier of ASCII characters that starts with a letter", p.Name)
+	if err := p.checkNames(); err != nil {
+		return nil, nil, err
 	}
 	assumed, shapes, err := p.fuse()
 	if err != nil {
@@ -80,6 +77,24 @@ func (p Predicate) Generate() (files Files, notes []string, err error) {
 		}
 	}
 	return files, notes, nil
+}
+
+// takenNames mean something to Go, or are imports or parameters that would hide the variable in the generated files.
+var takenNames = strings.Fields("init main kernels wefttest testing unsafe math bits binary t")
+
+func (p Predicate) checkNames() error {
+	switch {
+	case !token.IsIdentifier(p.Package) || p.Package == "_":
+		return fmt.Errorf("%q is not the name of a Go package", p.Package)
+	case strings.HasSuffix(p.Package, "_test"):
+		return fmt.Errorf("the external test package %q cannot hold assembly; generate into an ordinary package", p.Package)
+	// The go command passes over files whose names start with an underscore.
+	case !token.IsIdentifier(p.Name) || p.Name[0] == '_' || strings.ContainsFunc(p.Name, func(r rune) bool { return r > '~' }):
+		return fmt.Errorf("the name %q must be a Go identifier of ASCII characters that starts with a letter", p.Name)
+	case types.Universe.Lookup(p.Name) != nil || slices.Contains(takenNames, p.Name):
+		return fmt.Errorf("the name %q is taken by Go or by the generated code; try %s", p.Name, title(p.Name))
+	}
+	return nil
 }
 
 func (p Predicate) fuse() (assumed []fuse.Assumption, shapes []lane.Shape, err error) {

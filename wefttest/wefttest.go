@@ -58,9 +58,13 @@ func checkJoins(ctx context.Context, env operators.Env, p *kernels.Predicate) (f
 		for seed := range 4 {
 			// Small values make matches, and large ones try the lanes' ends.
 			d := drawer{Rand: rand.New(rand.NewPCG(uint64(i), uint64(seed))), Assumption: assumption, small: seed < 2}
-			sides := pairInput{d.table(scope.Left, 70), d.table(scope.Right, 70)}
+			build, rows := seed%2, [2]int{70, 70}
+			if testing.Short() {
+				rows[1-build] = 6
+			}
+			sides := pairInput{d.table(scope.Left, rows[0]), d.table(scope.Right, rows[1])}
 			want, wantErr := sides.matches(predicate)
-			got, stats, err := sides.join(ctx, env, join.Options{Compiled: p, Build: join.BuildLeft + join.Build(seed%2), Strategy: join.NestedLoop})
+			got, stats, err := sides.join(ctx, env, join.Options{Compiled: p, Build: join.BuildLeft + join.Build(build), Strategy: join.NestedLoop})
 			if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) {
 				return 0, fmt.Errorf("under %+v with seed %d, the join gives %d pairs (error: %v), and the interpreter %d (error: %v)",
 					assumption, seed, len(got), err, len(want), wantErr)

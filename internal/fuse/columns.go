@@ -25,6 +25,7 @@ var (
 
 // ParseColumns reads declarations such as "x:float64,price:decimal(9,2)". An Int has its Bits and sign set.
 func ParseColumns(text string) (fields []expr.Field, err error) {
+	seen := map[string]bool{}
 	for strings.TrimSpace(text) != "" {
 		parts := declaration.FindStringSubmatch(text)
 		if parts == nil {
@@ -34,6 +35,10 @@ func ParseColumns(text string) (fields []expr.Field, err error) {
 		if !known {
 			return nil, fmt.Errorf("column %q has the unknown type %q; the types are %s", parts[1], parts[2], TypeNames)
 		}
+		if seen[parts[1]] {
+			return nil, fmt.Errorf("column %q is declared twice", parts[1])
+		}
+		seen[parts[1]] = true
 		fields, text = append(fields, expr.Field{Name: parts[1], Type: t}), text[len(parts[0]):]
 	}
 	return fields, nil
