@@ -3,6 +3,7 @@ package gather
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,10 +13,36 @@ import (
 // BatchBytes returns the memory that holding batch keeps alive, with bytes that its columns share counted once.
 // A slice of a larger array counts for about its own share, so that all the slices add up to the whole.
 // It reads no rows.
-func BatchBytes(batch arrow.RecordBatch) int64 {
+func BatchBytes(batch arrow.RecordBatch) int64 { return batchBytes(batch, nil) }
+
+// Holding measures batches that are all held until it is dropped, and counts a dictionary that they share once.
+// Its zero value is ready, and it is safe for concurrent use.
+type Holding struct {
+	mu sync.Mutex
+	// ends has how far each dictionary buffer is counted, by its start. A dictionary may grow from batch to batch.
+	ends map[uintptr]uintptr
+}
+
+// Add is like BatchBytes, but a dictionary counts in full for the first batch that has it, and not for the others.
+func (h *Holding) Add(batch arrow.RecordBatch) int64 { return batchBytes(batch, h) }
+
+// unseen cuts what has been counted off the buffers, and remembers the rest.
+func (h *Holding) unseen(buffers footprint) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ends == nil {
+		h.ends = map[uintptr]uintptr{}
+	}
+	for i, each := range buffers {
+		end := h.ends[each.lo]
+		buffers[i].lo, h.ends[each.lo] = min(max(each.lo, end), each.hi), max(end, each.hi)
+	}
+}
+
+func batchBytes(batch arrow.RecordBatch, others *Holding) int64 {
 	held := make(footprint, 0, 32)
 	for _, c := range batch.Columns() {
-		held = held.addArray(c.Data(), share{0, 1})
+		held = held.addArray(c.Data(), share{0, 1}, others)
 	}
 	slices.SortFunc(held, func(a, b addresses) int { return cmp.Compare(a.lo, b.lo) })
 	var total int64
@@ -62,7 +89,7 @@ func (f footprint) addBuffer(buffers []*memory.Buffer, i int, lo, hi float64) (f
 }
 
 // addArray adds a share of data's rows.
-func (f footprint) addArray(data arrow.ArrayData, rows share) footprint {
+func (f footprint) addArray(data arrow.ArrayData, rows share, others *Holding) footprint {
 	if data == nil {
 		return f
 	}
@@ -100,9 +127,16 @@ func (f footprint) addArray(data arrow.ArrayData, rows share) footprint {
 				used = shareOf(first, end, child.Len())
 			}
 		}
-		f = f.addArray(child, used)
+		f = f.addArray(child, used, others)
 	}
-	return f.addArray(dictionaryOf(data), pointers)
+	dictionary := dictionaryOf(data)
+	if others == nil || dictionary == nil {
+		return f.addArray(dictionary, pointers, nil)
+	}
+	before := len(f)
+	f = f.addArray(dictionary, share{0, 1}, nil)
+	others.unseen(f[before:])
+	return f
 }
 
 // rowWidths returns the bytes that a row takes in buffer 1, and the same again if that holds consecutive offsets.

@@ -15,6 +15,8 @@ type stringColumn[O offset] struct {
 	offsets [][]O
 	data    [][]byte
 	longest int64
+	// unscanned says that the offsets have not been checked, so gather must check those that it picks.
+	unscanned bool
 }
 
 func newStrings[O offset](n node, parts []part) (column, error) {
@@ -44,9 +46,36 @@ func (c *stringColumn[O]) gather(g *Gatherer, sel *selection) (arrow.ArrayData, 
 		offsetBuffer.Release()
 		return nil, c.tooLarge("bytes", maxOffset[O]())
 	}
+	if c.unscanned && !c.holds(offsets, starts, at.Segments) {
+		offsetBuffer.Release()
+		return nil, arrow.ErrInvalid
+	}
 	data := g.env.Pool.Buffer(int(total))
 	move.CopySpans(k, data.Bytes(), c.data, offsets, starts, at)
 	return c.finish(g, sel, []*memory.Buffer{nil, offsetBuffer, data}), nil
+}
+
+// holds reports whether each picked string lies within its segment's bytes, and no output offset has wrapped around.
+func (c *stringColumn[O]) holds(offsets, starts []O, segments []uint32) bool {
+	size := func(data []byte) O { return O(min(int64(len(data)), maxOffset[O]())) }
+	ends := offsets[1:][:len(starts)]
+	var signs, previous O
+	if segments == nil {
+		limit := size(c.data[0])
+		for i, start := range starts {
+			length, room := ends[i]-previous, limit-start
+			signs |= start | ends[i] | length | room | (room - length)
+			previous = ends[i]
+		}
+		return signs >= 0
+	}
+	data, segments := c.data, segments[:len(starts)]
+	for i, start := range starts {
+		length, room := ends[i]-previous, size(data[segments[i]])-start
+		signs |= start | ends[i] | length | room | (room - length)
+		previous = ends[i]
+	}
+	return signs >= 0
 }
 
 func startsScratch[O offset](g *Gatherer, n int) []O {

@@ -9,53 +9,86 @@ import (
 	"github.com/weft/weft/operators"
 )
 
-var gatherers = sync.Pool{New: func() any { return new(Gatherer) }}
+// taker is the memory that calls of Take reuse.
+type taker struct {
+	Gatherer
+	table rowMap
+	parts []part
+	list  Rows
+	flat  flatColumns
+}
+
+var takers = sync.Pool{New: func() any { return new(taker) }}
 
 // Take returns the given rows of column, which it does not concatenate. The caller releases the result.
 // That has one chunk, unless one array of the column's type cannot hold it, as with over 2 GiB of strings.
 //
-// Each call checks the whole column's offsets and NULLs. To take from one column many times, use a Table.
+// Of fixed-width values, booleans and strings with offsets, it checks only the rows that it takes, and allocates
+// only its result. Of other types each call checks the whole column: to take from one many times, use a Table.
 func Take(env operators.Env, column *arrow.Chunked, rows []uint32) (*arrow.Chunked, error) {
-	var table rowMap
-	table.starts = make([]uint32, 1, len(column.Chunks())+1)
-	parts := make([]part, 0, len(column.Chunks()))
+	t := takers.Get().(*taker)
+	defer t.recycle()
+	t.env = env
+	t.table.reset()
 	for _, chunk := range column.Chunks() {
 		if chunk.Len() == 0 {
 			continue
 		}
-		if err := table.add(int64(chunk.Len())); err != nil {
+		if err := t.table.add(int64(chunk.Len())); err != nil {
 			return nil, err
 		}
-		parts = append(parts, whole(chunk.Data()))
+		t.parts = append(t.parts, whole(chunk.Data()))
 	}
-	c, err := prepare(column.DataType(), parts)
+	t.list = Rows{pieces: append(t.list.pieces[:0], piece{form: formIndexes, end: len(rows)}), indexes: rows, length: len(rows)}
+	if len(rows) > 0 && len(rows) <= maxOutputRows {
+		// Whatever goes wrong here, takeChecked reports it, or mends it by splitting the result.
+		if root := t.flat.load(column.DataType(), t.parts); root != nil {
+			if chunk, err := t.takeChunk(&prepared{root: root}, &t.list, 0, len(rows)); err == nil {
+				defer chunk.Release()
+				return arrow.NewChunked(column.DataType(), []arrow.Array{chunk}), nil
+			}
+		}
+	}
+	return t.takeChecked(column.DataType(), &t.list)
+}
+
+func (t *taker) takeChecked(dtype arrow.DataType, rows *Rows) (*arrow.Chunked, error) {
+	c, err := prepare(dtype, t.parts)
 	if err != nil {
 		return nil, err
 	}
-
-	g := gatherers.Get().(*Gatherer)
-	g.env = env
-	defer func() {
-		g.env = operators.Env{}
-		g.top.reset(0)
-		gatherers.Put(g)
-	}()
-	list := Rows{pieces: []piece{{form: formIndexes, end: len(rows)}}, indexes: rows, length: len(rows)}
 	var chunks []arrow.Array
 	defer func() { releaseAll(chunks) }()
-	for from := 0; from < len(rows) || len(chunks) == 0; {
-		to, _, err := g.fit(&table, []*prepared{&c}, &list, from, list.Len(), math.MaxInt)
+	for from := 0; from < rows.Len() || len(chunks) == 0; {
+		to, _, err := t.fit(&t.table, []*prepared{&c}, rows, from, rows.Len(), math.MaxInt)
 		if err != nil {
 			return nil, err
 		}
-		if err := g.top.plan(env.Kernels, &table, &list, from, to); err != nil {
-			return nil, err
-		}
-		chunk, err := g.gatherArray(&c)
+		chunk, err := t.takeChunk(&c, rows, from, to)
 		if err != nil {
 			return nil, err
 		}
 		chunks, from = append(chunks, chunk), to
 	}
-	return arrow.NewChunked(column.DataType(), chunks), nil
+	return arrow.NewChunked(dtype, chunks), nil
+}
+
+func (t *taker) takeChunk(c *prepared, rows *Rows, from, to int) (arrow.Array, error) {
+	if err := t.top.plan(t.env.Kernels, &t.table, rows, from, to); err != nil {
+		return nil, err
+	}
+	return t.gatherArray(c)
+}
+
+// recycle lets go of all that belongs to the caller.
+func (t *taker) recycle() {
+	t.env, t.parts, t.list.indexes = operators.Env{}, emptied(t.parts), nil
+	t.top.reset(0)
+	t.flat.reset()
+	takers.Put(t)
+}
+
+func emptied[S ~[]T, T any](s S) S {
+	clear(s)
+	return s[:0]
 }
