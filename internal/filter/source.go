@@ -1,0 +1,145 @@
+package filter
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/gather"
+)
+
+// Taker copies the rows that a mask picks. It belongs to one goroutine at a time.
+type Taker struct {
+	gatherer *gather.Gatherer
+	rows     gather.Rows
+}
+
+// NewTaker returns a Taker whose batches come from env's pool. It reserves no memory.
+func NewTaker(env operators.Env) *Taker { return &Taker{gatherer: gather.NewGatherer(env)} }
+
+// Take returns some rows and columns of a batch, under a schema. The caller releases the result.
+func (t *Taker) Take(batch arrow.RecordBatch, mask bitset.Set, schema *arrow.Schema, columns []int) (arrow.RecordBatch, error) {
+	switch count := int64(move.Count(mask)); {
+	case count == batch.NumRows():
+		return Project(batch, schema, columns), nil
+	case len(columns) == 0:
+		return array.NewRecordBatch(schema, nil, count), nil
+	}
+	table := gather.NewTable(batch.Schema())
+	defer table.Release()
+	if err := table.Append(batch); err != nil {
+		return nil, err
+	}
+	t.rows.Reset()
+	t.rows.AppendMask(0, mask)
+	out := make([]arrow.Array, len(columns))
+	if err := t.gatherer.Gather(table, columns, &t.rows, 0, t.rows.Len(), out); err != nil {
+		return nil, err
+	}
+	taken := array.NewRecordBatch(schema, out, int64(t.rows.Len()))
+	for _, column := range out {
+		column.Release()
+	}
+	return taken, nil
+}
+
+// Source is some rows and columns of another source. It is a Narrower and a RowEstimator.
+type Source struct {
+	input   operators.Source
+	where   *expr.Node
+	filter  *Filter // nil for every row
+	columns []int
+	schema  *arrow.Schema
+}
+
+// NewSource returns the rows of input for which where is TRUE, or all if that is nil, with the given columns,
+// which may be in any order and repeat. It narrows an input that is a Narrower.
+func NewSource(input operators.Source, where *expr.Node, columns []int) *Source {
+	return newSource(input, where, nil, columns, SchemaOf(input.Schema(), columns))
+}
+
+func newSource(input operators.Source, where, hint *expr.Node, columns []int, schema *arrow.Schema) *Source {
+	if narrower, ok := input.(operators.Narrower); ok {
+		needed := Union(columns, Columns(where))
+		input = narrower.Narrow(needed, And(where, hint))
+		where, columns = Within(where, needed), Places(needed, columns)
+	}
+	s := &Source{input: input, where: where, columns: columns, schema: schema}
+	if where != nil {
+		s.filter = New(where)
+	}
+	return s
+}
+
+// Named returns the source with other names for its columns.
+func (s *Source) Named(names []string) *Source {
+	named, fields := *s, s.schema.Fields()
+	if slices.EqualFunc(fields, names, func(f arrow.Field, name string) bool { return f.Name == name }) {
+		return s
+	}
+	for i, name := range names {
+		fields[i].Name = name
+	}
+	named.schema = arrow.NewSchema(fields, nil)
+	return &named
+}
+
+// Schema implements operators.Source.
+func (s *Source) Schema() *arrow.Schema { return s.schema }
+
+// Narrow implements operators.Narrower.
+func (s *Source) Narrow(columns []int, where *expr.Node) operators.Source {
+	hint := Renumber(where, func(column int) int { return s.columns[column] })
+	return newSource(s.input, s.where, hint, Pick(s.columns, columns), SchemaOf(s.schema, columns))
+}
+
+// EstimateRows implements operators.RowEstimator, with the rows before filtering.
+func (s *Source) EstimateRows() (rows int64, known bool) {
+	if estimator, ok := s.input.(operators.RowEstimator); ok {
+		return estimator.EstimateRows()
+	}
+	return 0, false
+}
+
+// Open implements operators.Source.
+func (s *Source) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	input, err := s.input.Open(ctx, env, partition, partitions)
+	if err != nil {
+		return nil, err
+	}
+	opened := &stream{Stream: input, source: s, env: env}
+	if s.filter != nil {
+		opened.masker, opened.taker = s.filter.NewMasker(), NewTaker(env)
+	}
+	return opened, nil
+}
+
+type stream struct {
+	operators.Stream
+	source *Source
+	env    operators.Env
+	masker *Masker
+	taker  *Taker
+}
+
+func (s *stream) Next(ctx context.Context) (arrow.RecordBatch, error) {
+	batch, err := s.Stream.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer batch.Release()
+	if s.masker == nil {
+		return Project(batch, s.source.schema, s.source.columns), nil
+	}
+	mask, err := s.masker.Mask(ctx, s.env, batch)
+	if err != nil {
+		return nil, err
+	}
+	return s.taker.Take(batch, mask, s.source.schema, s.source.columns)
+}
