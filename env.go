@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
+	"github.com/weft/weft/runtime/spill"
 )
 
 // maxThreads is far above any machine's cores, and keeps a slip from starting millions of goroutines.
@@ -16,6 +17,9 @@ type settings struct {
 	isa         string
 	threads     int
 	memoryLimit int64
+	spillDir    string
+	spillLimit  int64
+	noSpill     bool
 }
 
 // Option changes how operators run.
@@ -30,7 +34,16 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 // WithMemoryLimit bounds the bytes that operators hold. The default, 0, is no limit.
 func WithMemoryLimit(bytes int64) Option { return func(s *settings) { s.memoryLimit = bytes } }
 
-// NewEnv returns the kernels and a new memory pool for sources to run on. Runs may share one.
+// WithSpill names the folder for what does not fit in memory, and bounds the bytes in it.
+// The defaults, "" and 0, are os.TempDir and no limit.
+func WithSpill(dir string, limit int64) Option {
+	return func(s *settings) { s.spillDir, s.spillLimit, s.noSpill = dir, limit, false }
+}
+
+// WithoutSpill keeps operators off the disk, so that passing the memory limit is an error.
+func WithoutSpill() Option { return func(s *settings) { s.noSpill = true } }
+
+// NewEnv returns the kernels, a new memory pool and a spill store for sources to run on. Runs may share one.
 func NewEnv(options ...Option) (operators.Env, error) {
 	var s settings
 	for _, apply := range options {
@@ -41,6 +54,9 @@ func NewEnv(options ...Option) (operators.Env, error) {
 	}
 	if s.memoryLimit < 0 {
 		return operators.Env{}, fmt.Errorf("the memory limit is %d bytes; it cannot be negative", s.memoryLimit)
+	}
+	if s.spillLimit < 0 {
+		return operators.Env{}, fmt.Errorf("the spill limit is %d bytes; it cannot be negative", s.spillLimit)
 	}
 	if s.threads == 0 {
 		s.threads = runtime.GOMAXPROCS(0)
@@ -53,5 +69,9 @@ func NewEnv(options ...Option) (operators.Env, error) {
 	if err != nil {
 		return operators.Env{}, fmt.Errorf("%s%w", origin, err)
 	}
-	return operators.Env{Kernels: set, Pool: pool.New(s.memoryLimit), Threads: s.threads}, nil
+	env := operators.Env{Kernels: set, Pool: pool.New(s.memoryLimit), Threads: s.threads}
+	if !s.noSpill {
+		env.Spill = spill.NewStore(s.spillDir, s.spillLimit)
+	}
+	return env, nil
 }

@@ -10,12 +10,15 @@ import (
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/runtime/pool"
+	"github.com/weft/weft/runtime/spill"
 )
 
 // Env is what a source runs on. weft.NewEnv makes one.
 type Env struct {
 	Kernels *kernels.Set
 	Pool    *pool.Pool
+	// Spill takes what does not fit in Pool. If it is nil, running out of memory is an error.
+	Spill *spill.Store
 	// Threads is the number of partitions that NewReader and Drain open.
 	Threads int
 	// Independent says that the partitions of a run may be on separate machines, so that they can share nothing.

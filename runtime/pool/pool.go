@@ -37,6 +37,14 @@ func (p *Pool) Used() int64 {
 	return p.used
 }
 
+// Available returns the bytes that the limit leaves, or the greatest int64 if there is no limit.
+func (p *Pool) Available() int64 {
+	if p.limit == 0 {
+		return math.MaxInt64
+	}
+	return p.limit - p.Used()
+}
+
 // Peak returns the most bytes that were ever reserved at once.
 func (p *Pool) Peak() int64 {
 	p.mu.Lock()
@@ -54,6 +62,13 @@ type Consumer struct {
 // Consumer opens an account. Its name appears in errors, where accounts of one name are added up.
 func (p *Pool) Consumer(name string) *Consumer {
 	return &Consumer{pool: p, name: name}
+}
+
+// Used returns the bytes that the account holds.
+func (c *Consumer) Used() int64 {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	return c.held
 }
 
 // Reserve adds bytes to the account. If that would pass the limit, it adds nothing and returns an *ExhaustedError.

@@ -1,0 +1,124 @@
+package spillfile
+
+import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// A piece is its arrays, each followed by its children and its dictionary. An array is these 64-bit words:
+// length, offset, count of NULLs, count of buffers; then each buffer's length and, from the next multiple of
+// 64 bytes, its contents. The schema gives the rest. The checksum has passed before any of it is believed.
+const (
+	wordBytes = 8
+	alignment = 64
+	noBuffer  = -1
+)
+
+func align(at int64) int64 { return (at + alignment - 1) &^ (alignment - 1) }
+
+// encoder only measures while out is nil.
+type encoder struct {
+	out          []byte
+	at, contents int64
+}
+
+// encodedSize returns the size of a piece, and how much of that is the contents of buffers.
+func encodedSize(columns []arrow.ArrayData) (size, contents int64) {
+	var e encoder
+	e.arrays(columns)
+	return e.at, e.contents
+}
+
+func encode(out []byte, columns []arrow.ArrayData) {
+	e := encoder{out: out}
+	e.arrays(columns)
+}
+
+func (e *encoder) word(value int) {
+	if e.out != nil {
+		binary.LittleEndian.PutUint64(e.out[e.at:], uint64(value))
+	}
+	e.at += wordBytes
+}
+
+func (e *encoder) arrays(arrays []arrow.ArrayData) {
+	for _, data := range arrays {
+		e.array(data)
+	}
+}
+
+func (e *encoder) array(data arrow.ArrayData) {
+	e.word(data.Len())
+	e.word(data.Offset())
+	e.word(data.NullN())
+	e.word(len(data.Buffers()))
+	for _, buffer := range data.Buffers() {
+		if buffer == nil {
+			e.word(noBuffer)
+			continue
+		}
+		e.word(buffer.Len())
+		start := align(e.at)
+		if e.out != nil {
+			clear(e.out[e.at:start])
+			copy(e.out[start:], buffer.Bytes())
+		}
+		e.at, e.contents = start+int64(buffer.Len()), e.contents+int64(buffer.Len())
+	}
+	e.arrays(data.Children())
+	if storageType(data.DataType()).ID() == arrow.DICTIONARY {
+		e.array(data.Dictionary())
+	}
+}
+
+type decoder struct {
+	piece *memory.Buffer
+	at    int
+}
+
+// decode returns arrays that point into piece.
+func decode(piece *memory.Buffer, schema *arrow.Schema) []arrow.Array {
+	d := decoder{piece: piece}
+	columns := make([]arrow.Array, schema.NumFields())
+	for i := range columns {
+		data := d.array(schema.Field(i).Type)
+		columns[i] = array.MakeFromData(data)
+		data.Release()
+	}
+	return columns
+}
+
+func (d *decoder) word() int {
+	d.at += wordBytes
+	return int(binary.LittleEndian.Uint64(d.piece.Bytes()[d.at-wordBytes:]))
+}
+
+func (d *decoder) array(dtype arrow.DataType) arrow.ArrayData {
+	length, offset, nulls := d.word(), d.word(), d.word()
+	buffers := make([]*memory.Buffer, d.word())
+	defer releaseAll(buffers)
+	for i := range buffers {
+		if size := d.word(); size != noBuffer {
+			start := int(align(int64(d.at)))
+			buffers[i], d.at = memory.SliceBuffer(d.piece, start, size), start+size
+		}
+	}
+	var children []arrow.ArrayData
+	layout := storageType(dtype)
+	if nested, ok := layout.(arrow.NestedType); ok {
+		for _, field := range nested.Fields() {
+			children = append(children, d.array(field.Type))
+		}
+		defer releaseAll(children)
+	}
+	data := array.NewData(dtype, length, buffers, children, nulls, offset)
+	if t, ok := layout.(*arrow.DictionaryType); ok {
+		dictionary := d.array(t.ValueType)
+		defer dictionary.Release()
+		data.SetDictionary(dictionary)
+	}
+	return data
+}

@@ -1,0 +1,17 @@
+//go:build !windows
+
+package spill
+
+import "os"
+
+func createUnnamed(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "weft-spill-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
