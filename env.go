@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 	"github.com/weft/weft/runtime/spill"
@@ -17,6 +19,7 @@ type settings struct {
 	isa         string
 	threads     int
 	memoryLimit int64
+	pool        []pool.Option
 	spillDir    string
 	spillLimit  int64
 	noSpill     bool
@@ -33,6 +36,16 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 
 // WithMemoryLimit bounds the bytes that operators hold. The default, 0, is no limit.
 func WithMemoryLimit(bytes int64) Option { return func(s *settings) { s.memoryLimit = bytes } }
+
+// WithMemoryHooks counts every reservation in a host's own budget too. A refusal acts like the memory limit.
+func WithMemoryHooks(hooks pool.Hooks) Option {
+	return func(s *settings) { s.pool = append(s.pool, pool.WithHooks(hooks)) }
+}
+
+// WithAllocator takes Arrow buffers, the output's among them, from a host's allocator.
+func WithAllocator(allocator memory.Allocator) Option {
+	return func(s *settings) { s.pool = append(s.pool, pool.WithAllocator(allocator)) }
+}
 
 // WithSpill names the folder for what does not fit in memory, and bounds the bytes in it.
 // The defaults, "" and 0, are os.TempDir and no limit.
@@ -69,7 +82,7 @@ func NewEnv(options ...Option) (operators.Env, error) {
 	if err != nil {
 		return operators.Env{}, fmt.Errorf("%s%w", origin, err)
 	}
-	env := operators.Env{Kernels: set, Pool: pool.New(s.memoryLimit), Threads: s.threads}
+	env := operators.Env{Kernels: set, Pool: pool.New(s.memoryLimit, s.pool...), Threads: s.threads}
 	if !s.noSpill {
 		env.Spill = spill.NewStore(s.spillDir, s.spillLimit)
 	}

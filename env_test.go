@@ -1,11 +1,16 @@
 package weft_test
 
 import (
+	"errors"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/weft/weft"
+	"github.com/weft/weft/runtime/pool"
+	"github.com/weft/weft/runtime/spill"
 )
 
 func TestNewEnvPicksTheVariant(t *testing.T) {
@@ -40,6 +45,38 @@ func TestNewEnvAppliesOptions(t *testing.T) {
 	}
 }
 
+func TestNewEnvSpillsUnlessToldNotTo(t *testing.T) {
+	if env, err := weft.NewEnv(); err != nil || env.Spill == nil {
+		t.Errorf("by default there is no store: %v", err)
+	}
+	if env, err := weft.NewEnv(weft.WithoutSpill()); err != nil || env.Spill != nil {
+		t.Errorf("spilling is not off: %v", err)
+	}
+	dir := t.TempDir()
+	env, err := weft.NewEnv(weft.WithSpill(dir, 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := env.Spill.NewFile()
+	_, err = file.Write([]byte("two"))
+	if err = errors.Join(err, file.Close()); !errors.Is(err, spill.ErrQuota) || !strings.Contains(err.Error(), dir) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNewEnvTiesThePoolToTheHost(t *testing.T) {
+	allocator, refusal := memory.NewCheckedAllocator(memory.DefaultAllocator), errors.New("no")
+	env, err := weft.NewEnv(weft.WithAllocator(allocator),
+		weft.WithMemoryHooks(pool.Hooks{Reserve: func(string, int64) error { return refusal }}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer env.Pool.Buffer(100).Release()
+	if err := env.Pool.Consumer("a").Reserve(1); !errors.Is(err, refusal) || allocator.CurrentAlloc() < 100 {
+		t.Errorf("got %v, and %d bytes of the host's", err, allocator.CurrentAlloc())
+	}
+}
+
 func TestNewEnvNamesWhatItRefuses(t *testing.T) {
 	expect := func(want string, options ...weft.Option) {
 		t.Helper()
@@ -55,6 +92,7 @@ func TestNewEnvNamesWhatItRefuses(t *testing.T) {
 	expect("choose from scalar", weft.WithISA("sse"))
 	expect("threads", weft.WithThreads(-1))
 	expect("threads", weft.WithThreads(1<<20))
+	expect("spill limit", weft.WithSpill("", -1))
 	expect("memory limit", weft.WithMemoryLimit(-1))
 	t.Setenv("WEFT_ISA", "sse")
 	expect("WEFT_ISA")

@@ -11,16 +11,27 @@ func (p *Pool) Buffer(size int) *memory.Buffer {
 	if size < 0 {
 		panic("pool: negative buffer size")
 	}
-	home := p.recycler.local()
-	block, _ := home.get(size + slack)
-	buffer := memory.NewBufferWithAllocator(block, home)
+	var buffer *memory.Buffer
+	if p.host != nil {
+		owner := &alignedBlock{host: p.host}
+		buffer = memory.NewBufferWithAllocator(owner.Allocate(size+slack), owner)
+	} else {
+		home := p.recycler.local()
+		block, _ := home.get(size + slack)
+		buffer = memory.NewBufferWithAllocator(block, home)
+	}
 	buffer.ResizeNoShrink(size)
 	return buffer
 }
 
 // Allocator returns an allocator of zeroed, recycled memory. What it gives is not counted against the limit.
 // Unlike with Go's allocator, bytes must not be read after their buffer's last Release.
-func (p *Pool) Allocator() memory.Allocator { return &p.recycler }
+func (p *Pool) Allocator() memory.Allocator {
+	if p.host != nil {
+		return p.host
+	}
+	return &p.recycler
+}
 
 func (r *recycler) Allocate(size int) []byte             { return r.local().Allocate(size) }
 func (r *recycler) Reallocate(size int, b []byte) []byte { return r.local().Reallocate(size, b) }

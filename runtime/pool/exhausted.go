@@ -16,7 +16,7 @@ var ErrExhausted = errors.New("memory limit exceeded")
 
 const namedHolders = 3
 
-// ExhaustedError is a reservation that the limit refused.
+// ExhaustedError is a reservation that the limit or a host's hook refused.
 type ExhaustedError struct {
 	Consumer  string // who asked
 	Requested int64
@@ -25,6 +25,8 @@ type ExhaustedError struct {
 	Needed int64
 	// Largest lists the few consumers that held the most, largest first.
 	Largest []Holding
+	// Cause is the hook's error, or nil if the limit refused.
+	Cause error
 }
 
 // Holding is what the consumers of one name have reserved.
@@ -35,8 +37,13 @@ type Holding struct {
 
 func (e *ExhaustedError) Error() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "memory limit of %s exceeded: %s asked for %s, which needs a limit of at least %s",
-		sizeText(e.Limit), e.Consumer, sizeText(e.Requested), sizeTextRoundedUp(e.Needed))
+	if e.Cause != nil {
+		fmt.Fprintf(&text, "the host refused %s of memory to %s, which needs at least %s in all: %v",
+			sizeText(e.Requested), e.Consumer, sizeTextRoundedUp(e.Needed), e.Cause)
+	} else {
+		fmt.Fprintf(&text, "memory limit of %s exceeded: %s asked for %s, which needs a limit of at least %s",
+			sizeText(e.Limit), e.Consumer, sizeText(e.Requested), sizeTextRoundedUp(e.Needed))
+	}
 	separator := "; the largest consumers: "
 	for _, holding := range e.Largest {
 		fmt.Fprintf(&text, "%s%s (%s)", separator, holding.Consumer, sizeText(holding.Bytes))
@@ -45,8 +52,11 @@ func (e *ExhaustedError) Error() string {
 	return text.String()
 }
 
-// Unwrap returns ErrExhausted.
-func (e *ExhaustedError) Unwrap() error { return ErrExhausted }
+// Is matches ErrExhausted.
+func (e *ExhaustedError) Is(target error) bool { return target == ErrExhausted }
+
+// Unwrap returns the Cause.
+func (e *ExhaustedError) Unwrap() error { return e.Cause }
 
 func sizeText(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
@@ -60,13 +70,11 @@ func sizeTextRoundedUp(bytes int64) string {
 
 // exhausted describes a refusal. The caller holds p.mu.
 func (p *Pool) exhausted(consumer string, requested, limit int64) *ExhaustedError {
-	byName := map[string]int64{}
-	for holder := range p.holders {
-		byName[holder.name] += holder.held
-	}
 	var holdings []Holding
-	for name, bytes := range byName {
-		holdings = append(holdings, Holding{name, bytes})
+	for name, each := range p.byName {
+		if each.used > 0 {
+			holdings = append(holdings, Holding{name, each.used})
+		}
 	}
 	slices.SortFunc(holdings, func(a, b Holding) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Consumer, b.Consumer))
@@ -75,7 +83,7 @@ func (p *Pool) exhausted(consumer string, requested, limit int64) *ExhaustedErro
 		Consumer:  consumer,
 		Requested: requested,
 		Limit:     limit,
-		Needed:    p.used + min(requested, math.MaxInt64-p.used),
+		Needed:    p.total.used + min(requested, math.MaxInt64-p.total.used),
 		Largest:   holdings[:min(len(holdings), namedHolders)],
 	}
 }

@@ -5,25 +5,40 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 )
 
 // Pool is a memory limit and a store of free buffers. It is safe for concurrent use.
 type Pool struct {
 	limit    int64
 	recycler recycler
+	hooks    Hooks
+	host     *hostAllocator // nil if the recycler serves
+	failure  atomic.Pointer[error]
 
-	mu         sync.Mutex
-	used, peak int64
-	holders    map[*Consumer]struct{} // the consumers that hold any bytes
+	mu     sync.Mutex
+	total  tally
+	byName map[string]*tally
+}
+
+type tally struct{ used, peak int64 }
+
+func (t *tally) add(bytes int64) {
+	t.used += bytes
+	t.peak = max(t.peak, t.used)
 }
 
 // New returns a pool whose consumers may together reserve limit bytes. Zero or less means no limit.
-func New(limit int64) *Pool {
-	p := &Pool{limit: max(limit, 0), holders: map[*Consumer]struct{}{}}
+func New(limit int64, options ...Option) *Pool {
+	p := &Pool{limit: max(limit, 0), byName: map[string]*tally{}}
 	p.recycler.init(p.limit)
+	for _, apply := range options {
+		apply(p)
+	}
 	return p
 }
 
@@ -34,10 +49,11 @@ func (p *Pool) Limit() int64 { return p.limit }
 func (p *Pool) Used() int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.used
+	return p.total.used
 }
 
 // Available returns the bytes that the limit leaves, or the greatest int64 if there is no limit.
+// A host's hook may grant less.
 func (p *Pool) Available() int64 {
 	if p.limit == 0 {
 		return math.MaxInt64
@@ -49,19 +65,47 @@ func (p *Pool) Available() int64 {
 func (p *Pool) Peak() int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.peak
+	return p.total.peak
+}
+
+// Peaks returns the most bytes that the consumers of each name ever held at once, if they held any.
+func (p *Pool) Peaks() map[string]int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	peaks := map[string]int64{}
+	for name, each := range p.byName {
+		if each.peak > 0 {
+			peaks[name] = each.peak
+		}
+	}
+	return peaks
+}
+
+// check returns the limit's refusal, if any. The caller holds p.mu.
+func (p *Pool) check(consumer string, bytes int64) error {
+	if limit := cmp.Or(p.limit, math.MaxInt64); bytes > limit-p.total.used {
+		return p.exhausted(consumer, bytes, limit)
+	}
+	return nil
 }
 
 // Consumer is a named account in a Pool. It is safe for concurrent use.
 type Consumer struct {
 	pool *Pool
 	name string
-	held int64 // guarded by pool.mu
+	// These are guarded by pool.mu.
+	held      int64
+	namesakes *tally
 }
 
-// Consumer opens an account. Its name appears in errors, where accounts of one name are added up.
+// Consumer opens an account. Errors and Peaks add up the accounts of one name. The pool remembers every name.
 func (p *Pool) Consumer(name string) *Consumer {
-	return &Consumer{pool: p, name: name}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.byName[name] == nil {
+		p.byName[name] = new(tally)
+	}
+	return &Consumer{pool: p, name: name, namesakes: p.byName[name]}
 }
 
 // Used returns the bytes that the account holds.
@@ -71,31 +115,43 @@ func (c *Consumer) Used() int64 {
 	return c.held
 }
 
-// Reserve adds bytes to the account. If that would pass the limit, it adds nothing and returns an *ExhaustedError.
+// Reserve adds bytes to the account, or nothing if it fails. A refusal by the limit or by a host's hook
+// is an *ExhaustedError, after which a smaller or later reservation may work.
 func (c *Consumer) Reserve(bytes int64) error {
 	if bytes < 0 {
 		return fmt.Errorf("%s cannot reserve %d bytes: the size is negative", c.name, bytes)
 	}
-	if bytes == 0 {
-		return nil
-	}
 	p := c.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	limit := p.limit
-	if limit == 0 {
-		limit = math.MaxInt64
+	if err := p.Err(); err != nil || bytes == 0 {
+		return err
 	}
-	if bytes > limit-p.used {
-		return p.exhausted(c.name, bytes, limit)
+	if p.hooks.Reserve == nil {
+		return c.take(bytes)
 	}
-	if c.held == 0 {
-		p.holders[c] = struct{}{}
+	if err := c.askHost(bytes); err != nil {
+		return err
 	}
+	err := c.take(bytes)
+	if err != nil {
+		c.tellHost(bytes)
+	}
+	return err
+}
+
+func (c *Consumer) take(bytes int64) error {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	err := c.pool.check(c.name, bytes)
+	if err == nil {
+		c.add(bytes)
+	}
+	return err
+}
+
+func (c *Consumer) add(bytes int64) {
 	c.held += bytes
-	p.used += bytes
-	p.peak = max(p.peak, p.used)
-	return nil
+	c.namesakes.add(bytes)
+	c.pool.total.add(bytes)
 }
 
 // Release gives bytes back, but never more than the account holds, so it is harmless after Close.
@@ -103,15 +159,11 @@ func (c *Consumer) Release(bytes int64) {
 	if bytes <= 0 {
 		return
 	}
-	p := c.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	c.pool.mu.Lock()
 	bytes = min(bytes, c.held)
-	c.held -= bytes
-	p.used -= bytes
-	if c.held == 0 {
-		delete(p.holders, c)
-	}
+	c.add(-bytes)
+	c.pool.mu.Unlock()
+	c.tellHost(bytes)
 }
 
 // Close releases all that the account still holds.

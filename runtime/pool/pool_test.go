@@ -33,6 +33,22 @@ func TestAccounting(t *testing.T) {
 	}
 }
 
+func TestPeaksAddUpNamesakes(t *testing.T) {
+	p := pool.New(100)
+	first, second, other := p.Consumer("a"), p.Consumer("a"), p.Consumer("b")
+	p.Consumer("idle")
+	reserve(t, first, 30)
+	reserve(t, second, 20)
+	first.Close()
+	reserve(t, other, 70)
+	if want := (map[string]int64{"a": 50, "b": 70}); !reflect.DeepEqual(p.Peaks(), want) {
+		t.Errorf("got %v", p.Peaks())
+	}
+	if first.Used() != 0 || second.Used() != 20 || p.Available() != 10 || pool.New(0).Available() != math.MaxInt64 {
+		t.Errorf("%d and %d are used, and %d available", first.Used(), second.Used(), p.Available())
+	}
+}
+
 func TestNoLimitDoesNotOverflow(t *testing.T) {
 	c := pool.New(0).Consumer("a")
 	reserve(t, c, math.MaxInt64)
