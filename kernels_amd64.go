@@ -118,186 +118,188 @@ func layAvx2(s *kernels.Set) {
 	s.Lanes[99].Run = withsignVVI16AVX2
 	s.Lanes[100].Run = withsignVVI32AVX2
 	s.Lanes[101].Run = withsignVVI64AVX2
-	s.Lanes[104].Run = tofloatVI64AVX2
-	s.Lanes[105].Run = divVVF64AVX2
-	s.Lanes[107].Run = sqrtVF64AVX2
-	s.Lanes[108].Run = floorVF64AVX2
-	s.Lanes[109].Run = ceilVF64AVX2
-	s.Lanes[110].Run = truncVF64AVX2
-	s.Lanes[111].Run = tointVF64AVX2
-	s.Lanes[124].Run = toI64VI8AVX2
-	s.Lanes[125].Run = toI64VI16AVX2
-	s.Lanes[126].Run = toI64VI32AVX2
-	s.Lanes[127].Run = toI64VU8AVX2
-	s.Lanes[128].Run = toI64VU16AVX2
-	s.Lanes[129].Run = toI64VU32AVX2
-	s.Lanes[130].Run = toI8VI64AVX2
-	s.Lanes[131].Run = toI16VI64AVX2
-	s.Lanes[132].Run = toI32VI64AVX2
-	s.Lanes[133].Run = toF64VF32AVX2
-	s.Lanes[134].Run = toF32VF64AVX2
-	s.Lanes[135].Run = ltVSI8AVX2
-	s.Lanes[136].Run = ltVSI16AVX2
-	s.Lanes[137].Run = ltVSI32AVX2
-	s.Lanes[138].Run = ltVSI64AVX2
-	s.Lanes[139].Run = ltVSF32AVX2
-	s.Lanes[140].Run = ltVSF64AVX2
-	s.Lanes[141].Run = ltSVI8AVX2
-	s.Lanes[142].Run = ltSVI16AVX2
-	s.Lanes[143].Run = ltSVI32AVX2
-	s.Lanes[144].Run = ltSVI64AVX2
-	s.Lanes[145].Run = ltSVF32AVX2
-	s.Lanes[146].Run = ltSVF64AVX2
-	s.Lanes[147].Run = eqVSI8AVX2
-	s.Lanes[148].Run = eqVSI16AVX2
-	s.Lanes[149].Run = eqVSI32AVX2
-	s.Lanes[150].Run = eqVSI64AVX2
-	s.Lanes[151].Run = eqVSF32AVX2
-	s.Lanes[152].Run = eqVSF64AVX2
-	s.Lanes[153].Run = leVSF32AVX2
-	s.Lanes[154].Run = leVSF64AVX2
-	s.Lanes[155].Run = leSVF32AVX2
-	s.Lanes[156].Run = leSVF64AVX2
-	s.Lanes[157].Run = addVSI8AVX2
-	s.Lanes[158].Run = addVSI16AVX2
-	s.Lanes[159].Run = addVSI32AVX2
-	s.Lanes[160].Run = addVSI64AVX2
-	s.Lanes[161].Run = addVSF64AVX2
-	s.Lanes[162].Run = subVSI8AVX2
-	s.Lanes[163].Run = subVSI16AVX2
-	s.Lanes[164].Run = subVSI32AVX2
-	s.Lanes[165].Run = subVSI64AVX2
-	s.Lanes[166].Run = subVSF64AVX2
-	s.Lanes[167].Run = subSVI8AVX2
-	s.Lanes[168].Run = subSVI16AVX2
-	s.Lanes[169].Run = subSVI32AVX2
-	s.Lanes[170].Run = subSVI64AVX2
-	s.Lanes[171].Run = subSVF64AVX2
-	s.Lanes[172].Run = mulVSI8AVX2
-	s.Lanes[173].Run = mulVSI16AVX2
-	s.Lanes[174].Run = mulVSI32AVX2
-	s.Lanes[175].Run = mulVSI64AVX2
-	s.Lanes[176].Run = mulVSF64AVX2
-	s.Lanes[177].Run = minVSI8AVX2
-	s.Lanes[178].Run = minVSI16AVX2
-	s.Lanes[179].Run = minVSI32AVX2
-	s.Lanes[180].Run = minVSI64AVX2
-	s.Lanes[181].Run = minVSF64AVX2
-	s.Lanes[182].Run = maxVSI8AVX2
-	s.Lanes[183].Run = maxVSI16AVX2
-	s.Lanes[184].Run = maxVSI32AVX2
-	s.Lanes[185].Run = maxVSI64AVX2
-	s.Lanes[186].Run = maxVSF64AVX2
-	s.Lanes[187].Run = andVSI8AVX2
-	s.Lanes[188].Run = andVSI16AVX2
-	s.Lanes[189].Run = andVSI32AVX2
-	s.Lanes[190].Run = andVSI64AVX2
-	s.Lanes[191].Run = orVSI8AVX2
-	s.Lanes[192].Run = orVSI16AVX2
-	s.Lanes[193].Run = orVSI32AVX2
-	s.Lanes[194].Run = orVSI64AVX2
-	s.Lanes[195].Run = xorVSI8AVX2
-	s.Lanes[196].Run = xorVSI16AVX2
-	s.Lanes[197].Run = xorVSI32AVX2
-	s.Lanes[198].Run = xorVSI64AVX2
-	s.Lanes[199].Run = divVSF64AVX2
-	s.Lanes[200].Run = divSVF64AVX2
-	s.Lanes[201].Run = mulhiShrVSSI8AVX2
-	s.Lanes[202].Run = mulhiShrVSSI16AVX2
-	s.Lanes[203].Run = mulhiShrVSSI32AVX2
-	s.Lanes[204].Run = mulhiShrVSSI64AVX2
-	s.Lanes[205].Run = mulhiShrMulSubVSSSI8AVX2
-	s.Lanes[206].Run = mulhiShrMulSubVSSSI16AVX2
-	s.Lanes[207].Run = mulhiShrMulSubVSSSI32AVX2
-	s.Lanes[208].Run = mulhiShrMulSubVSSSI64AVX2
-	s.Lanes[209].Run = absMulhiShrMulSubWithsignVSSSI8AVX2
-	s.Lanes[210].Run = absMulhiShrMulSubWithsignVSSSI16AVX2
-	s.Lanes[211].Run = absMulhiShrMulSubWithsignVSSSI32AVX2
-	s.Lanes[212].Run = absMulhiShrMulSubWithsignVSSSI64AVX2
-	s.Lanes[213].Run = ltLtAndVSSVI8AVX2
-	s.Lanes[214].Run = ltLtAndVSSVI16AVX2
-	s.Lanes[215].Run = ltLtAndVSSVI32AVX2
-	s.Lanes[216].Run = ltLtAndVSSVI64AVX2
-	s.Lanes[217].Run = ltLtAndVSSVF64AVX2
-	s.Lanes[218].Run = ltLtAndVSVSI8AVX2
-	s.Lanes[219].Run = ltLtAndVSVSI16AVX2
-	s.Lanes[220].Run = ltLtAndVSVSI32AVX2
-	s.Lanes[221].Run = ltLtAndVSVSI64AVX2
-	s.Lanes[222].Run = ltLtAndVSVSF64AVX2
-	s.Lanes[223].Run = ltLtAndSVSVI8AVX2
-	s.Lanes[224].Run = ltLtAndSVSVI16AVX2
-	s.Lanes[225].Run = ltLtAndSVSVI32AVX2
-	s.Lanes[226].Run = ltLtAndSVSVI64AVX2
-	s.Lanes[227].Run = ltLtAndSVSVF64AVX2
-	s.Lanes[228].Run = leLeAndVSSVF64AVX2
-	s.Lanes[229].Run = addLtVSSI8AVX2
-	s.Lanes[230].Run = addLtVSSI16AVX2
-	s.Lanes[231].Run = addLtVSSI32AVX2
-	s.Lanes[232].Run = addLtVSSI64AVX2
-	s.Lanes[233].Run = addLtVSSF64AVX2
-	s.Lanes[234].Run = addLtSVSI8AVX2
-	s.Lanes[235].Run = addLtSVSI16AVX2
-	s.Lanes[236].Run = addLtSVSI32AVX2
-	s.Lanes[237].Run = addLtSVSI64AVX2
-	s.Lanes[238].Run = addLtSVSF64AVX2
-	s.Lanes[239].Run = mulLtVSSI8AVX2
-	s.Lanes[240].Run = mulLtVSSI16AVX2
-	s.Lanes[241].Run = mulLtVSSI32AVX2
-	s.Lanes[242].Run = mulLtVSSI64AVX2
-	s.Lanes[243].Run = mulLtVSSF64AVX2
-	s.Lanes[244].Run = mulLtSVSI8AVX2
-	s.Lanes[245].Run = mulLtSVSI16AVX2
-	s.Lanes[246].Run = mulLtSVSI32AVX2
-	s.Lanes[247].Run = mulLtSVSI64AVX2
-	s.Lanes[248].Run = mulLtSVSF64AVX2
-	s.Lanes[249].Run = andEqVSSI8AVX2
-	s.Lanes[250].Run = andEqVSSI16AVX2
-	s.Lanes[251].Run = andEqVSSI32AVX2
-	s.Lanes[252].Run = andEqVSSI64AVX2
-	s.Lanes[253].Run = xorPopcountLtVSSI8AVX2
-	s.Lanes[254].Run = xorPopcountLtVSSI16AVX2
-	s.Lanes[255].Run = xorPopcountLtVSSI32AVX2
-	s.Lanes[256].Run = xorPopcountLtVSSI64AVX2
-	s.Lanes[257].Run = andPopcountLtSVSI8AVX2
-	s.Lanes[258].Run = andPopcountLtSVSI16AVX2
-	s.Lanes[259].Run = andPopcountLtSVSI32AVX2
-	s.Lanes[260].Run = andPopcountLtSVSI64AVX2
-	s.Lanes[261].Run = subLtVSSF64AVX2
-	s.Lanes[262].Run = subLtSVSF64AVX2
-	s.Lanes[263].Run = subLtSVSF64Form2AVX2
-	s.Lanes[264].Run = subLtSSVF64AVX2
-	s.Lanes[265].Run = subAbsLtVSSF64AVX2
-	s.Lanes[266].Run = subAbsLeVSSF64AVX2
-	s.Lanes[267].Run = mulAddVSVI32AVX2
-	s.Lanes[268].Run = mulAddVSVI64AVX2
-	s.Lanes[269].Run = mulAddVSVF64AVX2
-	s.Lanes[270].Run = mulMulAddVSVSI32AVX2
-	s.Lanes[271].Run = mulMulAddVSVSI64AVX2
-	s.Lanes[272].Run = mulMulAddVSVSF64AVX2
-	s.Lanes[273].Run = mulAddLtVSVSI32AVX2
-	s.Lanes[274].Run = mulAddLtVSVSI64AVX2
-	s.Lanes[275].Run = mulAddLtVSVSF64AVX2
-	s.Lanes[276].Run = mulAddLtSVSVI32AVX2
-	s.Lanes[277].Run = mulAddLtSVSVI64AVX2
-	s.Lanes[278].Run = mulAddLtSVSVF64AVX2
-	s.Lanes[279].Run = subSquareVSI32AVX2
-	s.Lanes[280].Run = subSquareVSI64AVX2
-	s.Lanes[281].Run = subSquareVSF64AVX2
-	s.Lanes[282].Run = subSquareAddVSVI32AVX2
-	s.Lanes[283].Run = subSquareAddVSVI64AVX2
-	s.Lanes[284].Run = subSquareAddVSVF64AVX2
-	s.Lanes[285].Run = subSquareSubSquareAddVSVSI32AVX2
-	s.Lanes[286].Run = subSquareSubSquareAddVSVSI64AVX2
-	s.Lanes[287].Run = subSquareSubSquareAddVSVSF64AVX2
-	s.Lanes[288].Run = subSquareAddLtVSVSI32AVX2
-	s.Lanes[289].Run = subSquareAddLtVSVSI64AVX2
-	s.Lanes[290].Run = subSquareAddLtVSVSF64AVX2
-	s.Lanes[291].Run = subAbsVSI32AVX2
-	s.Lanes[292].Run = subAbsVSI64AVX2
-	s.Lanes[293].Run = subAbsVSF64AVX2
-	s.Lanes[294].Run = subAbsAddVSVI32AVX2
-	s.Lanes[295].Run = subAbsAddVSVI64AVX2
-	s.Lanes[296].Run = subAbsAddVSVF64AVX2
+	s.Lanes[102].Run = copyVI64AVX2
+	s.Lanes[105].Run = tofloatVI64AVX2
+	s.Lanes[106].Run = copyVF64AVX2
+	s.Lanes[107].Run = divVVF64AVX2
+	s.Lanes[109].Run = sqrtVF64AVX2
+	s.Lanes[110].Run = floorVF64AVX2
+	s.Lanes[111].Run = ceilVF64AVX2
+	s.Lanes[112].Run = truncVF64AVX2
+	s.Lanes[113].Run = tointVF64AVX2
+	s.Lanes[126].Run = toI64VI8AVX2
+	s.Lanes[127].Run = toI64VI16AVX2
+	s.Lanes[128].Run = toI64VI32AVX2
+	s.Lanes[129].Run = toI64VU8AVX2
+	s.Lanes[130].Run = toI64VU16AVX2
+	s.Lanes[131].Run = toI64VU32AVX2
+	s.Lanes[132].Run = toI8VI64AVX2
+	s.Lanes[133].Run = toI16VI64AVX2
+	s.Lanes[134].Run = toI32VI64AVX2
+	s.Lanes[135].Run = toF64VF32AVX2
+	s.Lanes[136].Run = toF32VF64AVX2
+	s.Lanes[137].Run = ltVSI8AVX2
+	s.Lanes[138].Run = ltVSI16AVX2
+	s.Lanes[139].Run = ltVSI32AVX2
+	s.Lanes[140].Run = ltVSI64AVX2
+	s.Lanes[141].Run = ltVSF32AVX2
+	s.Lanes[142].Run = ltVSF64AVX2
+	s.Lanes[143].Run = ltSVI8AVX2
+	s.Lanes[144].Run = ltSVI16AVX2
+	s.Lanes[145].Run = ltSVI32AVX2
+	s.Lanes[146].Run = ltSVI64AVX2
+	s.Lanes[147].Run = ltSVF32AVX2
+	s.Lanes[148].Run = ltSVF64AVX2
+	s.Lanes[149].Run = eqVSI8AVX2
+	s.Lanes[150].Run = eqVSI16AVX2
+	s.Lanes[151].Run = eqVSI32AVX2
+	s.Lanes[152].Run = eqVSI64AVX2
+	s.Lanes[153].Run = eqVSF32AVX2
+	s.Lanes[154].Run = eqVSF64AVX2
+	s.Lanes[155].Run = leVSF32AVX2
+	s.Lanes[156].Run = leVSF64AVX2
+	s.Lanes[157].Run = leSVF32AVX2
+	s.Lanes[158].Run = leSVF64AVX2
+	s.Lanes[159].Run = addVSI8AVX2
+	s.Lanes[160].Run = addVSI16AVX2
+	s.Lanes[161].Run = addVSI32AVX2
+	s.Lanes[162].Run = addVSI64AVX2
+	s.Lanes[163].Run = addVSF64AVX2
+	s.Lanes[164].Run = subVSI8AVX2
+	s.Lanes[165].Run = subVSI16AVX2
+	s.Lanes[166].Run = subVSI32AVX2
+	s.Lanes[167].Run = subVSI64AVX2
+	s.Lanes[168].Run = subVSF64AVX2
+	s.Lanes[169].Run = subSVI8AVX2
+	s.Lanes[170].Run = subSVI16AVX2
+	s.Lanes[171].Run = subSVI32AVX2
+	s.Lanes[172].Run = subSVI64AVX2
+	s.Lanes[173].Run = subSVF64AVX2
+	s.Lanes[174].Run = mulVSI8AVX2
+	s.Lanes[175].Run = mulVSI16AVX2
+	s.Lanes[176].Run = mulVSI32AVX2
+	s.Lanes[177].Run = mulVSI64AVX2
+	s.Lanes[178].Run = mulVSF64AVX2
+	s.Lanes[179].Run = minVSI8AVX2
+	s.Lanes[180].Run = minVSI16AVX2
+	s.Lanes[181].Run = minVSI32AVX2
+	s.Lanes[182].Run = minVSI64AVX2
+	s.Lanes[183].Run = minVSF64AVX2
+	s.Lanes[184].Run = maxVSI8AVX2
+	s.Lanes[185].Run = maxVSI16AVX2
+	s.Lanes[186].Run = maxVSI32AVX2
+	s.Lanes[187].Run = maxVSI64AVX2
+	s.Lanes[188].Run = maxVSF64AVX2
+	s.Lanes[189].Run = andVSI8AVX2
+	s.Lanes[190].Run = andVSI16AVX2
+	s.Lanes[191].Run = andVSI32AVX2
+	s.Lanes[192].Run = andVSI64AVX2
+	s.Lanes[193].Run = orVSI8AVX2
+	s.Lanes[194].Run = orVSI16AVX2
+	s.Lanes[195].Run = orVSI32AVX2
+	s.Lanes[196].Run = orVSI64AVX2
+	s.Lanes[197].Run = xorVSI8AVX2
+	s.Lanes[198].Run = xorVSI16AVX2
+	s.Lanes[199].Run = xorVSI32AVX2
+	s.Lanes[200].Run = xorVSI64AVX2
+	s.Lanes[201].Run = divVSF64AVX2
+	s.Lanes[202].Run = divSVF64AVX2
+	s.Lanes[203].Run = mulhiShrVSSI8AVX2
+	s.Lanes[204].Run = mulhiShrVSSI16AVX2
+	s.Lanes[205].Run = mulhiShrVSSI32AVX2
+	s.Lanes[206].Run = mulhiShrVSSI64AVX2
+	s.Lanes[207].Run = mulhiShrMulSubVSSSI8AVX2
+	s.Lanes[208].Run = mulhiShrMulSubVSSSI16AVX2
+	s.Lanes[209].Run = mulhiShrMulSubVSSSI32AVX2
+	s.Lanes[210].Run = mulhiShrMulSubVSSSI64AVX2
+	s.Lanes[211].Run = absMulhiShrMulSubWithsignVSSSI8AVX2
+	s.Lanes[212].Run = absMulhiShrMulSubWithsignVSSSI16AVX2
+	s.Lanes[213].Run = absMulhiShrMulSubWithsignVSSSI32AVX2
+	s.Lanes[214].Run = absMulhiShrMulSubWithsignVSSSI64AVX2
+	s.Lanes[215].Run = ltLtAndVSSVI8AVX2
+	s.Lanes[216].Run = ltLtAndVSSVI16AVX2
+	s.Lanes[217].Run = ltLtAndVSSVI32AVX2
+	s.Lanes[218].Run = ltLtAndVSSVI64AVX2
+	s.Lanes[219].Run = ltLtAndVSSVF64AVX2
+	s.Lanes[220].Run = ltLtAndVSVSI8AVX2
+	s.Lanes[221].Run = ltLtAndVSVSI16AVX2
+	s.Lanes[222].Run = ltLtAndVSVSI32AVX2
+	s.Lanes[223].Run = ltLtAndVSVSI64AVX2
+	s.Lanes[224].Run = ltLtAndVSVSF64AVX2
+	s.Lanes[225].Run = ltLtAndSVSVI8AVX2
+	s.Lanes[226].Run = ltLtAndSVSVI16AVX2
+	s.Lanes[227].Run = ltLtAndSVSVI32AVX2
+	s.Lanes[228].Run = ltLtAndSVSVI64AVX2
+	s.Lanes[229].Run = ltLtAndSVSVF64AVX2
+	s.Lanes[230].Run = leLeAndVSSVF64AVX2
+	s.Lanes[231].Run = addLtVSSI8AVX2
+	s.Lanes[232].Run = addLtVSSI16AVX2
+	s.Lanes[233].Run = addLtVSSI32AVX2
+	s.Lanes[234].Run = addLtVSSI64AVX2
+	s.Lanes[235].Run = addLtVSSF64AVX2
+	s.Lanes[236].Run = addLtSVSI8AVX2
+	s.Lanes[237].Run = addLtSVSI16AVX2
+	s.Lanes[238].Run = addLtSVSI32AVX2
+	s.Lanes[239].Run = addLtSVSI64AVX2
+	s.Lanes[240].Run = addLtSVSF64AVX2
+	s.Lanes[241].Run = mulLtVSSI8AVX2
+	s.Lanes[242].Run = mulLtVSSI16AVX2
+	s.Lanes[243].Run = mulLtVSSI32AVX2
+	s.Lanes[244].Run = mulLtVSSI64AVX2
+	s.Lanes[245].Run = mulLtVSSF64AVX2
+	s.Lanes[246].Run = mulLtSVSI8AVX2
+	s.Lanes[247].Run = mulLtSVSI16AVX2
+	s.Lanes[248].Run = mulLtSVSI32AVX2
+	s.Lanes[249].Run = mulLtSVSI64AVX2
+	s.Lanes[250].Run = mulLtSVSF64AVX2
+	s.Lanes[251].Run = andEqVSSI8AVX2
+	s.Lanes[252].Run = andEqVSSI16AVX2
+	s.Lanes[253].Run = andEqVSSI32AVX2
+	s.Lanes[254].Run = andEqVSSI64AVX2
+	s.Lanes[255].Run = xorPopcountLtVSSI8AVX2
+	s.Lanes[256].Run = xorPopcountLtVSSI16AVX2
+	s.Lanes[257].Run = xorPopcountLtVSSI32AVX2
+	s.Lanes[258].Run = xorPopcountLtVSSI64AVX2
+	s.Lanes[259].Run = andPopcountLtSVSI8AVX2
+	s.Lanes[260].Run = andPopcountLtSVSI16AVX2
+	s.Lanes[261].Run = andPopcountLtSVSI32AVX2
+	s.Lanes[262].Run = andPopcountLtSVSI64AVX2
+	s.Lanes[263].Run = subLtVSSF64AVX2
+	s.Lanes[264].Run = subLtSVSF64AVX2
+	s.Lanes[265].Run = subLtSVSF64Form2AVX2
+	s.Lanes[266].Run = subLtSSVF64AVX2
+	s.Lanes[267].Run = subAbsLtVSSF64AVX2
+	s.Lanes[268].Run = subAbsLeVSSF64AVX2
+	s.Lanes[269].Run = mulAddVSVI32AVX2
+	s.Lanes[270].Run = mulAddVSVI64AVX2
+	s.Lanes[271].Run = mulAddVSVF64AVX2
+	s.Lanes[272].Run = mulMulAddVSVSI32AVX2
+	s.Lanes[273].Run = mulMulAddVSVSI64AVX2
+	s.Lanes[274].Run = mulMulAddVSVSF64AVX2
+	s.Lanes[275].Run = mulAddLtVSVSI32AVX2
+	s.Lanes[276].Run = mulAddLtVSVSI64AVX2
+	s.Lanes[277].Run = mulAddLtVSVSF64AVX2
+	s.Lanes[278].Run = mulAddLtSVSVI32AVX2
+	s.Lanes[279].Run = mulAddLtSVSVI64AVX2
+	s.Lanes[280].Run = mulAddLtSVSVF64AVX2
+	s.Lanes[281].Run = subSquareVSI32AVX2
+	s.Lanes[282].Run = subSquareVSI64AVX2
+	s.Lanes[283].Run = subSquareVSF64AVX2
+	s.Lanes[284].Run = subSquareAddVSVI32AVX2
+	s.Lanes[285].Run = subSquareAddVSVI64AVX2
+	s.Lanes[286].Run = subSquareAddVSVF64AVX2
+	s.Lanes[287].Run = subSquareSubSquareAddVSVSI32AVX2
+	s.Lanes[288].Run = subSquareSubSquareAddVSVSI64AVX2
+	s.Lanes[289].Run = subSquareSubSquareAddVSVSF64AVX2
+	s.Lanes[290].Run = subSquareAddLtVSVSI32AVX2
+	s.Lanes[291].Run = subSquareAddLtVSVSI64AVX2
+	s.Lanes[292].Run = subSquareAddLtVSVSF64AVX2
+	s.Lanes[293].Run = subAbsVSI32AVX2
+	s.Lanes[294].Run = subAbsVSI64AVX2
+	s.Lanes[295].Run = subAbsVSF64AVX2
+	s.Lanes[296].Run = subAbsAddVSVI32AVX2
+	s.Lanes[297].Run = subAbsAddVSVI64AVX2
+	s.Lanes[298].Run = subAbsAddVSVF64AVX2
 	s.Index = indexAVX2
 	s.Greatest = greatestAVX2
 	s.Compress[0] = compress8AVX2
@@ -326,6 +328,23 @@ func layAvx2(s *kernels.Set) {
 	s.GatherBits[1] = gatherBitsFromManyAVX2
 	s.CopySpans[1][0] = copySpans32FromManyAVX2
 	s.CopySpans[1][1] = copySpans64FromManyAVX2
+	s.ShiftBits = shiftBitsAVX2
+	s.Append[0] = append8AVX2
+	s.SignedBounds[0] = signedBounds8AVX2
+	s.UnsignedBounds[0] = unsignedBounds8AVX2
+	s.Append[1] = append16AVX2
+	s.SignedBounds[1] = signedBounds16AVX2
+	s.UnsignedBounds[1] = unsignedBounds16AVX2
+	s.Append[2] = append32AVX2
+	s.SignedBounds[2] = signedBounds32AVX2
+	s.UnsignedBounds[2] = unsignedBounds32AVX2
+	s.Append[3] = append64AVX2
+	s.SignedBounds[3] = signedBounds64AVX2
+	s.UnsignedBounds[3] = unsignedBounds64AVX2
+	s.Rebase[0] = rebase32AVX2
+	s.FloatBounds[0] = floatBounds32AVX2
+	s.Rebase[1] = rebase64AVX2
+	s.FloatBounds[1] = floatBounds64AVX2
 }
 
 func layAvx512(s *kernels.Set) {
@@ -431,186 +450,188 @@ func layAvx512(s *kernels.Set) {
 	s.Lanes[99].Run = withsignVVI16AVX512
 	s.Lanes[100].Run = withsignVVI32AVX512
 	s.Lanes[101].Run = withsignVVI64AVX512
-	s.Lanes[104].Run = tofloatVI64AVX512
-	s.Lanes[105].Run = divVVF64AVX512
-	s.Lanes[107].Run = sqrtVF64AVX512
-	s.Lanes[108].Run = floorVF64AVX512
-	s.Lanes[109].Run = ceilVF64AVX512
-	s.Lanes[110].Run = truncVF64AVX512
-	s.Lanes[111].Run = tointVF64AVX512
-	s.Lanes[124].Run = toI64VI8AVX512
-	s.Lanes[125].Run = toI64VI16AVX512
-	s.Lanes[126].Run = toI64VI32AVX512
-	s.Lanes[127].Run = toI64VU8AVX512
-	s.Lanes[128].Run = toI64VU16AVX512
-	s.Lanes[129].Run = toI64VU32AVX512
-	s.Lanes[130].Run = toI8VI64AVX512
-	s.Lanes[131].Run = toI16VI64AVX512
-	s.Lanes[132].Run = toI32VI64AVX512
-	s.Lanes[133].Run = toF64VF32AVX512
-	s.Lanes[134].Run = toF32VF64AVX512
-	s.Lanes[135].Run = ltVSI8AVX512
-	s.Lanes[136].Run = ltVSI16AVX512
-	s.Lanes[137].Run = ltVSI32AVX512
-	s.Lanes[138].Run = ltVSI64AVX512
-	s.Lanes[139].Run = ltVSF32AVX512
-	s.Lanes[140].Run = ltVSF64AVX512
-	s.Lanes[141].Run = ltSVI8AVX512
-	s.Lanes[142].Run = ltSVI16AVX512
-	s.Lanes[143].Run = ltSVI32AVX512
-	s.Lanes[144].Run = ltSVI64AVX512
-	s.Lanes[145].Run = ltSVF32AVX512
-	s.Lanes[146].Run = ltSVF64AVX512
-	s.Lanes[147].Run = eqVSI8AVX512
-	s.Lanes[148].Run = eqVSI16AVX512
-	s.Lanes[149].Run = eqVSI32AVX512
-	s.Lanes[150].Run = eqVSI64AVX512
-	s.Lanes[151].Run = eqVSF32AVX512
-	s.Lanes[152].Run = eqVSF64AVX512
-	s.Lanes[153].Run = leVSF32AVX512
-	s.Lanes[154].Run = leVSF64AVX512
-	s.Lanes[155].Run = leSVF32AVX512
-	s.Lanes[156].Run = leSVF64AVX512
-	s.Lanes[157].Run = addVSI8AVX512
-	s.Lanes[158].Run = addVSI16AVX512
-	s.Lanes[159].Run = addVSI32AVX512
-	s.Lanes[160].Run = addVSI64AVX512
-	s.Lanes[161].Run = addVSF64AVX512
-	s.Lanes[162].Run = subVSI8AVX512
-	s.Lanes[163].Run = subVSI16AVX512
-	s.Lanes[164].Run = subVSI32AVX512
-	s.Lanes[165].Run = subVSI64AVX512
-	s.Lanes[166].Run = subVSF64AVX512
-	s.Lanes[167].Run = subSVI8AVX512
-	s.Lanes[168].Run = subSVI16AVX512
-	s.Lanes[169].Run = subSVI32AVX512
-	s.Lanes[170].Run = subSVI64AVX512
-	s.Lanes[171].Run = subSVF64AVX512
-	s.Lanes[172].Run = mulVSI8AVX512
-	s.Lanes[173].Run = mulVSI16AVX512
-	s.Lanes[174].Run = mulVSI32AVX512
-	s.Lanes[175].Run = mulVSI64AVX512
-	s.Lanes[176].Run = mulVSF64AVX512
-	s.Lanes[177].Run = minVSI8AVX512
-	s.Lanes[178].Run = minVSI16AVX512
-	s.Lanes[179].Run = minVSI32AVX512
-	s.Lanes[180].Run = minVSI64AVX512
-	s.Lanes[181].Run = minVSF64AVX512
-	s.Lanes[182].Run = maxVSI8AVX512
-	s.Lanes[183].Run = maxVSI16AVX512
-	s.Lanes[184].Run = maxVSI32AVX512
-	s.Lanes[185].Run = maxVSI64AVX512
-	s.Lanes[186].Run = maxVSF64AVX512
-	s.Lanes[187].Run = andVSI8AVX512
-	s.Lanes[188].Run = andVSI16AVX512
-	s.Lanes[189].Run = andVSI32AVX512
-	s.Lanes[190].Run = andVSI64AVX512
-	s.Lanes[191].Run = orVSI8AVX512
-	s.Lanes[192].Run = orVSI16AVX512
-	s.Lanes[193].Run = orVSI32AVX512
-	s.Lanes[194].Run = orVSI64AVX512
-	s.Lanes[195].Run = xorVSI8AVX512
-	s.Lanes[196].Run = xorVSI16AVX512
-	s.Lanes[197].Run = xorVSI32AVX512
-	s.Lanes[198].Run = xorVSI64AVX512
-	s.Lanes[199].Run = divVSF64AVX512
-	s.Lanes[200].Run = divSVF64AVX512
-	s.Lanes[201].Run = mulhiShrVSSI8AVX512
-	s.Lanes[202].Run = mulhiShrVSSI16AVX512
-	s.Lanes[203].Run = mulhiShrVSSI32AVX512
-	s.Lanes[204].Run = mulhiShrVSSI64AVX512
-	s.Lanes[205].Run = mulhiShrMulSubVSSSI8AVX512
-	s.Lanes[206].Run = mulhiShrMulSubVSSSI16AVX512
-	s.Lanes[207].Run = mulhiShrMulSubVSSSI32AVX512
-	s.Lanes[208].Run = mulhiShrMulSubVSSSI64AVX512
-	s.Lanes[209].Run = absMulhiShrMulSubWithsignVSSSI8AVX512
-	s.Lanes[210].Run = absMulhiShrMulSubWithsignVSSSI16AVX512
-	s.Lanes[211].Run = absMulhiShrMulSubWithsignVSSSI32AVX512
-	s.Lanes[212].Run = absMulhiShrMulSubWithsignVSSSI64AVX512
-	s.Lanes[213].Run = ltLtAndVSSVI8AVX512
-	s.Lanes[214].Run = ltLtAndVSSVI16AVX512
-	s.Lanes[215].Run = ltLtAndVSSVI32AVX512
-	s.Lanes[216].Run = ltLtAndVSSVI64AVX512
-	s.Lanes[217].Run = ltLtAndVSSVF64AVX512
-	s.Lanes[218].Run = ltLtAndVSVSI8AVX512
-	s.Lanes[219].Run = ltLtAndVSVSI16AVX512
-	s.Lanes[220].Run = ltLtAndVSVSI32AVX512
-	s.Lanes[221].Run = ltLtAndVSVSI64AVX512
-	s.Lanes[222].Run = ltLtAndVSVSF64AVX512
-	s.Lanes[223].Run = ltLtAndSVSVI8AVX512
-	s.Lanes[224].Run = ltLtAndSVSVI16AVX512
-	s.Lanes[225].Run = ltLtAndSVSVI32AVX512
-	s.Lanes[226].Run = ltLtAndSVSVI64AVX512
-	s.Lanes[227].Run = ltLtAndSVSVF64AVX512
-	s.Lanes[228].Run = leLeAndVSSVF64AVX512
-	s.Lanes[229].Run = addLtVSSI8AVX512
-	s.Lanes[230].Run = addLtVSSI16AVX512
-	s.Lanes[231].Run = addLtVSSI32AVX512
-	s.Lanes[232].Run = addLtVSSI64AVX512
-	s.Lanes[233].Run = addLtVSSF64AVX512
-	s.Lanes[234].Run = addLtSVSI8AVX512
-	s.Lanes[235].Run = addLtSVSI16AVX512
-	s.Lanes[236].Run = addLtSVSI32AVX512
-	s.Lanes[237].Run = addLtSVSI64AVX512
-	s.Lanes[238].Run = addLtSVSF64AVX512
-	s.Lanes[239].Run = mulLtVSSI8AVX512
-	s.Lanes[240].Run = mulLtVSSI16AVX512
-	s.Lanes[241].Run = mulLtVSSI32AVX512
-	s.Lanes[242].Run = mulLtVSSI64AVX512
-	s.Lanes[243].Run = mulLtVSSF64AVX512
-	s.Lanes[244].Run = mulLtSVSI8AVX512
-	s.Lanes[245].Run = mulLtSVSI16AVX512
-	s.Lanes[246].Run = mulLtSVSI32AVX512
-	s.Lanes[247].Run = mulLtSVSI64AVX512
-	s.Lanes[248].Run = mulLtSVSF64AVX512
-	s.Lanes[249].Run = andEqVSSI8AVX512
-	s.Lanes[250].Run = andEqVSSI16AVX512
-	s.Lanes[251].Run = andEqVSSI32AVX512
-	s.Lanes[252].Run = andEqVSSI64AVX512
-	s.Lanes[253].Run = xorPopcountLtVSSI8AVX512
-	s.Lanes[254].Run = xorPopcountLtVSSI16AVX512
-	s.Lanes[255].Run = xorPopcountLtVSSI32AVX512
-	s.Lanes[256].Run = xorPopcountLtVSSI64AVX512
-	s.Lanes[257].Run = andPopcountLtSVSI8AVX512
-	s.Lanes[258].Run = andPopcountLtSVSI16AVX512
-	s.Lanes[259].Run = andPopcountLtSVSI32AVX512
-	s.Lanes[260].Run = andPopcountLtSVSI64AVX512
-	s.Lanes[261].Run = subLtVSSF64AVX512
-	s.Lanes[262].Run = subLtSVSF64AVX512
-	s.Lanes[263].Run = subLtSVSF64Form2AVX512
-	s.Lanes[264].Run = subLtSSVF64AVX512
-	s.Lanes[265].Run = subAbsLtVSSF64AVX512
-	s.Lanes[266].Run = subAbsLeVSSF64AVX512
-	s.Lanes[267].Run = mulAddVSVI32AVX512
-	s.Lanes[268].Run = mulAddVSVI64AVX512
-	s.Lanes[269].Run = mulAddVSVF64AVX512
-	s.Lanes[270].Run = mulMulAddVSVSI32AVX512
-	s.Lanes[271].Run = mulMulAddVSVSI64AVX512
-	s.Lanes[272].Run = mulMulAddVSVSF64AVX512
-	s.Lanes[273].Run = mulAddLtVSVSI32AVX512
-	s.Lanes[274].Run = mulAddLtVSVSI64AVX512
-	s.Lanes[275].Run = mulAddLtVSVSF64AVX512
-	s.Lanes[276].Run = mulAddLtSVSVI32AVX512
-	s.Lanes[277].Run = mulAddLtSVSVI64AVX512
-	s.Lanes[278].Run = mulAddLtSVSVF64AVX512
-	s.Lanes[279].Run = subSquareVSI32AVX512
-	s.Lanes[280].Run = subSquareVSI64AVX512
-	s.Lanes[281].Run = subSquareVSF64AVX512
-	s.Lanes[282].Run = subSquareAddVSVI32AVX512
-	s.Lanes[283].Run = subSquareAddVSVI64AVX512
-	s.Lanes[284].Run = subSquareAddVSVF64AVX512
-	s.Lanes[285].Run = subSquareSubSquareAddVSVSI32AVX512
-	s.Lanes[286].Run = subSquareSubSquareAddVSVSI64AVX512
-	s.Lanes[287].Run = subSquareSubSquareAddVSVSF64AVX512
-	s.Lanes[288].Run = subSquareAddLtVSVSI32AVX512
-	s.Lanes[289].Run = subSquareAddLtVSVSI64AVX512
-	s.Lanes[290].Run = subSquareAddLtVSVSF64AVX512
-	s.Lanes[291].Run = subAbsVSI32AVX512
-	s.Lanes[292].Run = subAbsVSI64AVX512
-	s.Lanes[293].Run = subAbsVSF64AVX512
-	s.Lanes[294].Run = subAbsAddVSVI32AVX512
-	s.Lanes[295].Run = subAbsAddVSVI64AVX512
-	s.Lanes[296].Run = subAbsAddVSVF64AVX512
+	s.Lanes[102].Run = copyVI64AVX512
+	s.Lanes[105].Run = tofloatVI64AVX512
+	s.Lanes[106].Run = copyVF64AVX512
+	s.Lanes[107].Run = divVVF64AVX512
+	s.Lanes[109].Run = sqrtVF64AVX512
+	s.Lanes[110].Run = floorVF64AVX512
+	s.Lanes[111].Run = ceilVF64AVX512
+	s.Lanes[112].Run = truncVF64AVX512
+	s.Lanes[113].Run = tointVF64AVX512
+	s.Lanes[126].Run = toI64VI8AVX512
+	s.Lanes[127].Run = toI64VI16AVX512
+	s.Lanes[128].Run = toI64VI32AVX512
+	s.Lanes[129].Run = toI64VU8AVX512
+	s.Lanes[130].Run = toI64VU16AVX512
+	s.Lanes[131].Run = toI64VU32AVX512
+	s.Lanes[132].Run = toI8VI64AVX512
+	s.Lanes[133].Run = toI16VI64AVX512
+	s.Lanes[134].Run = toI32VI64AVX512
+	s.Lanes[135].Run = toF64VF32AVX512
+	s.Lanes[136].Run = toF32VF64AVX512
+	s.Lanes[137].Run = ltVSI8AVX512
+	s.Lanes[138].Run = ltVSI16AVX512
+	s.Lanes[139].Run = ltVSI32AVX512
+	s.Lanes[140].Run = ltVSI64AVX512
+	s.Lanes[141].Run = ltVSF32AVX512
+	s.Lanes[142].Run = ltVSF64AVX512
+	s.Lanes[143].Run = ltSVI8AVX512
+	s.Lanes[144].Run = ltSVI16AVX512
+	s.Lanes[145].Run = ltSVI32AVX512
+	s.Lanes[146].Run = ltSVI64AVX512
+	s.Lanes[147].Run = ltSVF32AVX512
+	s.Lanes[148].Run = ltSVF64AVX512
+	s.Lanes[149].Run = eqVSI8AVX512
+	s.Lanes[150].Run = eqVSI16AVX512
+	s.Lanes[151].Run = eqVSI32AVX512
+	s.Lanes[152].Run = eqVSI64AVX512
+	s.Lanes[153].Run = eqVSF32AVX512
+	s.Lanes[154].Run = eqVSF64AVX512
+	s.Lanes[155].Run = leVSF32AVX512
+	s.Lanes[156].Run = leVSF64AVX512
+	s.Lanes[157].Run = leSVF32AVX512
+	s.Lanes[158].Run = leSVF64AVX512
+	s.Lanes[159].Run = addVSI8AVX512
+	s.Lanes[160].Run = addVSI16AVX512
+	s.Lanes[161].Run = addVSI32AVX512
+	s.Lanes[162].Run = addVSI64AVX512
+	s.Lanes[163].Run = addVSF64AVX512
+	s.Lanes[164].Run = subVSI8AVX512
+	s.Lanes[165].Run = subVSI16AVX512
+	s.Lanes[166].Run = subVSI32AVX512
+	s.Lanes[167].Run = subVSI64AVX512
+	s.Lanes[168].Run = subVSF64AVX512
+	s.Lanes[169].Run = subSVI8AVX512
+	s.Lanes[170].Run = subSVI16AVX512
+	s.Lanes[171].Run = subSVI32AVX512
+	s.Lanes[172].Run = subSVI64AVX512
+	s.Lanes[173].Run = subSVF64AVX512
+	s.Lanes[174].Run = mulVSI8AVX512
+	s.Lanes[175].Run = mulVSI16AVX512
+	s.Lanes[176].Run = mulVSI32AVX512
+	s.Lanes[177].Run = mulVSI64AVX512
+	s.Lanes[178].Run = mulVSF64AVX512
+	s.Lanes[179].Run = minVSI8AVX512
+	s.Lanes[180].Run = minVSI16AVX512
+	s.Lanes[181].Run = minVSI32AVX512
+	s.Lanes[182].Run = minVSI64AVX512
+	s.Lanes[183].Run = minVSF64AVX512
+	s.Lanes[184].Run = maxVSI8AVX512
+	s.Lanes[185].Run = maxVSI16AVX512
+	s.Lanes[186].Run = maxVSI32AVX512
+	s.Lanes[187].Run = maxVSI64AVX512
+	s.Lanes[188].Run = maxVSF64AVX512
+	s.Lanes[189].Run = andVSI8AVX512
+	s.Lanes[190].Run = andVSI16AVX512
+	s.Lanes[191].Run = andVSI32AVX512
+	s.Lanes[192].Run = andVSI64AVX512
+	s.Lanes[193].Run = orVSI8AVX512
+	s.Lanes[194].Run = orVSI16AVX512
+	s.Lanes[195].Run = orVSI32AVX512
+	s.Lanes[196].Run = orVSI64AVX512
+	s.Lanes[197].Run = xorVSI8AVX512
+	s.Lanes[198].Run = xorVSI16AVX512
+	s.Lanes[199].Run = xorVSI32AVX512
+	s.Lanes[200].Run = xorVSI64AVX512
+	s.Lanes[201].Run = divVSF64AVX512
+	s.Lanes[202].Run = divSVF64AVX512
+	s.Lanes[203].Run = mulhiShrVSSI8AVX512
+	s.Lanes[204].Run = mulhiShrVSSI16AVX512
+	s.Lanes[205].Run = mulhiShrVSSI32AVX512
+	s.Lanes[206].Run = mulhiShrVSSI64AVX512
+	s.Lanes[207].Run = mulhiShrMulSubVSSSI8AVX512
+	s.Lanes[208].Run = mulhiShrMulSubVSSSI16AVX512
+	s.Lanes[209].Run = mulhiShrMulSubVSSSI32AVX512
+	s.Lanes[210].Run = mulhiShrMulSubVSSSI64AVX512
+	s.Lanes[211].Run = absMulhiShrMulSubWithsignVSSSI8AVX512
+	s.Lanes[212].Run = absMulhiShrMulSubWithsignVSSSI16AVX512
+	s.Lanes[213].Run = absMulhiShrMulSubWithsignVSSSI32AVX512
+	s.Lanes[214].Run = absMulhiShrMulSubWithsignVSSSI64AVX512
+	s.Lanes[215].Run = ltLtAndVSSVI8AVX512
+	s.Lanes[216].Run = ltLtAndVSSVI16AVX512
+	s.Lanes[217].Run = ltLtAndVSSVI32AVX512
+	s.Lanes[218].Run = ltLtAndVSSVI64AVX512
+	s.Lanes[219].Run = ltLtAndVSSVF64AVX512
+	s.Lanes[220].Run = ltLtAndVSVSI8AVX512
+	s.Lanes[221].Run = ltLtAndVSVSI16AVX512
+	s.Lanes[222].Run = ltLtAndVSVSI32AVX512
+	s.Lanes[223].Run = ltLtAndVSVSI64AVX512
+	s.Lanes[224].Run = ltLtAndVSVSF64AVX512
+	s.Lanes[225].Run = ltLtAndSVSVI8AVX512
+	s.Lanes[226].Run = ltLtAndSVSVI16AVX512
+	s.Lanes[227].Run = ltLtAndSVSVI32AVX512
+	s.Lanes[228].Run = ltLtAndSVSVI64AVX512
+	s.Lanes[229].Run = ltLtAndSVSVF64AVX512
+	s.Lanes[230].Run = leLeAndVSSVF64AVX512
+	s.Lanes[231].Run = addLtVSSI8AVX512
+	s.Lanes[232].Run = addLtVSSI16AVX512
+	s.Lanes[233].Run = addLtVSSI32AVX512
+	s.Lanes[234].Run = addLtVSSI64AVX512
+	s.Lanes[235].Run = addLtVSSF64AVX512
+	s.Lanes[236].Run = addLtSVSI8AVX512
+	s.Lanes[237].Run = addLtSVSI16AVX512
+	s.Lanes[238].Run = addLtSVSI32AVX512
+	s.Lanes[239].Run = addLtSVSI64AVX512
+	s.Lanes[240].Run = addLtSVSF64AVX512
+	s.Lanes[241].Run = mulLtVSSI8AVX512
+	s.Lanes[242].Run = mulLtVSSI16AVX512
+	s.Lanes[243].Run = mulLtVSSI32AVX512
+	s.Lanes[244].Run = mulLtVSSI64AVX512
+	s.Lanes[245].Run = mulLtVSSF64AVX512
+	s.Lanes[246].Run = mulLtSVSI8AVX512
+	s.Lanes[247].Run = mulLtSVSI16AVX512
+	s.Lanes[248].Run = mulLtSVSI32AVX512
+	s.Lanes[249].Run = mulLtSVSI64AVX512
+	s.Lanes[250].Run = mulLtSVSF64AVX512
+	s.Lanes[251].Run = andEqVSSI8AVX512
+	s.Lanes[252].Run = andEqVSSI16AVX512
+	s.Lanes[253].Run = andEqVSSI32AVX512
+	s.Lanes[254].Run = andEqVSSI64AVX512
+	s.Lanes[255].Run = xorPopcountLtVSSI8AVX512
+	s.Lanes[256].Run = xorPopcountLtVSSI16AVX512
+	s.Lanes[257].Run = xorPopcountLtVSSI32AVX512
+	s.Lanes[258].Run = xorPopcountLtVSSI64AVX512
+	s.Lanes[259].Run = andPopcountLtSVSI8AVX512
+	s.Lanes[260].Run = andPopcountLtSVSI16AVX512
+	s.Lanes[261].Run = andPopcountLtSVSI32AVX512
+	s.Lanes[262].Run = andPopcountLtSVSI64AVX512
+	s.Lanes[263].Run = subLtVSSF64AVX512
+	s.Lanes[264].Run = subLtSVSF64AVX512
+	s.Lanes[265].Run = subLtSVSF64Form2AVX512
+	s.Lanes[266].Run = subLtSSVF64AVX512
+	s.Lanes[267].Run = subAbsLtVSSF64AVX512
+	s.Lanes[268].Run = subAbsLeVSSF64AVX512
+	s.Lanes[269].Run = mulAddVSVI32AVX512
+	s.Lanes[270].Run = mulAddVSVI64AVX512
+	s.Lanes[271].Run = mulAddVSVF64AVX512
+	s.Lanes[272].Run = mulMulAddVSVSI32AVX512
+	s.Lanes[273].Run = mulMulAddVSVSI64AVX512
+	s.Lanes[274].Run = mulMulAddVSVSF64AVX512
+	s.Lanes[275].Run = mulAddLtVSVSI32AVX512
+	s.Lanes[276].Run = mulAddLtVSVSI64AVX512
+	s.Lanes[277].Run = mulAddLtVSVSF64AVX512
+	s.Lanes[278].Run = mulAddLtSVSVI32AVX512
+	s.Lanes[279].Run = mulAddLtSVSVI64AVX512
+	s.Lanes[280].Run = mulAddLtSVSVF64AVX512
+	s.Lanes[281].Run = subSquareVSI32AVX512
+	s.Lanes[282].Run = subSquareVSI64AVX512
+	s.Lanes[283].Run = subSquareVSF64AVX512
+	s.Lanes[284].Run = subSquareAddVSVI32AVX512
+	s.Lanes[285].Run = subSquareAddVSVI64AVX512
+	s.Lanes[286].Run = subSquareAddVSVF64AVX512
+	s.Lanes[287].Run = subSquareSubSquareAddVSVSI32AVX512
+	s.Lanes[288].Run = subSquareSubSquareAddVSVSI64AVX512
+	s.Lanes[289].Run = subSquareSubSquareAddVSVSF64AVX512
+	s.Lanes[290].Run = subSquareAddLtVSVSI32AVX512
+	s.Lanes[291].Run = subSquareAddLtVSVSI64AVX512
+	s.Lanes[292].Run = subSquareAddLtVSVSF64AVX512
+	s.Lanes[293].Run = subAbsVSI32AVX512
+	s.Lanes[294].Run = subAbsVSI64AVX512
+	s.Lanes[295].Run = subAbsVSF64AVX512
+	s.Lanes[296].Run = subAbsAddVSVI32AVX512
+	s.Lanes[297].Run = subAbsAddVSVI64AVX512
+	s.Lanes[298].Run = subAbsAddVSVF64AVX512
 	s.Index = indexAVX512
 	s.Greatest = greatestAVX512
 	s.Compress[0] = compress8AVX512
@@ -639,6 +660,23 @@ func layAvx512(s *kernels.Set) {
 	s.GatherBits[1] = gatherBitsFromManyAVX512
 	s.CopySpans[1][0] = copySpans32FromManyAVX512
 	s.CopySpans[1][1] = copySpans64FromManyAVX512
+	s.ShiftBits = shiftBitsAVX512
+	s.Append[0] = append8AVX512
+	s.SignedBounds[0] = signedBounds8AVX512
+	s.UnsignedBounds[0] = unsignedBounds8AVX512
+	s.Append[1] = append16AVX512
+	s.SignedBounds[1] = signedBounds16AVX512
+	s.UnsignedBounds[1] = unsignedBounds16AVX512
+	s.Append[2] = append32AVX512
+	s.SignedBounds[2] = signedBounds32AVX512
+	s.UnsignedBounds[2] = unsignedBounds32AVX512
+	s.Append[3] = append64AVX512
+	s.SignedBounds[3] = signedBounds64AVX512
+	s.UnsignedBounds[3] = unsignedBounds64AVX512
+	s.Rebase[0] = rebase32AVX512
+	s.FloatBounds[0] = floatBounds32AVX512
+	s.Rebase[1] = rebase64AVX512
+	s.FloatBounds[1] = floatBounds64AVX512
 }
 
 // copySI8AVX2 computes s0.
@@ -1151,10 +1189,20 @@ func withsignVVI32AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func withsignVVI64AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// copyVI64AVX2 computes v0.
+//
+//go:noescape
+func copyVI64AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // tofloatVI64AVX2 computes tofloat(v0).
 //
 //go:noescape
 func tofloatVI64AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// copyVF64AVX2 computes v0.
+//
+//go:noescape
+func copyVF64AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // divVVF64AVX2 computes div(v0, v1).
 //
@@ -2191,6 +2239,91 @@ func copySpans32FromManyAVX2(dst, ends, starts, src, segments unsafe.Pointer, n 
 //go:noescape
 func copySpans64FromManyAVX2(dst, ends, starts, src, segments unsafe.Pointer, n int)
 
+// shiftBitsAVX2 copies bits that start within a byte.
+//
+//go:noescape
+func shiftBitsAVX2(dst, src unsafe.Pointer, n, shift int)
+
+// append8AVX2 copies consecutive values.
+//
+//go:noescape
+func append8AVX2(dst, src unsafe.Pointer, n int)
+
+// signedBounds8AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds8AVX2(state, src unsafe.Pointer, n int)
+
+// unsignedBounds8AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds8AVX2(state, src unsafe.Pointer, n int)
+
+// append16AVX2 copies consecutive values.
+//
+//go:noescape
+func append16AVX2(dst, src unsafe.Pointer, n int)
+
+// signedBounds16AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds16AVX2(state, src unsafe.Pointer, n int)
+
+// unsignedBounds16AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds16AVX2(state, src unsafe.Pointer, n int)
+
+// append32AVX2 copies consecutive values.
+//
+//go:noescape
+func append32AVX2(dst, src unsafe.Pointer, n int)
+
+// signedBounds32AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds32AVX2(state, src unsafe.Pointer, n int)
+
+// unsignedBounds32AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds32AVX2(state, src unsafe.Pointer, n int)
+
+// append64AVX2 copies consecutive values.
+//
+//go:noescape
+func append64AVX2(dst, src unsafe.Pointer, n int)
+
+// signedBounds64AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds64AVX2(state, src unsafe.Pointer, n int)
+
+// unsignedBounds64AVX2 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds64AVX2(state, src unsafe.Pointer, n int)
+
+// rebase32AVX2 moves offsets.
+//
+//go:noescape
+func rebase32AVX2(dst, src unsafe.Pointer, n, by int)
+
+// floatBounds32AVX2 finds the least and the greatest value, and NaN.
+//
+//go:noescape
+func floatBounds32AVX2(state, src unsafe.Pointer, n int)
+
+// rebase64AVX2 moves offsets.
+//
+//go:noescape
+func rebase64AVX2(dst, src unsafe.Pointer, n, by int)
+
+// floatBounds64AVX2 finds the least and the greatest value, and NaN.
+//
+//go:noescape
+func floatBounds64AVX2(state, src unsafe.Pointer, n int)
+
 // copySI8AVX512 computes s0.
 //
 //go:noescape
@@ -2701,10 +2834,20 @@ func withsignVVI32AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func withsignVVI64AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// copyVI64AVX512 computes v0.
+//
+//go:noescape
+func copyVI64AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // tofloatVI64AVX512 computes tofloat(v0).
 //
 //go:noescape
 func tofloatVI64AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// copyVF64AVX512 computes v0.
+//
+//go:noescape
+func copyVF64AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // divVVF64AVX512 computes div(v0, v1).
 //
@@ -3740,3 +3883,88 @@ func copySpans32FromManyAVX512(dst, ends, starts, src, segments unsafe.Pointer, 
 //
 //go:noescape
 func copySpans64FromManyAVX512(dst, ends, starts, src, segments unsafe.Pointer, n int)
+
+// shiftBitsAVX512 copies bits that start within a byte.
+//
+//go:noescape
+func shiftBitsAVX512(dst, src unsafe.Pointer, n, shift int)
+
+// append8AVX512 copies consecutive values.
+//
+//go:noescape
+func append8AVX512(dst, src unsafe.Pointer, n int)
+
+// signedBounds8AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds8AVX512(state, src unsafe.Pointer, n int)
+
+// unsignedBounds8AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds8AVX512(state, src unsafe.Pointer, n int)
+
+// append16AVX512 copies consecutive values.
+//
+//go:noescape
+func append16AVX512(dst, src unsafe.Pointer, n int)
+
+// signedBounds16AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds16AVX512(state, src unsafe.Pointer, n int)
+
+// unsignedBounds16AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds16AVX512(state, src unsafe.Pointer, n int)
+
+// append32AVX512 copies consecutive values.
+//
+//go:noescape
+func append32AVX512(dst, src unsafe.Pointer, n int)
+
+// signedBounds32AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds32AVX512(state, src unsafe.Pointer, n int)
+
+// unsignedBounds32AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds32AVX512(state, src unsafe.Pointer, n int)
+
+// append64AVX512 copies consecutive values.
+//
+//go:noescape
+func append64AVX512(dst, src unsafe.Pointer, n int)
+
+// signedBounds64AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds64AVX512(state, src unsafe.Pointer, n int)
+
+// unsignedBounds64AVX512 finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds64AVX512(state, src unsafe.Pointer, n int)
+
+// rebase32AVX512 moves offsets.
+//
+//go:noescape
+func rebase32AVX512(dst, src unsafe.Pointer, n, by int)
+
+// floatBounds32AVX512 finds the least and the greatest value, and NaN.
+//
+//go:noescape
+func floatBounds32AVX512(state, src unsafe.Pointer, n int)
+
+// rebase64AVX512 moves offsets.
+//
+//go:noescape
+func rebase64AVX512(dst, src unsafe.Pointer, n, by int)
+
+// floatBounds64AVX512 finds the least and the greatest value, and NaN.
+//
+//go:noescape
+func floatBounds64AVX512(state, src unsafe.Pointer, n int)

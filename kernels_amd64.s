@@ -4760,6 +4760,39 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func copyVI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX
+TEXT ·copyVI64AVX2(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ out+0(FP), CX
+	MOVQ lanes+24(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVQ    (AX), R8
+	MOVQ    8(AX), R9
+	MOVLQZX (R9)(DI*4), R9
+	LEAQ    (R8)(R9*8), R8
+	LEAQ    (CX)(SI*8), R9
+	MOVQ    $+0, R10
+
+loop2:
+	VMOVDQU (R8)(R10*8), Y0
+	VMOVDQU Y0, (R9)(R10*8)
+	VMOVDQU 32(R8)(R10*8), Y0
+	VMOVDQU Y0, 32(R9)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, DX
+	JLT     loop2
+	ADDQ    DX, SI
+	ADDQ    $+1, DI
+	CMPQ    DI, BX
+	JLT     loop1
+	VZEROUPPER
+	RET
+
 // func tofloatVI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·tofloatVI64AVX2(SB), NOSPLIT, $0-40
@@ -4799,6 +4832,39 @@ loop2:
 	VSUBPD  Y3, Y5, Y5
 	VADDPD  Y4, Y5, Y4
 	VMOVDQU Y4, 32(R9)(R10*8)
+	ADDQ    $+8, R10
+	CMPQ    R10, DX
+	JLT     loop2
+	ADDQ    DX, SI
+	ADDQ    $+1, DI
+	CMPQ    DI, BX
+	JLT     loop1
+	VZEROUPPER
+	RET
+
+// func copyVF64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX
+TEXT ·copyVF64AVX2(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ out+0(FP), CX
+	MOVQ lanes+24(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVQ    (AX), R8
+	MOVQ    8(AX), R9
+	MOVLQZX (R9)(DI*4), R9
+	LEAQ    (R8)(R9*8), R8
+	LEAQ    (CX)(SI*8), R9
+	MOVQ    $+0, R10
+
+loop2:
+	VMOVDQU (R8)(R10*8), Y0
+	VMOVDQU Y0, (R9)(R10*8)
+	VMOVDQU 32(R8)(R10*8), Y0
+	VMOVDQU Y0, 32(R9)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, DX
 	JLT     loop2
@@ -16914,6 +16980,623 @@ done2:
 	VZEROUPPER
 	RET
 
+// func shiftBitsAVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, shift int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·shiftBitsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         shift+24(FP), AX
+	MOVQ         n+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         $+0, SI
+	MOVQ         $+8, DI
+	SUBQ         AX, DI
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         CX, R8
+	SUBQ         $+31, R8
+	CMPQ         SI, R8
+	JGE          done1
+
+loop1:
+	VMOVDQU (DX)(SI*1), Y2
+	VPSRLVQ Y0, Y2, Y2
+	VMOVDQU 1(DX)(SI*1), Y3
+	VPSLLVQ Y1, Y3, Y3
+	VPOR    Y3, Y2, Y3
+	VMOVDQU Y3, (BX)(SI*1)
+	ADDQ    $+32, SI
+	CMPQ    SI, R8
+	JLT     loop1
+
+done1:
+	CMPQ SI, CX
+	JGE  done2
+
+loop2:
+	MOVBQZX (DX)(SI*1), R8
+	SHRXQ   AX, R8, R8
+	MOVBQZX 1(DX)(SI*1), R9
+	SHLXQ   DI, R9, R9
+	ORQ     R9, R8
+	MOVB    R8, (BX)(SI*1)
+	ADDQ    $+1, SI
+	CMPQ    SI, CX
+	JLT     loop2
+
+done2:
+	VZEROUPPER
+	RET
+
+// func append8AVX2(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX
+TEXT ·append8AVX2(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+127, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU (CX)(BX*1), Y0
+	VMOVDQU Y0, (DX)(BX*1)
+	VMOVDQU 32(CX)(BX*1), Y0
+	VMOVDQU Y0, 32(DX)(BX*1)
+	VMOVDQU 64(CX)(BX*1), Y0
+	VMOVDQU Y0, 64(DX)(BX*1)
+	VMOVDQU 96(CX)(BX*1), Y0
+	VMOVDQU Y0, 96(DX)(BX*1)
+	ADDQ    $+128, BX
+	CMPQ    BX, SI
+	JLT     loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+31, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU (CX)(BX*1), Y0
+	VMOVDQU Y0, (DX)(BX*1)
+	ADDQ    $+32, BX
+	CMPQ    BX, SI
+	JLT     loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVBQZX (CX)(BX*1), SI
+	MOVB    SI, (DX)(BX*1)
+	ADDQ    $+1, BX
+	CMPQ    BX, AX
+	JLT     loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds8AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·signedBounds8AVX2(SB), NOSPLIT, $0-24
+	MOVQ    state+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 64(AX), Y1
+	MOVQ    $+0, BX
+
+loop1:
+	VMOVDQU (CX)(BX*1), Y2
+	VPMINSB Y0, Y2, Y3
+	VMOVDQU Y3, Y0
+	VPMAXSB Y1, Y2, Y2
+	VMOVDQU Y2, Y1
+	ADDQ    $+32, BX
+	CMPQ    BX, DX
+	JLT     loop1
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds8AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·unsignedBounds8AVX2(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table34<>+0(SB), Y0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU      (AX), Y1
+	VPXOR        Y0, Y1, Y1
+	VMOVDQU      64(AX), Y2
+	VPXOR        Y0, Y2, Y2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU (CX)(BX*1), Y3
+	VPXOR   Y0, Y3, Y3
+	VPMINSB Y1, Y3, Y4
+	VMOVDQU Y4, Y1
+	VPMAXSB Y2, Y3, Y3
+	VMOVDQU Y3, Y2
+	ADDQ    $+32, BX
+	CMPQ    BX, DX
+	JLT     loop1
+	VPXOR   Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VPXOR   Y0, Y2, Y0
+	VMOVDQU Y0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func append16AVX2(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX
+TEXT ·append16AVX2(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+63, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU (CX)(BX*2), Y0
+	VMOVDQU Y0, (DX)(BX*2)
+	VMOVDQU 32(CX)(BX*2), Y0
+	VMOVDQU Y0, 32(DX)(BX*2)
+	VMOVDQU 64(CX)(BX*2), Y0
+	VMOVDQU Y0, 64(DX)(BX*2)
+	VMOVDQU 96(CX)(BX*2), Y0
+	VMOVDQU Y0, 96(DX)(BX*2)
+	ADDQ    $+64, BX
+	CMPQ    BX, SI
+	JLT     loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+15, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU (CX)(BX*2), Y0
+	VMOVDQU Y0, (DX)(BX*2)
+	ADDQ    $+16, BX
+	CMPQ    BX, SI
+	JLT     loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVWQZX (CX)(BX*2), SI
+	MOVW    SI, (DX)(BX*2)
+	ADDQ    $+1, BX
+	CMPQ    BX, AX
+	JLT     loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds16AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·signedBounds16AVX2(SB), NOSPLIT, $0-24
+	MOVQ    state+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 64(AX), Y1
+	MOVQ    $+0, BX
+
+loop1:
+	VMOVDQU (CX)(BX*2), Y2
+	VPMINSW Y0, Y2, Y3
+	VMOVDQU Y3, Y0
+	VPMAXSW Y1, Y2, Y2
+	VMOVDQU Y2, Y1
+	ADDQ    $+16, BX
+	CMPQ    BX, DX
+	JLT     loop1
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds16AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·unsignedBounds16AVX2(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table35<>+0(SB), Y0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU      (AX), Y1
+	VPXOR        Y0, Y1, Y1
+	VMOVDQU      64(AX), Y2
+	VPXOR        Y0, Y2, Y2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU (CX)(BX*2), Y3
+	VPXOR   Y0, Y3, Y3
+	VPMINSW Y1, Y3, Y4
+	VMOVDQU Y4, Y1
+	VPMAXSW Y2, Y3, Y3
+	VMOVDQU Y3, Y2
+	ADDQ    $+16, BX
+	CMPQ    BX, DX
+	JLT     loop1
+	VPXOR   Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VPXOR   Y0, Y2, Y0
+	VMOVDQU Y0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func append32AVX2(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX
+TEXT ·append32AVX2(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+31, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU (CX)(BX*4), Y0
+	VMOVDQU Y0, (DX)(BX*4)
+	VMOVDQU 32(CX)(BX*4), Y0
+	VMOVDQU Y0, 32(DX)(BX*4)
+	VMOVDQU 64(CX)(BX*4), Y0
+	VMOVDQU Y0, 64(DX)(BX*4)
+	VMOVDQU 96(CX)(BX*4), Y0
+	VMOVDQU Y0, 96(DX)(BX*4)
+	ADDQ    $+32, BX
+	CMPQ    BX, SI
+	JLT     loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+7, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU (CX)(BX*4), Y0
+	VMOVDQU Y0, (DX)(BX*4)
+	ADDQ    $+8, BX
+	CMPQ    BX, SI
+	JLT     loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVLQZX (CX)(BX*4), SI
+	MOVL    SI, (DX)(BX*4)
+	ADDQ    $+1, BX
+	CMPQ    BX, AX
+	JLT     loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds32AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·signedBounds32AVX2(SB), NOSPLIT, $0-24
+	MOVQ    state+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 64(AX), Y1
+	MOVQ    $+0, BX
+
+loop1:
+	VMOVDQU (CX)(BX*4), Y2
+	VPMINSD Y0, Y2, Y3
+	VMOVDQU Y3, Y0
+	VPMAXSD Y1, Y2, Y2
+	VMOVDQU Y2, Y1
+	ADDQ    $+8, BX
+	CMPQ    BX, DX
+	JLT     loop1
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds32AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·unsignedBounds32AVX2(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table1<>+0(SB), Y0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU      (AX), Y1
+	VPXOR        Y0, Y1, Y1
+	VMOVDQU      64(AX), Y2
+	VPXOR        Y0, Y2, Y2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU (CX)(BX*4), Y3
+	VPXOR   Y0, Y3, Y3
+	VPMINSD Y1, Y3, Y4
+	VMOVDQU Y4, Y1
+	VPMAXSD Y2, Y3, Y3
+	VMOVDQU Y3, Y2
+	ADDQ    $+8, BX
+	CMPQ    BX, DX
+	JLT     loop1
+	VPXOR   Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VPXOR   Y0, Y2, Y0
+	VMOVDQU Y0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func append64AVX2(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX
+TEXT ·append64AVX2(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+15, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU (CX)(BX*8), Y0
+	VMOVDQU Y0, (DX)(BX*8)
+	VMOVDQU 32(CX)(BX*8), Y0
+	VMOVDQU Y0, 32(DX)(BX*8)
+	VMOVDQU 64(CX)(BX*8), Y0
+	VMOVDQU Y0, 64(DX)(BX*8)
+	VMOVDQU 96(CX)(BX*8), Y0
+	VMOVDQU Y0, 96(DX)(BX*8)
+	ADDQ    $+16, BX
+	CMPQ    BX, SI
+	JLT     loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+3, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU (CX)(BX*8), Y0
+	VMOVDQU Y0, (DX)(BX*8)
+	ADDQ    $+4, BX
+	CMPQ    BX, SI
+	JLT     loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVQ (CX)(BX*8), SI
+	MOVQ SI, (DX)(BX*8)
+	ADDQ $+1, BX
+	CMPQ BX, AX
+	JLT  loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds64AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·signedBounds64AVX2(SB), NOSPLIT, $0-24
+	MOVQ    state+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 64(AX), Y1
+	MOVQ    $+0, BX
+
+loop1:
+	VMOVDQU   (CX)(BX*8), Y2
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y3
+	VMOVDQU   Y3, Y0
+	VPCMPGTQ  Y1, Y2, Y3
+	VPBLENDVB Y3, Y2, Y1, Y3
+	VMOVDQU   Y3, Y1
+	ADDQ      $+4, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU   Y0, (AX)
+	VMOVDQU   Y1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds64AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·unsignedBounds64AVX2(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table2<>+0(SB), Y0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU      (AX), Y1
+	VPXOR        Y0, Y1, Y1
+	VMOVDQU      64(AX), Y2
+	VPXOR        Y0, Y2, Y2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU   (CX)(BX*8), Y3
+	VPXOR     Y0, Y3, Y3
+	VPCMPGTQ  Y3, Y1, Y4
+	VPBLENDVB Y4, Y3, Y1, Y4
+	VMOVDQU   Y4, Y1
+	VPCMPGTQ  Y2, Y3, Y4
+	VPBLENDVB Y4, Y3, Y2, Y4
+	VMOVDQU   Y4, Y2
+	ADDQ      $+4, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VPXOR     Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)
+	VPXOR     Y0, Y2, Y0
+	VMOVDQU   Y0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func rebase32AVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, by int)
+// Requires: AVX, AVX2
+TEXT ·rebase32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         by+24(FP), AX
+	MOVQ         n+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         $+0, SI
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         CX, DI
+	SUBQ         $+7, DI
+	CMPQ         SI, DI
+	JGE          done1
+
+loop1:
+	VMOVDQU (DX)(SI*4), Y1
+	VPADDD  Y0, Y1, Y1
+	VMOVDQU Y1, (BX)(SI*4)
+	ADDQ    $+8, SI
+	CMPQ    SI, DI
+	JLT     loop1
+
+done1:
+	CMPQ SI, CX
+	JGE  done2
+
+loop2:
+	MOVLQZX (DX)(SI*4), DI
+	ADDQ    AX, DI
+	MOVL    DI, (BX)(SI*4)
+	ADDQ    $+1, SI
+	CMPQ    SI, CX
+	JLT     loop2
+
+done2:
+	VZEROUPPER
+	RET
+
+// func floatBounds32AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·floatBounds32AVX2(SB), NOSPLIT, $0-24
+	MOVQ    state+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 64(AX), Y1
+	VMOVDQU 128(AX), Y2
+	MOVQ    $+0, BX
+
+loop1:
+	VMOVDQU   (CX)(BX*4), Y3
+	VMINPS    Y0, Y3, Y4
+	VMOVDQU   Y4, Y0
+	VMAXPS    Y1, Y3, Y4
+	VMOVDQU   Y4, Y1
+	VCMPPS    $0x00, Y3, Y3, Y4
+	VPBLENDVB Y4, Y2, Y3, Y4
+	VMOVDQU   Y4, Y2
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU   Y0, (AX)
+	VMOVDQU   Y1, 64(AX)
+	VMOVDQU   Y2, 128(AX)
+	VZEROUPPER
+	RET
+
+// func rebase64AVX2(dst unsafe.Pointer, src unsafe.Pointer, n int, by int)
+// Requires: AVX, AVX2
+TEXT ·rebase64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         by+24(FP), AX
+	MOVQ         n+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         $+0, SI
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         CX, DI
+	SUBQ         $+3, DI
+	CMPQ         SI, DI
+	JGE          done1
+
+loop1:
+	VMOVDQU (DX)(SI*8), Y1
+	VPADDQ  Y0, Y1, Y1
+	VMOVDQU Y1, (BX)(SI*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, DI
+	JLT     loop1
+
+done1:
+	CMPQ SI, CX
+	JGE  done2
+
+loop2:
+	MOVQ (DX)(SI*8), DI
+	ADDQ AX, DI
+	MOVQ DI, (BX)(SI*8)
+	ADDQ $+1, SI
+	CMPQ SI, CX
+	JLT  loop2
+
+done2:
+	VZEROUPPER
+	RET
+
+// func floatBounds64AVX2(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·floatBounds64AVX2(SB), NOSPLIT, $0-24
+	MOVQ    state+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 64(AX), Y1
+	VMOVDQU 128(AX), Y2
+	MOVQ    $+0, BX
+
+loop1:
+	VMOVDQU   (CX)(BX*8), Y3
+	VMINPD    Y0, Y3, Y4
+	VMOVDQU   Y4, Y0
+	VMAXPD    Y1, Y3, Y4
+	VMOVDQU   Y4, Y1
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VPBLENDVB Y4, Y2, Y3, Y4
+	VMOVDQU   Y4, Y2
+	ADDQ      $+4, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU   Y0, (AX)
+	VMOVDQU   Y1, 64(AX)
+	VMOVDQU   Y2, 128(AX)
+	VZEROUPPER
+	RET
+
 // func copySI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·copySI8AVX512(SB), NOSPLIT, $0-40
@@ -20770,7 +21453,7 @@ loop2:
 // func popcountVI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table34<>+0(SB), Z0
+	VMOVDQU64    table36<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
@@ -20809,7 +21492,7 @@ loop2:
 // func popcountVI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table34<>+0(SB), Z0
+	VMOVDQU64    table36<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -21318,6 +22001,39 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func copyVI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·copyVI64AVX512(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ out+0(FP), CX
+	MOVQ lanes+24(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVQ    (AX), R8
+	MOVQ    8(AX), R9
+	MOVLQZX (R9)(DI*4), R9
+	LEAQ    (R8)(R9*8), R8
+	LEAQ    (CX)(SI*8), R9
+	MOVQ    $+0, R10
+
+loop2:
+	VMOVDQU64 (R8)(R10*8), Z0
+	VMOVDQU64 Z0, (R9)(R10*8)
+	VMOVDQU64 64(R8)(R10*8), Z0
+	VMOVDQU64 Z0, 64(R9)(R10*8)
+	ADDQ      $+16, R10
+	CMPQ      R10, DX
+	JLT       loop2
+	ADDQ      DX, SI
+	ADDQ      $+1, DI
+	CMPQ      DI, BX
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func tofloatVI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·tofloatVI64AVX512(SB), NOSPLIT, $0-40
@@ -21342,6 +22058,39 @@ loop2:
 	VMOVDQU64 Z0, (R9)(R10*8)
 	VMOVDQU64 64(R8)(R10*8), Z0
 	VCVTQQ2PD Z0, Z0
+	VMOVDQU64 Z0, 64(R9)(R10*8)
+	ADDQ      $+16, R10
+	CMPQ      R10, DX
+	JLT       loop2
+	ADDQ      DX, SI
+	ADDQ      $+1, DI
+	CMPQ      DI, BX
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func copyVF64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·copyVF64AVX512(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ out+0(FP), CX
+	MOVQ lanes+24(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVQ    (AX), R8
+	MOVQ    8(AX), R9
+	MOVLQZX (R9)(DI*4), R9
+	LEAQ    (R8)(R9*8), R8
+	LEAQ    (CX)(SI*8), R9
+	MOVQ    $+0, R10
+
+loop2:
+	VMOVDQU64 (R8)(R10*8), Z0
+	VMOVDQU64 Z0, (R9)(R10*8)
+	VMOVDQU64 64(R8)(R10*8), Z0
 	VMOVDQU64 Z0, 64(R9)(R10*8)
 	ADDQ      $+16, R10
 	CMPQ      R10, DX
@@ -27895,7 +28644,7 @@ loop2:
 // func xorPopcountLtVSSI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table34<>+0(SB), Z0
+	VMOVDQU64    table36<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         flip+32(FP), CX
@@ -27946,7 +28695,7 @@ loop2:
 // func xorPopcountLtVSSI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table34<>+0(SB), Z0
+	VMOVDQU64    table36<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -28146,7 +28895,7 @@ loop2:
 // func andPopcountLtSVSI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table34<>+0(SB), Z0
+	VMOVDQU64    table36<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         flip+32(FP), CX
@@ -28197,7 +28946,7 @@ loop2:
 // func andPopcountLtSVSI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table34<>+0(SB), Z0
+	VMOVDQU64    table36<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -30455,8 +31204,8 @@ loop2:
 // func indexAVX512(dst unsafe.Pointer, mask unsafe.Pointer, words int, first int) int
 // Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
 TEXT ·indexAVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table35<>+0(SB), Z0
-	VPBROADCASTQ table36<>+0(SB), Z1
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table38<>+0(SB), Z1
 	MOVQ         mask+8(FP), AX
 	MOVQ         first+24(FP), CX
 	MOVQ         dst+0(FP), DX
@@ -32418,6 +33167,619 @@ done2:
 	VZEROUPPER
 	RET
 
+// func shiftBitsAVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, shift int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shiftBitsAVX512(SB), NOSPLIT, $0-32
+	MOVQ         shift+24(FP), AX
+	MOVQ         n+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         $+0, SI
+	MOVQ         $+8, DI
+	SUBQ         AX, DI
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         CX, R8
+	SUBQ         $+63, R8
+	CMPQ         SI, R8
+	JGE          done1
+
+loop1:
+	VMOVDQU64 (DX)(SI*1), Z2
+	VPSRLVQ   Z0, Z2, Z2
+	VMOVDQU64 1(DX)(SI*1), Z3
+	VPSLLVQ   Z1, Z3, Z3
+	VPORQ     Z3, Z2, Z3
+	VMOVDQU64 Z3, (BX)(SI*1)
+	ADDQ      $+64, SI
+	CMPQ      SI, R8
+	JLT       loop1
+
+done1:
+	CMPQ SI, CX
+	JGE  done2
+
+loop2:
+	MOVBQZX (DX)(SI*1), R8
+	SHRXQ   AX, R8, R8
+	MOVBQZX 1(DX)(SI*1), R9
+	SHLXQ   DI, R9, R9
+	ORQ     R9, R8
+	MOVB    R8, (BX)(SI*1)
+	ADDQ    $+1, SI
+	CMPQ    SI, CX
+	JLT     loop2
+
+done2:
+	VZEROUPPER
+	RET
+
+// func append8AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·append8AVX512(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+255, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU64 (CX)(BX*1), Z0
+	VMOVDQU64 Z0, (DX)(BX*1)
+	VMOVDQU64 64(CX)(BX*1), Z0
+	VMOVDQU64 Z0, 64(DX)(BX*1)
+	VMOVDQU64 128(CX)(BX*1), Z0
+	VMOVDQU64 Z0, 128(DX)(BX*1)
+	VMOVDQU64 192(CX)(BX*1), Z0
+	VMOVDQU64 Z0, 192(DX)(BX*1)
+	ADDQ      $+256, BX
+	CMPQ      BX, SI
+	JLT       loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+63, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU64 (CX)(BX*1), Z0
+	VMOVDQU64 Z0, (DX)(BX*1)
+	ADDQ      $+64, BX
+	CMPQ      BX, SI
+	JLT       loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVBQZX (CX)(BX*1), SI
+	MOVB    SI, (DX)(BX*1)
+	ADDQ    $+1, BX
+	CMPQ    BX, AX
+	JLT     loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds8AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·signedBounds8AVX512(SB), NOSPLIT, $0-24
+	MOVQ      state+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      n+16(FP), DX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 64(AX), Z1
+	MOVQ      $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*1), Z2
+	VPMINSB   Z0, Z2, Z3
+	VMOVDQU64 Z3, Z0
+	VPMAXSB   Z1, Z2, Z2
+	VMOVDQU64 Z2, Z1
+	ADDQ      $+64, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds8AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·unsignedBounds8AVX512(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table34<>+0(SB), Z0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU64    (AX), Z1
+	VPXORQ       Z0, Z1, Z1
+	VMOVDQU64    64(AX), Z2
+	VPXORQ       Z0, Z2, Z2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*1), Z3
+	VPXORQ    Z0, Z3, Z3
+	VPMINSB   Z1, Z3, Z4
+	VMOVDQU64 Z4, Z1
+	VPMAXSB   Z2, Z3, Z3
+	VMOVDQU64 Z3, Z2
+	ADDQ      $+64, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)
+	VPXORQ    Z0, Z2, Z0
+	VMOVDQU64 Z0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func append16AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·append16AVX512(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+127, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU64 (CX)(BX*2), Z0
+	VMOVDQU64 Z0, (DX)(BX*2)
+	VMOVDQU64 64(CX)(BX*2), Z0
+	VMOVDQU64 Z0, 64(DX)(BX*2)
+	VMOVDQU64 128(CX)(BX*2), Z0
+	VMOVDQU64 Z0, 128(DX)(BX*2)
+	VMOVDQU64 192(CX)(BX*2), Z0
+	VMOVDQU64 Z0, 192(DX)(BX*2)
+	ADDQ      $+128, BX
+	CMPQ      BX, SI
+	JLT       loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+31, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU64 (CX)(BX*2), Z0
+	VMOVDQU64 Z0, (DX)(BX*2)
+	ADDQ      $+32, BX
+	CMPQ      BX, SI
+	JLT       loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVWQZX (CX)(BX*2), SI
+	MOVW    SI, (DX)(BX*2)
+	ADDQ    $+1, BX
+	CMPQ    BX, AX
+	JLT     loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds16AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·signedBounds16AVX512(SB), NOSPLIT, $0-24
+	MOVQ      state+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      n+16(FP), DX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 64(AX), Z1
+	MOVQ      $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*2), Z2
+	VPMINSW   Z0, Z2, Z3
+	VMOVDQU64 Z3, Z0
+	VPMAXSW   Z1, Z2, Z2
+	VMOVDQU64 Z2, Z1
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds16AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·unsignedBounds16AVX512(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table35<>+0(SB), Z0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU64    (AX), Z1
+	VPXORQ       Z0, Z1, Z1
+	VMOVDQU64    64(AX), Z2
+	VPXORQ       Z0, Z2, Z2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*2), Z3
+	VPXORQ    Z0, Z3, Z3
+	VPMINSW   Z1, Z3, Z4
+	VMOVDQU64 Z4, Z1
+	VPMAXSW   Z2, Z3, Z3
+	VMOVDQU64 Z3, Z2
+	ADDQ      $+32, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)
+	VPXORQ    Z0, Z2, Z0
+	VMOVDQU64 Z0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func append32AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·append32AVX512(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+63, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU64 (CX)(BX*4), Z0
+	VMOVDQU64 Z0, (DX)(BX*4)
+	VMOVDQU64 64(CX)(BX*4), Z0
+	VMOVDQU64 Z0, 64(DX)(BX*4)
+	VMOVDQU64 128(CX)(BX*4), Z0
+	VMOVDQU64 Z0, 128(DX)(BX*4)
+	VMOVDQU64 192(CX)(BX*4), Z0
+	VMOVDQU64 Z0, 192(DX)(BX*4)
+	ADDQ      $+64, BX
+	CMPQ      BX, SI
+	JLT       loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+15, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU64 (CX)(BX*4), Z0
+	VMOVDQU64 Z0, (DX)(BX*4)
+	ADDQ      $+16, BX
+	CMPQ      BX, SI
+	JLT       loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVLQZX (CX)(BX*4), SI
+	MOVL    SI, (DX)(BX*4)
+	ADDQ    $+1, BX
+	CMPQ    BX, AX
+	JLT     loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds32AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·signedBounds32AVX512(SB), NOSPLIT, $0-24
+	MOVQ      state+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      n+16(FP), DX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 64(AX), Z1
+	MOVQ      $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*4), Z2
+	VPMINSD   Z0, Z2, Z3
+	VMOVDQU64 Z3, Z0
+	VPMAXSD   Z1, Z2, Z2
+	VMOVDQU64 Z2, Z1
+	ADDQ      $+16, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds32AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·unsignedBounds32AVX512(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table1<>+0(SB), Z0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU64    (AX), Z1
+	VPXORQ       Z0, Z1, Z1
+	VMOVDQU64    64(AX), Z2
+	VPXORQ       Z0, Z2, Z2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*4), Z3
+	VPXORQ    Z0, Z3, Z3
+	VPMINSD   Z1, Z3, Z4
+	VMOVDQU64 Z4, Z1
+	VPMAXSD   Z2, Z3, Z3
+	VMOVDQU64 Z3, Z2
+	ADDQ      $+16, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)
+	VPXORQ    Z0, Z2, Z0
+	VMOVDQU64 Z0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func append64AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·append64AVX512(SB), NOSPLIT, $0-24
+	MOVQ n+16(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ $+0, BX
+	MOVQ AX, SI
+	SUBQ $+31, SI
+	CMPQ BX, SI
+	JGE  done1
+
+loop1:
+	VMOVDQU64 (CX)(BX*8), Z0
+	VMOVDQU64 Z0, (DX)(BX*8)
+	VMOVDQU64 64(CX)(BX*8), Z0
+	VMOVDQU64 Z0, 64(DX)(BX*8)
+	VMOVDQU64 128(CX)(BX*8), Z0
+	VMOVDQU64 Z0, 128(DX)(BX*8)
+	VMOVDQU64 192(CX)(BX*8), Z0
+	VMOVDQU64 Z0, 192(DX)(BX*8)
+	ADDQ      $+32, BX
+	CMPQ      BX, SI
+	JLT       loop1
+
+done1:
+	MOVQ AX, SI
+	SUBQ $+7, SI
+	CMPQ BX, SI
+	JGE  done2
+
+loop2:
+	VMOVDQU64 (CX)(BX*8), Z0
+	VMOVDQU64 Z0, (DX)(BX*8)
+	ADDQ      $+8, BX
+	CMPQ      BX, SI
+	JLT       loop2
+
+done2:
+	CMPQ BX, AX
+	JGE  done3
+
+loop3:
+	MOVQ (CX)(BX*8), SI
+	MOVQ SI, (DX)(BX*8)
+	ADDQ $+1, BX
+	CMPQ BX, AX
+	JLT  loop3
+
+done3:
+	VZEROUPPER
+	RET
+
+// func signedBounds64AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·signedBounds64AVX512(SB), NOSPLIT, $0-24
+	MOVQ      state+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      n+16(FP), DX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 64(AX), Z1
+	MOVQ      $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*8), Z2
+	VPMINSQ   Z0, Z2, Z3
+	VMOVDQU64 Z3, Z0
+	VPMAXSQ   Z1, Z2, Z2
+	VMOVDQU64 Z2, Z1
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func unsignedBounds64AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·unsignedBounds64AVX512(SB), NOSPLIT, $0-24
+	MOVQ         state+0(FP), AX
+	VPBROADCASTQ table2<>+0(SB), Z0
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VMOVDQU64    (AX), Z1
+	VPXORQ       Z0, Z1, Z1
+	VMOVDQU64    64(AX), Z2
+	VPXORQ       Z0, Z2, Z2
+	MOVQ         $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*8), Z3
+	VPXORQ    Z0, Z3, Z3
+	VPMINSQ   Z1, Z3, Z4
+	VMOVDQU64 Z4, Z1
+	VPMAXSQ   Z2, Z3, Z3
+	VMOVDQU64 Z3, Z2
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)
+	VPXORQ    Z0, Z2, Z0
+	VMOVDQU64 Z0, 64(AX)
+	VZEROUPPER
+	RET
+
+// func rebase32AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, by int)
+// Requires: AVX, AVX512F
+TEXT ·rebase32AVX512(SB), NOSPLIT, $0-32
+	MOVQ         by+24(FP), AX
+	MOVQ         n+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         $+0, SI
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         CX, DI
+	SUBQ         $+15, DI
+	CMPQ         SI, DI
+	JGE          done1
+
+loop1:
+	VMOVDQU64 (DX)(SI*4), Z1
+	VPADDD    Z0, Z1, Z1
+	VMOVDQU64 Z1, (BX)(SI*4)
+	ADDQ      $+16, SI
+	CMPQ      SI, DI
+	JLT       loop1
+
+done1:
+	CMPQ SI, CX
+	JGE  done2
+
+loop2:
+	MOVLQZX (DX)(SI*4), DI
+	ADDQ    AX, DI
+	MOVL    DI, (BX)(SI*4)
+	ADDQ    $+1, SI
+	CMPQ    SI, CX
+	JLT     loop2
+
+done2:
+	VZEROUPPER
+	RET
+
+// func floatBounds32AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·floatBounds32AVX512(SB), NOSPLIT, $0-24
+	MOVQ      state+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      n+16(FP), DX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 64(AX), Z1
+	VMOVDQU64 128(AX), Z2
+	MOVQ      $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*4), Z3
+	VMINPS    Z0, Z3, Z4
+	VMOVDQU64 Z4, Z0
+	VMAXPS    Z1, Z3, Z4
+	VMOVDQU64 Z4, Z1
+	VCMPPS    $0x00, Z3, Z3, K1
+	VPBLENDMD Z2, Z3, K1, Z3
+	VMOVDQU64 Z3, Z2
+	ADDQ      $+16, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VMOVDQU64 Z2, 128(AX)
+	VZEROUPPER
+	RET
+
+// func rebase64AVX512(dst unsafe.Pointer, src unsafe.Pointer, n int, by int)
+// Requires: AVX, AVX512F
+TEXT ·rebase64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         by+24(FP), AX
+	MOVQ         n+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         $+0, SI
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         CX, DI
+	SUBQ         $+7, DI
+	CMPQ         SI, DI
+	JGE          done1
+
+loop1:
+	VMOVDQU64 (DX)(SI*8), Z1
+	VPADDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (BX)(SI*8)
+	ADDQ      $+8, SI
+	CMPQ      SI, DI
+	JLT       loop1
+
+done1:
+	CMPQ SI, CX
+	JGE  done2
+
+loop2:
+	MOVQ (DX)(SI*8), DI
+	ADDQ AX, DI
+	MOVQ DI, (BX)(SI*8)
+	ADDQ $+1, SI
+	CMPQ SI, CX
+	JLT  loop2
+
+done2:
+	VZEROUPPER
+	RET
+
+// func floatBounds64AVX512(state unsafe.Pointer, src unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·floatBounds64AVX512(SB), NOSPLIT, $0-24
+	MOVQ      state+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      n+16(FP), DX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 64(AX), Z1
+	VMOVDQU64 128(AX), Z2
+	MOVQ      $+0, BX
+
+loop1:
+	VMOVDQU64 (CX)(BX*8), Z3
+	VMINPD    Z0, Z3, Z4
+	VMOVDQU64 Z4, Z0
+	VMAXPD    Z1, Z3, Z4
+	VMOVDQU64 Z4, Z1
+	VCMPPD    $0x00, Z3, Z3, K1
+	VPBLENDMQ Z2, Z3, K1, Z3
+	VMOVDQU64 Z3, Z2
+	ADDQ      $+8, BX
+	CMPQ      BX, DX
+	JLT       loop1
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VMOVDQU64 Z2, 128(AX)
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000000
 GLOBL table0<>(SB), RODATA|NOPTR, $8
 
@@ -32826,25 +34188,31 @@ GLOBL table32<>(SB), RODATA|NOPTR, $8
 DATA table33<>+0(SB)/8, $0x0000000100000001
 GLOBL table33<>(SB), RODATA|NOPTR, $8
 
-DATA table34<>+0(SB)/8, $0x0302020102010100
-DATA table34<>+8(SB)/8, $0x0403030203020201
-DATA table34<>+16(SB)/8, $0x0302020102010100
-DATA table34<>+24(SB)/8, $0x0403030203020201
-DATA table34<>+32(SB)/8, $0x0302020102010100
-DATA table34<>+40(SB)/8, $0x0403030203020201
-DATA table34<>+48(SB)/8, $0x0302020102010100
-DATA table34<>+56(SB)/8, $0x0403030203020201
-GLOBL table34<>(SB), RODATA|NOPTR, $64
+DATA table34<>+0(SB)/8, $0x8080808080808080
+GLOBL table34<>(SB), RODATA|NOPTR, $8
 
-DATA table35<>+0(SB)/8, $0x0000000100000000
-DATA table35<>+8(SB)/8, $0x0000000300000002
-DATA table35<>+16(SB)/8, $0x0000000500000004
-DATA table35<>+24(SB)/8, $0x0000000700000006
-DATA table35<>+32(SB)/8, $0x0000000900000008
-DATA table35<>+40(SB)/8, $0x0000000b0000000a
-DATA table35<>+48(SB)/8, $0x0000000d0000000c
-DATA table35<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table35<>(SB), RODATA|NOPTR, $64
+DATA table35<>+0(SB)/8, $0x8000800080008000
+GLOBL table35<>(SB), RODATA|NOPTR, $8
 
-DATA table36<>+0(SB)/8, $0x0000001000000010
-GLOBL table36<>(SB), RODATA|NOPTR, $8
+DATA table36<>+0(SB)/8, $0x0302020102010100
+DATA table36<>+8(SB)/8, $0x0403030203020201
+DATA table36<>+16(SB)/8, $0x0302020102010100
+DATA table36<>+24(SB)/8, $0x0403030203020201
+DATA table36<>+32(SB)/8, $0x0302020102010100
+DATA table36<>+40(SB)/8, $0x0403030203020201
+DATA table36<>+48(SB)/8, $0x0302020102010100
+DATA table36<>+56(SB)/8, $0x0403030203020201
+GLOBL table36<>(SB), RODATA|NOPTR, $64
+
+DATA table37<>+0(SB)/8, $0x0000000100000000
+DATA table37<>+8(SB)/8, $0x0000000300000002
+DATA table37<>+16(SB)/8, $0x0000000500000004
+DATA table37<>+24(SB)/8, $0x0000000700000006
+DATA table37<>+32(SB)/8, $0x0000000900000008
+DATA table37<>+40(SB)/8, $0x0000000b0000000a
+DATA table37<>+48(SB)/8, $0x0000000d0000000c
+DATA table37<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table37<>(SB), RODATA|NOPTR, $64
+
+DATA table38<>+0(SB)/8, $0x0000001000000010
+GLOBL table38<>(SB), RODATA|NOPTR, $8

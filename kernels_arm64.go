@@ -117,186 +117,188 @@ func layNeon(s *kernels.Set) {
 	s.Lanes[99].Run = withsignVVI16NEON
 	s.Lanes[100].Run = withsignVVI32NEON
 	s.Lanes[101].Run = withsignVVI64NEON
-	s.Lanes[104].Run = tofloatVI64NEON
-	s.Lanes[105].Run = divVVF64NEON
-	s.Lanes[107].Run = sqrtVF64NEON
-	s.Lanes[108].Run = floorVF64NEON
-	s.Lanes[109].Run = ceilVF64NEON
-	s.Lanes[110].Run = truncVF64NEON
-	s.Lanes[111].Run = tointVF64NEON
-	s.Lanes[124].Run = toI64VI8NEON
-	s.Lanes[125].Run = toI64VI16NEON
-	s.Lanes[126].Run = toI64VI32NEON
-	s.Lanes[127].Run = toI64VU8NEON
-	s.Lanes[128].Run = toI64VU16NEON
-	s.Lanes[129].Run = toI64VU32NEON
-	s.Lanes[130].Run = toI8VI64NEON
-	s.Lanes[131].Run = toI16VI64NEON
-	s.Lanes[132].Run = toI32VI64NEON
-	s.Lanes[133].Run = toF64VF32NEON
-	s.Lanes[134].Run = toF32VF64NEON
-	s.Lanes[135].Run = ltVSI8NEON
-	s.Lanes[136].Run = ltVSI16NEON
-	s.Lanes[137].Run = ltVSI32NEON
-	s.Lanes[138].Run = ltVSI64NEON
-	s.Lanes[139].Run = ltVSF32NEON
-	s.Lanes[140].Run = ltVSF64NEON
-	s.Lanes[141].Run = ltSVI8NEON
-	s.Lanes[142].Run = ltSVI16NEON
-	s.Lanes[143].Run = ltSVI32NEON
-	s.Lanes[144].Run = ltSVI64NEON
-	s.Lanes[145].Run = ltSVF32NEON
-	s.Lanes[146].Run = ltSVF64NEON
-	s.Lanes[147].Run = eqVSI8NEON
-	s.Lanes[148].Run = eqVSI16NEON
-	s.Lanes[149].Run = eqVSI32NEON
-	s.Lanes[150].Run = eqVSI64NEON
-	s.Lanes[151].Run = eqVSF32NEON
-	s.Lanes[152].Run = eqVSF64NEON
-	s.Lanes[153].Run = leVSF32NEON
-	s.Lanes[154].Run = leVSF64NEON
-	s.Lanes[155].Run = leSVF32NEON
-	s.Lanes[156].Run = leSVF64NEON
-	s.Lanes[157].Run = addVSI8NEON
-	s.Lanes[158].Run = addVSI16NEON
-	s.Lanes[159].Run = addVSI32NEON
-	s.Lanes[160].Run = addVSI64NEON
-	s.Lanes[161].Run = addVSF64NEON
-	s.Lanes[162].Run = subVSI8NEON
-	s.Lanes[163].Run = subVSI16NEON
-	s.Lanes[164].Run = subVSI32NEON
-	s.Lanes[165].Run = subVSI64NEON
-	s.Lanes[166].Run = subVSF64NEON
-	s.Lanes[167].Run = subSVI8NEON
-	s.Lanes[168].Run = subSVI16NEON
-	s.Lanes[169].Run = subSVI32NEON
-	s.Lanes[170].Run = subSVI64NEON
-	s.Lanes[171].Run = subSVF64NEON
-	s.Lanes[172].Run = mulVSI8NEON
-	s.Lanes[173].Run = mulVSI16NEON
-	s.Lanes[174].Run = mulVSI32NEON
-	s.Lanes[175].Run = mulVSI64NEON
-	s.Lanes[176].Run = mulVSF64NEON
-	s.Lanes[177].Run = minVSI8NEON
-	s.Lanes[178].Run = minVSI16NEON
-	s.Lanes[179].Run = minVSI32NEON
-	s.Lanes[180].Run = minVSI64NEON
-	s.Lanes[181].Run = minVSF64NEON
-	s.Lanes[182].Run = maxVSI8NEON
-	s.Lanes[183].Run = maxVSI16NEON
-	s.Lanes[184].Run = maxVSI32NEON
-	s.Lanes[185].Run = maxVSI64NEON
-	s.Lanes[186].Run = maxVSF64NEON
-	s.Lanes[187].Run = andVSI8NEON
-	s.Lanes[188].Run = andVSI16NEON
-	s.Lanes[189].Run = andVSI32NEON
-	s.Lanes[190].Run = andVSI64NEON
-	s.Lanes[191].Run = orVSI8NEON
-	s.Lanes[192].Run = orVSI16NEON
-	s.Lanes[193].Run = orVSI32NEON
-	s.Lanes[194].Run = orVSI64NEON
-	s.Lanes[195].Run = xorVSI8NEON
-	s.Lanes[196].Run = xorVSI16NEON
-	s.Lanes[197].Run = xorVSI32NEON
-	s.Lanes[198].Run = xorVSI64NEON
-	s.Lanes[199].Run = divVSF64NEON
-	s.Lanes[200].Run = divSVF64NEON
-	s.Lanes[201].Run = mulhiShrVSSI8NEON
-	s.Lanes[202].Run = mulhiShrVSSI16NEON
-	s.Lanes[203].Run = mulhiShrVSSI32NEON
-	s.Lanes[204].Run = mulhiShrVSSI64NEON
-	s.Lanes[205].Run = mulhiShrMulSubVSSSI8NEON
-	s.Lanes[206].Run = mulhiShrMulSubVSSSI16NEON
-	s.Lanes[207].Run = mulhiShrMulSubVSSSI32NEON
-	s.Lanes[208].Run = mulhiShrMulSubVSSSI64NEON
-	s.Lanes[209].Run = absMulhiShrMulSubWithsignVSSSI8NEON
-	s.Lanes[210].Run = absMulhiShrMulSubWithsignVSSSI16NEON
-	s.Lanes[211].Run = absMulhiShrMulSubWithsignVSSSI32NEON
-	s.Lanes[212].Run = absMulhiShrMulSubWithsignVSSSI64NEON
-	s.Lanes[213].Run = ltLtAndVSSVI8NEON
-	s.Lanes[214].Run = ltLtAndVSSVI16NEON
-	s.Lanes[215].Run = ltLtAndVSSVI32NEON
-	s.Lanes[216].Run = ltLtAndVSSVI64NEON
-	s.Lanes[217].Run = ltLtAndVSSVF64NEON
-	s.Lanes[218].Run = ltLtAndVSVSI8NEON
-	s.Lanes[219].Run = ltLtAndVSVSI16NEON
-	s.Lanes[220].Run = ltLtAndVSVSI32NEON
-	s.Lanes[221].Run = ltLtAndVSVSI64NEON
-	s.Lanes[222].Run = ltLtAndVSVSF64NEON
-	s.Lanes[223].Run = ltLtAndSVSVI8NEON
-	s.Lanes[224].Run = ltLtAndSVSVI16NEON
-	s.Lanes[225].Run = ltLtAndSVSVI32NEON
-	s.Lanes[226].Run = ltLtAndSVSVI64NEON
-	s.Lanes[227].Run = ltLtAndSVSVF64NEON
-	s.Lanes[228].Run = leLeAndVSSVF64NEON
-	s.Lanes[229].Run = addLtVSSI8NEON
-	s.Lanes[230].Run = addLtVSSI16NEON
-	s.Lanes[231].Run = addLtVSSI32NEON
-	s.Lanes[232].Run = addLtVSSI64NEON
-	s.Lanes[233].Run = addLtVSSF64NEON
-	s.Lanes[234].Run = addLtSVSI8NEON
-	s.Lanes[235].Run = addLtSVSI16NEON
-	s.Lanes[236].Run = addLtSVSI32NEON
-	s.Lanes[237].Run = addLtSVSI64NEON
-	s.Lanes[238].Run = addLtSVSF64NEON
-	s.Lanes[239].Run = mulLtVSSI8NEON
-	s.Lanes[240].Run = mulLtVSSI16NEON
-	s.Lanes[241].Run = mulLtVSSI32NEON
-	s.Lanes[242].Run = mulLtVSSI64NEON
-	s.Lanes[243].Run = mulLtVSSF64NEON
-	s.Lanes[244].Run = mulLtSVSI8NEON
-	s.Lanes[245].Run = mulLtSVSI16NEON
-	s.Lanes[246].Run = mulLtSVSI32NEON
-	s.Lanes[247].Run = mulLtSVSI64NEON
-	s.Lanes[248].Run = mulLtSVSF64NEON
-	s.Lanes[249].Run = andEqVSSI8NEON
-	s.Lanes[250].Run = andEqVSSI16NEON
-	s.Lanes[251].Run = andEqVSSI32NEON
-	s.Lanes[252].Run = andEqVSSI64NEON
-	s.Lanes[253].Run = xorPopcountLtVSSI8NEON
-	s.Lanes[254].Run = xorPopcountLtVSSI16NEON
-	s.Lanes[255].Run = xorPopcountLtVSSI32NEON
-	s.Lanes[256].Run = xorPopcountLtVSSI64NEON
-	s.Lanes[257].Run = andPopcountLtSVSI8NEON
-	s.Lanes[258].Run = andPopcountLtSVSI16NEON
-	s.Lanes[259].Run = andPopcountLtSVSI32NEON
-	s.Lanes[260].Run = andPopcountLtSVSI64NEON
-	s.Lanes[261].Run = subLtVSSF64NEON
-	s.Lanes[262].Run = subLtSVSF64NEON
-	s.Lanes[263].Run = subLtSVSF64Form2NEON
-	s.Lanes[264].Run = subLtSSVF64NEON
-	s.Lanes[265].Run = subAbsLtVSSF64NEON
-	s.Lanes[266].Run = subAbsLeVSSF64NEON
-	s.Lanes[267].Run = mulAddVSVI32NEON
-	s.Lanes[268].Run = mulAddVSVI64NEON
-	s.Lanes[269].Run = mulAddVSVF64NEON
-	s.Lanes[270].Run = mulMulAddVSVSI32NEON
-	s.Lanes[271].Run = mulMulAddVSVSI64NEON
-	s.Lanes[272].Run = mulMulAddVSVSF64NEON
-	s.Lanes[273].Run = mulAddLtVSVSI32NEON
-	s.Lanes[274].Run = mulAddLtVSVSI64NEON
-	s.Lanes[275].Run = mulAddLtVSVSF64NEON
-	s.Lanes[276].Run = mulAddLtSVSVI32NEON
-	s.Lanes[277].Run = mulAddLtSVSVI64NEON
-	s.Lanes[278].Run = mulAddLtSVSVF64NEON
-	s.Lanes[279].Run = subSquareVSI32NEON
-	s.Lanes[280].Run = subSquareVSI64NEON
-	s.Lanes[281].Run = subSquareVSF64NEON
-	s.Lanes[282].Run = subSquareAddVSVI32NEON
-	s.Lanes[283].Run = subSquareAddVSVI64NEON
-	s.Lanes[284].Run = subSquareAddVSVF64NEON
-	s.Lanes[285].Run = subSquareSubSquareAddVSVSI32NEON
-	s.Lanes[286].Run = subSquareSubSquareAddVSVSI64NEON
-	s.Lanes[287].Run = subSquareSubSquareAddVSVSF64NEON
-	s.Lanes[288].Run = subSquareAddLtVSVSI32NEON
-	s.Lanes[289].Run = subSquareAddLtVSVSI64NEON
-	s.Lanes[290].Run = subSquareAddLtVSVSF64NEON
-	s.Lanes[291].Run = subAbsVSI32NEON
-	s.Lanes[292].Run = subAbsVSI64NEON
-	s.Lanes[293].Run = subAbsVSF64NEON
-	s.Lanes[294].Run = subAbsAddVSVI32NEON
-	s.Lanes[295].Run = subAbsAddVSVI64NEON
-	s.Lanes[296].Run = subAbsAddVSVF64NEON
+	s.Lanes[102].Run = copyVI64NEON
+	s.Lanes[105].Run = tofloatVI64NEON
+	s.Lanes[106].Run = copyVF64NEON
+	s.Lanes[107].Run = divVVF64NEON
+	s.Lanes[109].Run = sqrtVF64NEON
+	s.Lanes[110].Run = floorVF64NEON
+	s.Lanes[111].Run = ceilVF64NEON
+	s.Lanes[112].Run = truncVF64NEON
+	s.Lanes[113].Run = tointVF64NEON
+	s.Lanes[126].Run = toI64VI8NEON
+	s.Lanes[127].Run = toI64VI16NEON
+	s.Lanes[128].Run = toI64VI32NEON
+	s.Lanes[129].Run = toI64VU8NEON
+	s.Lanes[130].Run = toI64VU16NEON
+	s.Lanes[131].Run = toI64VU32NEON
+	s.Lanes[132].Run = toI8VI64NEON
+	s.Lanes[133].Run = toI16VI64NEON
+	s.Lanes[134].Run = toI32VI64NEON
+	s.Lanes[135].Run = toF64VF32NEON
+	s.Lanes[136].Run = toF32VF64NEON
+	s.Lanes[137].Run = ltVSI8NEON
+	s.Lanes[138].Run = ltVSI16NEON
+	s.Lanes[139].Run = ltVSI32NEON
+	s.Lanes[140].Run = ltVSI64NEON
+	s.Lanes[141].Run = ltVSF32NEON
+	s.Lanes[142].Run = ltVSF64NEON
+	s.Lanes[143].Run = ltSVI8NEON
+	s.Lanes[144].Run = ltSVI16NEON
+	s.Lanes[145].Run = ltSVI32NEON
+	s.Lanes[146].Run = ltSVI64NEON
+	s.Lanes[147].Run = ltSVF32NEON
+	s.Lanes[148].Run = ltSVF64NEON
+	s.Lanes[149].Run = eqVSI8NEON
+	s.Lanes[150].Run = eqVSI16NEON
+	s.Lanes[151].Run = eqVSI32NEON
+	s.Lanes[152].Run = eqVSI64NEON
+	s.Lanes[153].Run = eqVSF32NEON
+	s.Lanes[154].Run = eqVSF64NEON
+	s.Lanes[155].Run = leVSF32NEON
+	s.Lanes[156].Run = leVSF64NEON
+	s.Lanes[157].Run = leSVF32NEON
+	s.Lanes[158].Run = leSVF64NEON
+	s.Lanes[159].Run = addVSI8NEON
+	s.Lanes[160].Run = addVSI16NEON
+	s.Lanes[161].Run = addVSI32NEON
+	s.Lanes[162].Run = addVSI64NEON
+	s.Lanes[163].Run = addVSF64NEON
+	s.Lanes[164].Run = subVSI8NEON
+	s.Lanes[165].Run = subVSI16NEON
+	s.Lanes[166].Run = subVSI32NEON
+	s.Lanes[167].Run = subVSI64NEON
+	s.Lanes[168].Run = subVSF64NEON
+	s.Lanes[169].Run = subSVI8NEON
+	s.Lanes[170].Run = subSVI16NEON
+	s.Lanes[171].Run = subSVI32NEON
+	s.Lanes[172].Run = subSVI64NEON
+	s.Lanes[173].Run = subSVF64NEON
+	s.Lanes[174].Run = mulVSI8NEON
+	s.Lanes[175].Run = mulVSI16NEON
+	s.Lanes[176].Run = mulVSI32NEON
+	s.Lanes[177].Run = mulVSI64NEON
+	s.Lanes[178].Run = mulVSF64NEON
+	s.Lanes[179].Run = minVSI8NEON
+	s.Lanes[180].Run = minVSI16NEON
+	s.Lanes[181].Run = minVSI32NEON
+	s.Lanes[182].Run = minVSI64NEON
+	s.Lanes[183].Run = minVSF64NEON
+	s.Lanes[184].Run = maxVSI8NEON
+	s.Lanes[185].Run = maxVSI16NEON
+	s.Lanes[186].Run = maxVSI32NEON
+	s.Lanes[187].Run = maxVSI64NEON
+	s.Lanes[188].Run = maxVSF64NEON
+	s.Lanes[189].Run = andVSI8NEON
+	s.Lanes[190].Run = andVSI16NEON
+	s.Lanes[191].Run = andVSI32NEON
+	s.Lanes[192].Run = andVSI64NEON
+	s.Lanes[193].Run = orVSI8NEON
+	s.Lanes[194].Run = orVSI16NEON
+	s.Lanes[195].Run = orVSI32NEON
+	s.Lanes[196].Run = orVSI64NEON
+	s.Lanes[197].Run = xorVSI8NEON
+	s.Lanes[198].Run = xorVSI16NEON
+	s.Lanes[199].Run = xorVSI32NEON
+	s.Lanes[200].Run = xorVSI64NEON
+	s.Lanes[201].Run = divVSF64NEON
+	s.Lanes[202].Run = divSVF64NEON
+	s.Lanes[203].Run = mulhiShrVSSI8NEON
+	s.Lanes[204].Run = mulhiShrVSSI16NEON
+	s.Lanes[205].Run = mulhiShrVSSI32NEON
+	s.Lanes[206].Run = mulhiShrVSSI64NEON
+	s.Lanes[207].Run = mulhiShrMulSubVSSSI8NEON
+	s.Lanes[208].Run = mulhiShrMulSubVSSSI16NEON
+	s.Lanes[209].Run = mulhiShrMulSubVSSSI32NEON
+	s.Lanes[210].Run = mulhiShrMulSubVSSSI64NEON
+	s.Lanes[211].Run = absMulhiShrMulSubWithsignVSSSI8NEON
+	s.Lanes[212].Run = absMulhiShrMulSubWithsignVSSSI16NEON
+	s.Lanes[213].Run = absMulhiShrMulSubWithsignVSSSI32NEON
+	s.Lanes[214].Run = absMulhiShrMulSubWithsignVSSSI64NEON
+	s.Lanes[215].Run = ltLtAndVSSVI8NEON
+	s.Lanes[216].Run = ltLtAndVSSVI16NEON
+	s.Lanes[217].Run = ltLtAndVSSVI32NEON
+	s.Lanes[218].Run = ltLtAndVSSVI64NEON
+	s.Lanes[219].Run = ltLtAndVSSVF64NEON
+	s.Lanes[220].Run = ltLtAndVSVSI8NEON
+	s.Lanes[221].Run = ltLtAndVSVSI16NEON
+	s.Lanes[222].Run = ltLtAndVSVSI32NEON
+	s.Lanes[223].Run = ltLtAndVSVSI64NEON
+	s.Lanes[224].Run = ltLtAndVSVSF64NEON
+	s.Lanes[225].Run = ltLtAndSVSVI8NEON
+	s.Lanes[226].Run = ltLtAndSVSVI16NEON
+	s.Lanes[227].Run = ltLtAndSVSVI32NEON
+	s.Lanes[228].Run = ltLtAndSVSVI64NEON
+	s.Lanes[229].Run = ltLtAndSVSVF64NEON
+	s.Lanes[230].Run = leLeAndVSSVF64NEON
+	s.Lanes[231].Run = addLtVSSI8NEON
+	s.Lanes[232].Run = addLtVSSI16NEON
+	s.Lanes[233].Run = addLtVSSI32NEON
+	s.Lanes[234].Run = addLtVSSI64NEON
+	s.Lanes[235].Run = addLtVSSF64NEON
+	s.Lanes[236].Run = addLtSVSI8NEON
+	s.Lanes[237].Run = addLtSVSI16NEON
+	s.Lanes[238].Run = addLtSVSI32NEON
+	s.Lanes[239].Run = addLtSVSI64NEON
+	s.Lanes[240].Run = addLtSVSF64NEON
+	s.Lanes[241].Run = mulLtVSSI8NEON
+	s.Lanes[242].Run = mulLtVSSI16NEON
+	s.Lanes[243].Run = mulLtVSSI32NEON
+	s.Lanes[244].Run = mulLtVSSI64NEON
+	s.Lanes[245].Run = mulLtVSSF64NEON
+	s.Lanes[246].Run = mulLtSVSI8NEON
+	s.Lanes[247].Run = mulLtSVSI16NEON
+	s.Lanes[248].Run = mulLtSVSI32NEON
+	s.Lanes[249].Run = mulLtSVSI64NEON
+	s.Lanes[250].Run = mulLtSVSF64NEON
+	s.Lanes[251].Run = andEqVSSI8NEON
+	s.Lanes[252].Run = andEqVSSI16NEON
+	s.Lanes[253].Run = andEqVSSI32NEON
+	s.Lanes[254].Run = andEqVSSI64NEON
+	s.Lanes[255].Run = xorPopcountLtVSSI8NEON
+	s.Lanes[256].Run = xorPopcountLtVSSI16NEON
+	s.Lanes[257].Run = xorPopcountLtVSSI32NEON
+	s.Lanes[258].Run = xorPopcountLtVSSI64NEON
+	s.Lanes[259].Run = andPopcountLtSVSI8NEON
+	s.Lanes[260].Run = andPopcountLtSVSI16NEON
+	s.Lanes[261].Run = andPopcountLtSVSI32NEON
+	s.Lanes[262].Run = andPopcountLtSVSI64NEON
+	s.Lanes[263].Run = subLtVSSF64NEON
+	s.Lanes[264].Run = subLtSVSF64NEON
+	s.Lanes[265].Run = subLtSVSF64Form2NEON
+	s.Lanes[266].Run = subLtSSVF64NEON
+	s.Lanes[267].Run = subAbsLtVSSF64NEON
+	s.Lanes[268].Run = subAbsLeVSSF64NEON
+	s.Lanes[269].Run = mulAddVSVI32NEON
+	s.Lanes[270].Run = mulAddVSVI64NEON
+	s.Lanes[271].Run = mulAddVSVF64NEON
+	s.Lanes[272].Run = mulMulAddVSVSI32NEON
+	s.Lanes[273].Run = mulMulAddVSVSI64NEON
+	s.Lanes[274].Run = mulMulAddVSVSF64NEON
+	s.Lanes[275].Run = mulAddLtVSVSI32NEON
+	s.Lanes[276].Run = mulAddLtVSVSI64NEON
+	s.Lanes[277].Run = mulAddLtVSVSF64NEON
+	s.Lanes[278].Run = mulAddLtSVSVI32NEON
+	s.Lanes[279].Run = mulAddLtSVSVI64NEON
+	s.Lanes[280].Run = mulAddLtSVSVF64NEON
+	s.Lanes[281].Run = subSquareVSI32NEON
+	s.Lanes[282].Run = subSquareVSI64NEON
+	s.Lanes[283].Run = subSquareVSF64NEON
+	s.Lanes[284].Run = subSquareAddVSVI32NEON
+	s.Lanes[285].Run = subSquareAddVSVI64NEON
+	s.Lanes[286].Run = subSquareAddVSVF64NEON
+	s.Lanes[287].Run = subSquareSubSquareAddVSVSI32NEON
+	s.Lanes[288].Run = subSquareSubSquareAddVSVSI64NEON
+	s.Lanes[289].Run = subSquareSubSquareAddVSVSF64NEON
+	s.Lanes[290].Run = subSquareAddLtVSVSI32NEON
+	s.Lanes[291].Run = subSquareAddLtVSVSI64NEON
+	s.Lanes[292].Run = subSquareAddLtVSVSF64NEON
+	s.Lanes[293].Run = subAbsVSI32NEON
+	s.Lanes[294].Run = subAbsVSI64NEON
+	s.Lanes[295].Run = subAbsVSF64NEON
+	s.Lanes[296].Run = subAbsAddVSVI32NEON
+	s.Lanes[297].Run = subAbsAddVSVI64NEON
+	s.Lanes[298].Run = subAbsAddVSVF64NEON
 	s.Index = indexNEON
 	s.Greatest = greatestNEON
 	s.Compress[0] = compress8NEON
@@ -325,6 +327,23 @@ func layNeon(s *kernels.Set) {
 	s.GatherBits[1] = gatherBitsFromManyNEON
 	s.CopySpans[1][0] = copySpans32FromManyNEON
 	s.CopySpans[1][1] = copySpans64FromManyNEON
+	s.ShiftBits = shiftBitsNEON
+	s.Append[0] = append8NEON
+	s.SignedBounds[0] = signedBounds8NEON
+	s.UnsignedBounds[0] = unsignedBounds8NEON
+	s.Append[1] = append16NEON
+	s.SignedBounds[1] = signedBounds16NEON
+	s.UnsignedBounds[1] = unsignedBounds16NEON
+	s.Append[2] = append32NEON
+	s.SignedBounds[2] = signedBounds32NEON
+	s.UnsignedBounds[2] = unsignedBounds32NEON
+	s.Append[3] = append64NEON
+	s.SignedBounds[3] = signedBounds64NEON
+	s.UnsignedBounds[3] = unsignedBounds64NEON
+	s.Rebase[0] = rebase32NEON
+	s.FloatBounds[0] = floatBounds32NEON
+	s.Rebase[1] = rebase64NEON
+	s.FloatBounds[1] = floatBounds64NEON
 }
 
 // copySI8NEON computes s0.
@@ -837,10 +856,20 @@ func withsignVVI32NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func withsignVVI64NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// copyVI64NEON computes v0.
+//
+//go:noescape
+func copyVI64NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // tofloatVI64NEON computes tofloat(v0).
 //
 //go:noescape
 func tofloatVI64NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// copyVF64NEON computes v0.
+//
+//go:noescape
+func copyVF64NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // divVVF64NEON computes div(v0, v1).
 //
@@ -1876,3 +1905,88 @@ func copySpans32FromManyNEON(dst, ends, starts, src, segments unsafe.Pointer, n 
 //
 //go:noescape
 func copySpans64FromManyNEON(dst, ends, starts, src, segments unsafe.Pointer, n int)
+
+// shiftBitsNEON copies bits that start within a byte.
+//
+//go:noescape
+func shiftBitsNEON(dst, src unsafe.Pointer, n, shift int)
+
+// append8NEON copies consecutive values.
+//
+//go:noescape
+func append8NEON(dst, src unsafe.Pointer, n int)
+
+// signedBounds8NEON finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds8NEON(state, src unsafe.Pointer, n int)
+
+// unsignedBounds8NEON finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds8NEON(state, src unsafe.Pointer, n int)
+
+// append16NEON copies consecutive values.
+//
+//go:noescape
+func append16NEON(dst, src unsafe.Pointer, n int)
+
+// signedBounds16NEON finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds16NEON(state, src unsafe.Pointer, n int)
+
+// unsignedBounds16NEON finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds16NEON(state, src unsafe.Pointer, n int)
+
+// append32NEON copies consecutive values.
+//
+//go:noescape
+func append32NEON(dst, src unsafe.Pointer, n int)
+
+// signedBounds32NEON finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds32NEON(state, src unsafe.Pointer, n int)
+
+// unsignedBounds32NEON finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds32NEON(state, src unsafe.Pointer, n int)
+
+// append64NEON copies consecutive values.
+//
+//go:noescape
+func append64NEON(dst, src unsafe.Pointer, n int)
+
+// signedBounds64NEON finds the least and the greatest value.
+//
+//go:noescape
+func signedBounds64NEON(state, src unsafe.Pointer, n int)
+
+// unsignedBounds64NEON finds the least and the greatest value.
+//
+//go:noescape
+func unsignedBounds64NEON(state, src unsafe.Pointer, n int)
+
+// rebase32NEON moves offsets.
+//
+//go:noescape
+func rebase32NEON(dst, src unsafe.Pointer, n, by int)
+
+// floatBounds32NEON finds the least and the greatest value, and NaN.
+//
+//go:noescape
+func floatBounds32NEON(state, src unsafe.Pointer, n int)
+
+// rebase64NEON moves offsets.
+//
+//go:noescape
+func rebase64NEON(dst, src unsafe.Pointer, n, by int)
+
+// floatBounds64NEON finds the least and the greatest value, and NaN.
+//
+//go:noescape
+func floatBounds64NEON(state, src unsafe.Pointer, n int)

@@ -5012,6 +5012,40 @@ loop2:
 	BLT loop1
 	RET
 
+// computes v0.
+TEXT ·copyVI64NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD out+0(FP), R1
+	MOVD lanes+24(FP), R2
+	MOVD rows+16(FP), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	ADD R4<<3, R1, R6
+	MOVD $0, R8
+loop2:
+	ADD R8<<3, R7, R9
+	FMOVQ 0(R9), F0
+	ADD R8<<3, R6, R9
+	FMOVQ F0, 0(R9)
+	ADD R8<<3, R7, R9
+	FMOVQ 16(R9), F0
+	ADD R8<<3, R6, R9
+	FMOVQ F0, 16(R9)
+	ADD $4, R8, R8
+	CMP R2, R8
+	BLT loop2
+	ADD R2, R4, R4
+	ADD $1, R5, R5
+	CMP R3, R5
+	BLT loop1
+	RET
+
 // computes tofloat(v0).
 TEXT ·tofloatVI64NEON(SB), NOSPLIT, $0-40
 	MOVD in+8(FP), R0
@@ -5037,6 +5071,40 @@ loop2:
 	ADD R8<<3, R7, R9
 	FMOVQ 16(R9), F0
 	WORD $0x4e61d800 // scvtf v0.2d, v0.2d
+	ADD R8<<3, R6, R9
+	FMOVQ F0, 16(R9)
+	ADD $4, R8, R8
+	CMP R2, R8
+	BLT loop2
+	ADD R2, R4, R4
+	ADD $1, R5, R5
+	CMP R3, R5
+	BLT loop1
+	RET
+
+// computes v0.
+TEXT ·copyVF64NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD out+0(FP), R1
+	MOVD lanes+24(FP), R2
+	MOVD rows+16(FP), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	ADD R4<<3, R1, R6
+	MOVD $0, R8
+loop2:
+	ADD R8<<3, R7, R9
+	FMOVQ 0(R9), F0
+	ADD R8<<3, R6, R9
+	FMOVQ F0, 0(R9)
+	ADD R8<<3, R7, R9
+	FMOVQ 16(R9), F0
 	ADD R8<<3, R6, R9
 	FMOVQ F0, 16(R9)
 	ADD $4, R8, R8
@@ -20070,6 +20138,609 @@ done2:
 	BLT loop1
 	RET
 
+// copies bits that start within a byte.
+TEXT ·shiftBitsNEON(SB), NOSPLIT, $0-32
+	MOVD shift+24(FP), R0
+	MOVD n+16(FP), R1
+	MOVD src+8(FP), R2
+	MOVD dst+0(FP), R3
+	MOVD $0, R4
+	MOVD $8, R5
+	SUB R0, R5, R5
+	VDUP R0, V0.D2
+	VDUP R5, V1.D2
+	SUB $15, R1, R6
+	CMP R6, R4
+	BGE done1
+loop1:
+	ADD R4<<0, R2, R7
+	FMOVQ 0(R7), F2
+	WORD $0x6ee0b803 // neg v3.2d, v0.2d
+	WORD $0x6ee34443 // ushl v3.2d, v2.2d, v3.2d
+	ADD R4<<0, R2, R7
+	FMOVQ 1(R7), F2
+	WORD $0x6ee14442 // ushl v2.2d, v2.2d, v1.2d
+	VORR V2.B16, V3.B16, V2.B16
+	ADD R4<<0, R3, R7
+	FMOVQ F2, 0(R7)
+	ADD $16, R4, R4
+	CMP R6, R4
+	BLT loop1
+done1:
+	CMP R1, R4
+	BGE done2
+loop2:
+	ADD R4<<0, R2, R6
+	MOVBU 0(R6), R6
+	LSR R0, R6, R6
+	ADD R4<<0, R2, R7
+	MOVBU 1(R7), R7
+	LSL R5, R7, R7
+	ORR R7, R6, R7
+	ADD R4<<0, R3, R6
+	MOVB R7, 0(R6)
+	ADD $1, R4, R4
+	CMP R1, R4
+	BLT loop2
+done2:
+	RET
+
+// copies consecutive values.
+TEXT ·append8NEON(SB), NOSPLIT, $0-24
+	MOVD n+16(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD $0, R3
+	SUB $63, R0, R4
+	CMP R4, R3
+	BGE done1
+loop1:
+	ADD R3<<0, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<0, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD R3<<0, R1, R5
+	FMOVQ 16(R5), F0
+	ADD R3<<0, R2, R5
+	FMOVQ F0, 16(R5)
+	ADD R3<<0, R1, R5
+	FMOVQ 32(R5), F0
+	ADD R3<<0, R2, R5
+	FMOVQ F0, 32(R5)
+	ADD R3<<0, R1, R5
+	FMOVQ 48(R5), F0
+	ADD R3<<0, R2, R5
+	FMOVQ F0, 48(R5)
+	ADD $64, R3, R3
+	CMP R4, R3
+	BLT loop1
+done1:
+	SUB $15, R0, R4
+	CMP R4, R3
+	BGE done2
+loop2:
+	ADD R3<<0, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<0, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD $16, R3, R3
+	CMP R4, R3
+	BLT loop2
+done2:
+	CMP R0, R3
+	BGE done3
+loop3:
+	ADD R3<<0, R1, R4
+	MOVBU 0(R4), R4
+	ADD R3<<0, R2, R5
+	MOVB R4, 0(R5)
+	ADD $1, R3, R3
+	CMP R0, R3
+	BLT loop3
+done3:
+	RET
+
+// finds the least and the greatest value.
+TEXT ·signedBounds8NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	MOVD $0, R3
+loop1:
+	ADD R3<<0, R1, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4e206c43 // smin v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x4e216442 // smax v2.16b, v2.16b, v1.16b
+	VMOV V2.B16, V1.B16
+	ADD $16, R3, R3
+	CMP R2, R3
+	BLT loop1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	RET
+
+// finds the least and the greatest value.
+TEXT ·unsignedBounds8NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD $table20<>(SB), R1
+	FMOVQ (R1), F0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ 64(R0), F2
+	VEOR V0.B16, V2.B16, V2.B16
+	MOVD $0, R3
+loop1:
+	ADD R3<<0, R1, R4
+	FMOVQ 0(R4), F3
+	VEOR V0.B16, V3.B16, V3.B16
+	WORD $0x4e216c64 // smin v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x4e226463 // smax v3.16b, v3.16b, v2.16b
+	VMOV V3.B16, V2.B16
+	ADD $16, R3, R3
+	CMP R2, R3
+	BLT loop1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	VEOR V0.B16, V2.B16, V0.B16
+	FMOVQ F0, 64(R0)
+	RET
+
+// copies consecutive values.
+TEXT ·append16NEON(SB), NOSPLIT, $0-24
+	MOVD n+16(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD $0, R3
+	SUB $31, R0, R4
+	CMP R4, R3
+	BGE done1
+loop1:
+	ADD R3<<1, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<1, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD R3<<1, R1, R5
+	FMOVQ 16(R5), F0
+	ADD R3<<1, R2, R5
+	FMOVQ F0, 16(R5)
+	ADD R3<<1, R1, R5
+	FMOVQ 32(R5), F0
+	ADD R3<<1, R2, R5
+	FMOVQ F0, 32(R5)
+	ADD R3<<1, R1, R5
+	FMOVQ 48(R5), F0
+	ADD R3<<1, R2, R5
+	FMOVQ F0, 48(R5)
+	ADD $32, R3, R3
+	CMP R4, R3
+	BLT loop1
+done1:
+	SUB $7, R0, R4
+	CMP R4, R3
+	BGE done2
+loop2:
+	ADD R3<<1, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<1, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD $8, R3, R3
+	CMP R4, R3
+	BLT loop2
+done2:
+	CMP R0, R3
+	BGE done3
+loop3:
+	ADD R3<<1, R1, R4
+	MOVHU 0(R4), R4
+	ADD R3<<1, R2, R5
+	MOVH R4, 0(R5)
+	ADD $1, R3, R3
+	CMP R0, R3
+	BLT loop3
+done3:
+	RET
+
+// finds the least and the greatest value.
+TEXT ·signedBounds16NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	MOVD $0, R3
+loop1:
+	ADD R3<<1, R1, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4e606c43 // smin v3.8h, v2.8h, v0.8h
+	VMOV V3.B16, V0.B16
+	WORD $0x4e616442 // smax v2.8h, v2.8h, v1.8h
+	VMOV V2.B16, V1.B16
+	ADD $8, R3, R3
+	CMP R2, R3
+	BLT loop1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	RET
+
+// finds the least and the greatest value.
+TEXT ·unsignedBounds16NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD $table21<>(SB), R1
+	FMOVQ (R1), F0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ 64(R0), F2
+	VEOR V0.B16, V2.B16, V2.B16
+	MOVD $0, R3
+loop1:
+	ADD R3<<1, R1, R4
+	FMOVQ 0(R4), F3
+	VEOR V0.B16, V3.B16, V3.B16
+	WORD $0x4e616c64 // smin v4.8h, v3.8h, v1.8h
+	VMOV V4.B16, V1.B16
+	WORD $0x4e626463 // smax v3.8h, v3.8h, v2.8h
+	VMOV V3.B16, V2.B16
+	ADD $8, R3, R3
+	CMP R2, R3
+	BLT loop1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	VEOR V0.B16, V2.B16, V0.B16
+	FMOVQ F0, 64(R0)
+	RET
+
+// copies consecutive values.
+TEXT ·append32NEON(SB), NOSPLIT, $0-24
+	MOVD n+16(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD $0, R3
+	SUB $15, R0, R4
+	CMP R4, R3
+	BGE done1
+loop1:
+	ADD R3<<2, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<2, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD R3<<2, R1, R5
+	FMOVQ 16(R5), F0
+	ADD R3<<2, R2, R5
+	FMOVQ F0, 16(R5)
+	ADD R3<<2, R1, R5
+	FMOVQ 32(R5), F0
+	ADD R3<<2, R2, R5
+	FMOVQ F0, 32(R5)
+	ADD R3<<2, R1, R5
+	FMOVQ 48(R5), F0
+	ADD R3<<2, R2, R5
+	FMOVQ F0, 48(R5)
+	ADD $16, R3, R3
+	CMP R4, R3
+	BLT loop1
+done1:
+	SUB $3, R0, R4
+	CMP R4, R3
+	BGE done2
+loop2:
+	ADD R3<<2, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<2, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD $4, R3, R3
+	CMP R4, R3
+	BLT loop2
+done2:
+	CMP R0, R3
+	BGE done3
+loop3:
+	ADD R3<<2, R1, R4
+	MOVWU 0(R4), R4
+	ADD R3<<2, R2, R5
+	MOVW R4, 0(R5)
+	ADD $1, R3, R3
+	CMP R0, R3
+	BLT loop3
+done3:
+	RET
+
+// finds the least and the greatest value.
+TEXT ·signedBounds32NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	MOVD $0, R3
+loop1:
+	ADD R3<<2, R1, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4ea06c43 // smin v3.4s, v2.4s, v0.4s
+	VMOV V3.B16, V0.B16
+	WORD $0x4ea16442 // smax v2.4s, v2.4s, v1.4s
+	VMOV V2.B16, V1.B16
+	ADD $4, R3, R3
+	CMP R2, R3
+	BLT loop1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	RET
+
+// finds the least and the greatest value.
+TEXT ·unsignedBounds32NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD $table16<>(SB), R1
+	FMOVQ (R1), F0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ 64(R0), F2
+	VEOR V0.B16, V2.B16, V2.B16
+	MOVD $0, R3
+loop1:
+	ADD R3<<2, R1, R4
+	FMOVQ 0(R4), F3
+	VEOR V0.B16, V3.B16, V3.B16
+	WORD $0x4ea16c64 // smin v4.4s, v3.4s, v1.4s
+	VMOV V4.B16, V1.B16
+	WORD $0x4ea26463 // smax v3.4s, v3.4s, v2.4s
+	VMOV V3.B16, V2.B16
+	ADD $4, R3, R3
+	CMP R2, R3
+	BLT loop1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	VEOR V0.B16, V2.B16, V0.B16
+	FMOVQ F0, 64(R0)
+	RET
+
+// copies consecutive values.
+TEXT ·append64NEON(SB), NOSPLIT, $0-24
+	MOVD n+16(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD $0, R3
+	SUB $7, R0, R4
+	CMP R4, R3
+	BGE done1
+loop1:
+	ADD R3<<3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<3, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD R3<<3, R1, R5
+	FMOVQ 16(R5), F0
+	ADD R3<<3, R2, R5
+	FMOVQ F0, 16(R5)
+	ADD R3<<3, R1, R5
+	FMOVQ 32(R5), F0
+	ADD R3<<3, R2, R5
+	FMOVQ F0, 32(R5)
+	ADD R3<<3, R1, R5
+	FMOVQ 48(R5), F0
+	ADD R3<<3, R2, R5
+	FMOVQ F0, 48(R5)
+	ADD $8, R3, R3
+	CMP R4, R3
+	BLT loop1
+done1:
+	SUB $1, R0, R4
+	CMP R4, R3
+	BGE done2
+loop2:
+	ADD R3<<3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3<<3, R2, R5
+	FMOVQ F0, 0(R5)
+	ADD $2, R3, R3
+	CMP R4, R3
+	BLT loop2
+done2:
+	CMP R0, R3
+	BGE done3
+loop3:
+	ADD R3<<3, R1, R4
+	MOVD 0(R4), R4
+	ADD R3<<3, R2, R5
+	MOVD R4, 0(R5)
+	ADD $1, R3, R3
+	CMP R0, R3
+	BLT loop3
+done3:
+	RET
+
+// finds the least and the greatest value.
+TEXT ·signedBounds64NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	MOVD $0, R3
+loop1:
+	ADD R3<<3, R1, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4ee23403 // cmgt v3.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x4ee13443 // cmgt v3.2d, v2.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	ADD $2, R3, R3
+	CMP R2, R3
+	BLT loop1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	RET
+
+// finds the least and the greatest value.
+TEXT ·unsignedBounds64NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD $table22<>(SB), R1
+	FMOVQ (R1), F0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ 64(R0), F2
+	VEOR V0.B16, V2.B16, V2.B16
+	MOVD $0, R3
+loop1:
+	ADD R3<<3, R1, R4
+	FMOVQ 0(R4), F3
+	VEOR V0.B16, V3.B16, V3.B16
+	WORD $0x4ee33424 // cmgt v4.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4ee23464 // cmgt v4.2d, v3.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	ADD $2, R3, R3
+	CMP R2, R3
+	BLT loop1
+	VEOR V0.B16, V1.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	VEOR V0.B16, V2.B16, V0.B16
+	FMOVQ F0, 64(R0)
+	RET
+
+// moves offsets.
+TEXT ·rebase32NEON(SB), NOSPLIT, $0-32
+	MOVD by+24(FP), R0
+	MOVD n+16(FP), R1
+	MOVD src+8(FP), R2
+	MOVD dst+0(FP), R3
+	MOVD $0, R4
+	VDUP R0, V0.S4
+	SUB $3, R1, R5
+	CMP R5, R4
+	BGE done1
+loop1:
+	ADD R4<<2, R2, R6
+	FMOVQ 0(R6), F1
+	VADD V0.S4, V1.S4, V1.S4
+	ADD R4<<2, R3, R6
+	FMOVQ F1, 0(R6)
+	ADD $4, R4, R4
+	CMP R5, R4
+	BLT loop1
+done1:
+	CMP R1, R4
+	BGE done2
+loop2:
+	ADD R4<<2, R2, R5
+	MOVWU 0(R5), R5
+	ADD R0, R5, R5
+	ADD R4<<2, R3, R6
+	MOVW R5, 0(R6)
+	ADD $1, R4, R4
+	CMP R1, R4
+	BLT loop2
+done2:
+	RET
+
+// finds the least and the greatest value, and NaN.
+TEXT ·floatBounds32NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	FMOVQ 128(R0), F2
+	MOVD $0, R3
+loop1:
+	ADD R3<<2, R1, R4
+	FMOVQ 0(R4), F3
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e23e464 // fcmeq v4.4s, v3.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	ADD $4, R3, R3
+	CMP R2, R3
+	BLT loop1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	FMOVQ F2, 128(R0)
+	RET
+
+// moves offsets.
+TEXT ·rebase64NEON(SB), NOSPLIT, $0-32
+	MOVD by+24(FP), R0
+	MOVD n+16(FP), R1
+	MOVD src+8(FP), R2
+	MOVD dst+0(FP), R3
+	MOVD $0, R4
+	VDUP R0, V0.D2
+	SUB $1, R1, R5
+	CMP R5, R4
+	BGE done1
+loop1:
+	ADD R4<<3, R2, R6
+	FMOVQ 0(R6), F1
+	VADD V0.D2, V1.D2, V1.D2
+	ADD R4<<3, R3, R6
+	FMOVQ F1, 0(R6)
+	ADD $2, R4, R4
+	CMP R5, R4
+	BLT loop1
+done1:
+	CMP R1, R4
+	BGE done2
+loop2:
+	ADD R4<<3, R2, R5
+	MOVD 0(R5), R5
+	ADD R0, R5, R5
+	ADD R4<<3, R3, R6
+	MOVD R5, 0(R6)
+	ADD $1, R4, R4
+	CMP R1, R4
+	BLT loop2
+done2:
+	RET
+
+// finds the least and the greatest value, and NaN.
+TEXT ·floatBounds64NEON(SB), NOSPLIT, $0-24
+	MOVD state+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	FMOVQ 128(R0), F2
+	MOVD $0, R3
+loop1:
+	ADD R3<<3, R1, R4
+	FMOVQ 0(R4), F3
+	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	VBSL V3.B16, V2.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	ADD $2, R3, R3
+	CMP R2, R3
+	BLT loop1
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	FMOVQ F2, 128(R0)
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000000
 DATA table0<>+8(SB)/8, $0x0101010101010101
 GLOBL table0<>(SB), RODATA|NOPTR, $16
@@ -20185,3 +20856,15 @@ GLOBL table18<>(SB), RODATA|NOPTR, $16
 DATA table19<>+0(SB)/8, $0x0000000100000001
 DATA table19<>+8(SB)/8, $0x0000000100000001
 GLOBL table19<>(SB), RODATA|NOPTR, $16
+
+DATA table20<>+0(SB)/8, $0x8080808080808080
+DATA table20<>+8(SB)/8, $0x8080808080808080
+GLOBL table20<>(SB), RODATA|NOPTR, $16
+
+DATA table21<>+0(SB)/8, $0x8000800080008000
+DATA table21<>+8(SB)/8, $0x8000800080008000
+GLOBL table21<>(SB), RODATA|NOPTR, $16
+
+DATA table22<>+0(SB)/8, $0x8000000000000000
+DATA table22<>+8(SB)/8, $0x8000000000000000
+GLOBL table22<>(SB), RODATA|NOPTR, $16

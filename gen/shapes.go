@@ -33,9 +33,9 @@ var stockShapes = []struct {
 	{floats, []string{"v <= v2"}},
 	{arithmetic, []string{"v + v2", "v - v2", "v * v2", "square(v)"}},
 	{ints, []string{"v & v2", "v | v2", "v ^ v2", "v << v2", "v >> v2", "popcount(v)", "mulhi(v, v2)", "withsign(v, v2)"}},
-	{longs, []string{"v / v2", "v % v2", "tofloat(v)"}},
+	{longs, []string{"v", "v / v2", "v % v2", "tofloat(v)"}},
 	{doubles, []string{
-		"div(v, v2)", "v % v2", "sqrt(v)", "floor(v)", "ceil(v)", "trunc(v)", "toint(v)", "pow(v, v2)", "sin(v)", "cos(v)", "asin(v)",
+		"v", "div(v, v2)", "v % v2", "sqrt(v)", "floor(v)", "ceil(v)", "trunc(v)", "toint(v)", "pow(v, v2)", "sin(v)", "cos(v)", "asin(v)",
 	}},
 	{[]lane.Type{lane.Mask}, []string{"s", "v", "v & v2", "v | v2", "v ^ v2", "v & s", "v | s", "v & !v2"}},
 	{[]lane.Type{lane.I8, lane.I16, lane.I32, lane.U8, lane.U16, lane.U32}, []string{"i64(v)"}},

@@ -114,9 +114,11 @@ func Scalar() *Set {
 		{"v.i16 v.i16 withsign.i16:0,1", withsignVVI16},
 		{"v.i32 v.i32 withsign.i32:0,1", withsignVVI32},
 		{"v.i64 v.i64 withsign.i64:0,1", withsignVVI64},
+		{"v.i64", copyVI64},
 		{"v.i64 v.i64 quo.i64:0,1", quoVVI64},
 		{"v.i64 v.i64 rem.i64:0,1", remVVI64},
 		{"v.i64 tofloat.f64:0", tofloatVI64},
+		{"v.f64", copyVF64},
 		{"v.f64 v.f64 div.f64:0,1", divVVF64},
 		{"v.f64 v.f64 rem.f64:0,1", remVVF64},
 		{"v.f64 sqrt.f64:0", sqrtVF64},
@@ -342,6 +344,23 @@ func Scalar() *Set {
 	s.CopySpans[1][0] = copySpans32FromMany
 	s.Spans[1][1] = spans64FromMany
 	s.CopySpans[1][1] = copySpans64FromMany
+	s.ShiftBits = shiftBits
+	s.Append[0] = append8
+	s.SignedBounds[0] = signedBounds8
+	s.UnsignedBounds[0] = unsignedBounds8
+	s.Append[1] = append16
+	s.SignedBounds[1] = signedBounds16
+	s.UnsignedBounds[1] = unsignedBounds16
+	s.Append[2] = append32
+	s.SignedBounds[2] = signedBounds32
+	s.UnsignedBounds[2] = unsignedBounds32
+	s.Append[3] = append64
+	s.SignedBounds[3] = signedBounds64
+	s.UnsignedBounds[3] = unsignedBounds64
+	s.Rebase[0] = rebase32
+	s.FloatBounds[0] = floatBounds32
+	s.Rebase[1] = rebase64
+	s.FloatBounds[1] = floatBounds64
 	return s
 }
 
@@ -2382,6 +2401,24 @@ func withsignVVI64(out, in unsafe.Pointer, rows, lanes, flip int) {
 	}
 }
 
+// copyVI64 computes v0.
+func copyVI64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*int64)(unsafe.Add(t2, i*8)) = *(*int64)(unsafe.Add(t1, i*8))
+			*(*int64)(unsafe.Add(t2, i*8+8)) = *(*int64)(unsafe.Add(t1, i*8+8))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
 // quoVVI64 computes quo(v0, v1).
 func quoVVI64(out, in unsafe.Pointer, rows, lanes, flip int) {
 	written := int64(0)
@@ -2431,6 +2468,24 @@ func tofloatVI64(out, in unsafe.Pointer, rows, lanes, flip int) {
 		for i < int64(lanes) {
 			*(*float64)(unsafe.Add(t2, i*8)) = float64(*(*int64)(unsafe.Add(t1, i*8)))
 			*(*float64)(unsafe.Add(t2, i*8+8)) = float64(*(*int64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// copyVF64 computes v0.
+func copyVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = *(*float64)(unsafe.Add(t1, i*8))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = *(*float64)(unsafe.Add(t1, i*8+8))
 			i += 2
 		}
 		written += int64(lanes)
@@ -7202,6 +7257,251 @@ func copySpans64FromMany(dst, ends, starts, src, segments unsafe.Pointer, n int)
 		}
 		i += 1
 	}
+}
+
+// shiftBits copies bits that start within a byte.
+func shiftBits(dst, src unsafe.Pointer, n, shift int) {
+	i := int64(0)
+	up := int64(8)
+	up -= int64(shift)
+	for i < int64(n) {
+		*(*int8)(unsafe.Add(dst, i)) = int8(int64(uint64(int64(*(*uint8)(unsafe.Add(src, i))))>>(int64(shift)&63)) | int64(uint64(int64(*(*uint8)(unsafe.Add(src, i+1))))<<(up&63)))
+		i += 1
+	}
+}
+
+// append8 copies consecutive values.
+func append8(dst, src unsafe.Pointer, n int) {
+	i := int64(0)
+	t1 := int64(n) - 15
+	for i < t1 {
+		*(*[16]byte)(unsafe.Add(dst, i)) = *(*[16]byte)(unsafe.Add(src, i))
+		i += 16
+	}
+	for i < int64(n) {
+		*(*int8)(unsafe.Add(dst, i)) = int8(int64(*(*uint8)(unsafe.Add(src, i))))
+		i += 1
+	}
+}
+
+// signedBounds8 finds the least and the greatest value.
+func signedBounds8(state, src unsafe.Pointer, n int) {
+	least := *(*int8)(state)
+	most := *(*int8)(unsafe.Add(state, 64))
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*int8)(unsafe.Add(src, i))
+		least = min(t1, least)
+		most = max(t1, most)
+		i += 1
+	}
+	*(*int8)(state) = least
+	*(*int8)(unsafe.Add(state, 64)) = most
+}
+
+// unsignedBounds8 finds the least and the greatest value.
+func unsignedBounds8(state, src unsafe.Pointer, n int) {
+	t1 := int8(-128)
+	least := (*(*int8)(state) ^ t1)
+	most := (*(*int8)(unsafe.Add(state, 64)) ^ t1)
+	i := int64(0)
+	for i < int64(n) {
+		t2 := *(*int8)(unsafe.Add(src, i)) ^ t1
+		least = min(t2, least)
+		most = max(t2, most)
+		i += 1
+	}
+	*(*int8)(state) = least ^ t1
+	*(*int8)(unsafe.Add(state, 64)) = most ^ t1
+}
+
+// append16 copies consecutive values.
+func append16(dst, src unsafe.Pointer, n int) {
+	i := int64(0)
+	t1 := int64(n) - 7
+	for i < t1 {
+		*(*[16]byte)(unsafe.Add(dst, i*2)) = *(*[16]byte)(unsafe.Add(src, i*2))
+		i += 8
+	}
+	for i < int64(n) {
+		*(*int16)(unsafe.Add(dst, i*2)) = int16(int64(*(*uint16)(unsafe.Add(src, i*2))))
+		i += 1
+	}
+}
+
+// signedBounds16 finds the least and the greatest value.
+func signedBounds16(state, src unsafe.Pointer, n int) {
+	least := *(*int16)(state)
+	most := *(*int16)(unsafe.Add(state, 64))
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*int16)(unsafe.Add(src, i*2))
+		least = min(t1, least)
+		most = max(t1, most)
+		i += 1
+	}
+	*(*int16)(state) = least
+	*(*int16)(unsafe.Add(state, 64)) = most
+}
+
+// unsignedBounds16 finds the least and the greatest value.
+func unsignedBounds16(state, src unsafe.Pointer, n int) {
+	t1 := int16(-32768)
+	least := (*(*int16)(state) ^ t1)
+	most := (*(*int16)(unsafe.Add(state, 64)) ^ t1)
+	i := int64(0)
+	for i < int64(n) {
+		t2 := *(*int16)(unsafe.Add(src, i*2)) ^ t1
+		least = min(t2, least)
+		most = max(t2, most)
+		i += 1
+	}
+	*(*int16)(state) = least ^ t1
+	*(*int16)(unsafe.Add(state, 64)) = most ^ t1
+}
+
+// append32 copies consecutive values.
+func append32(dst, src unsafe.Pointer, n int) {
+	i := int64(0)
+	t1 := int64(n) - 3
+	for i < t1 {
+		*(*[16]byte)(unsafe.Add(dst, i*4)) = *(*[16]byte)(unsafe.Add(src, i*4))
+		i += 4
+	}
+	for i < int64(n) {
+		*(*int32)(unsafe.Add(dst, i*4)) = int32(int64(*(*uint32)(unsafe.Add(src, i*4))))
+		i += 1
+	}
+}
+
+// signedBounds32 finds the least and the greatest value.
+func signedBounds32(state, src unsafe.Pointer, n int) {
+	least := *(*int32)(state)
+	most := *(*int32)(unsafe.Add(state, 64))
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*int32)(unsafe.Add(src, i*4))
+		least = min(t1, least)
+		most = max(t1, most)
+		i += 1
+	}
+	*(*int32)(state) = least
+	*(*int32)(unsafe.Add(state, 64)) = most
+}
+
+// unsignedBounds32 finds the least and the greatest value.
+func unsignedBounds32(state, src unsafe.Pointer, n int) {
+	t1 := int32(-2147483648)
+	least := (*(*int32)(state) ^ t1)
+	most := (*(*int32)(unsafe.Add(state, 64)) ^ t1)
+	i := int64(0)
+	for i < int64(n) {
+		t2 := *(*int32)(unsafe.Add(src, i*4)) ^ t1
+		least = min(t2, least)
+		most = max(t2, most)
+		i += 1
+	}
+	*(*int32)(state) = least ^ t1
+	*(*int32)(unsafe.Add(state, 64)) = most ^ t1
+}
+
+// append64 copies consecutive values.
+func append64(dst, src unsafe.Pointer, n int) {
+	i := int64(0)
+	t1 := int64(n) - 1
+	for i < t1 {
+		*(*[16]byte)(unsafe.Add(dst, i*8)) = *(*[16]byte)(unsafe.Add(src, i*8))
+		i += 2
+	}
+	for i < int64(n) {
+		*(*int64)(unsafe.Add(dst, i*8)) = int64(int64(*(*uint64)(unsafe.Add(src, i*8))))
+		i += 1
+	}
+}
+
+// signedBounds64 finds the least and the greatest value.
+func signedBounds64(state, src unsafe.Pointer, n int) {
+	least := *(*int64)(state)
+	most := *(*int64)(unsafe.Add(state, 64))
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*int64)(unsafe.Add(src, i*8))
+		least = min(t1, least)
+		most = max(t1, most)
+		i += 1
+	}
+	*(*int64)(state) = least
+	*(*int64)(unsafe.Add(state, 64)) = most
+}
+
+// unsignedBounds64 finds the least and the greatest value.
+func unsignedBounds64(state, src unsafe.Pointer, n int) {
+	t1 := int64(-9223372036854775808)
+	least := (*(*int64)(state) ^ t1)
+	most := (*(*int64)(unsafe.Add(state, 64)) ^ t1)
+	i := int64(0)
+	for i < int64(n) {
+		t2 := *(*int64)(unsafe.Add(src, i*8)) ^ t1
+		least = min(t2, least)
+		most = max(t2, most)
+		i += 1
+	}
+	*(*int64)(state) = least ^ t1
+	*(*int64)(unsafe.Add(state, 64)) = most ^ t1
+}
+
+// rebase32 moves offsets.
+func rebase32(dst, src unsafe.Pointer, n, by int) {
+	i := int64(0)
+	for i < int64(n) {
+		*(*int32)(unsafe.Add(dst, i*4)) = int32(int64(*(*uint32)(unsafe.Add(src, i*4))) + int64(by))
+		i += 1
+	}
+}
+
+// floatBounds32 finds the least and the greatest value, and NaN.
+func floatBounds32(state, src unsafe.Pointer, n int) {
+	least := *(*float32)(state)
+	most := *(*float32)(unsafe.Add(state, 64))
+	nan := *(*float32)(unsafe.Add(state, 128))
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*float32)(unsafe.Add(src, i*4))
+		least = choose(bit(t1 < least), t1, least)
+		most = choose(bit(most < t1), t1, most)
+		nan = choose(bit(t1 == t1), nan, t1)
+		i += 1
+	}
+	*(*float32)(state) = least
+	*(*float32)(unsafe.Add(state, 64)) = most
+	*(*float32)(unsafe.Add(state, 128)) = nan
+}
+
+// rebase64 moves offsets.
+func rebase64(dst, src unsafe.Pointer, n, by int) {
+	i := int64(0)
+	for i < int64(n) {
+		*(*int64)(unsafe.Add(dst, i*8)) = int64(int64(*(*uint64)(unsafe.Add(src, i*8))) + int64(by))
+		i += 1
+	}
+}
+
+// floatBounds64 finds the least and the greatest value, and NaN.
+func floatBounds64(state, src unsafe.Pointer, n int) {
+	least := *(*float64)(state)
+	most := *(*float64)(unsafe.Add(state, 64))
+	nan := *(*float64)(unsafe.Add(state, 128))
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*float64)(unsafe.Add(src, i*8))
+		least = choose(bit(t1 < least), t1, least)
+		most = choose(bit(most < t1), t1, most)
+		nan = choose(bit(t1 == t1), nan, t1)
+		i += 1
+	}
+	*(*float64)(state) = least
+	*(*float64)(unsafe.Add(state, 64)) = most
+	*(*float64)(unsafe.Add(state, 128)) = nan
 }
 
 const word = int64(unsafe.Sizeof(uintptr(0)))

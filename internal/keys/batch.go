@@ -41,13 +41,13 @@ func NewBatch(ctx context.Context, hoisted *lower.Hoisted, side expr.Side, batch
 		hoisted: hoisted, side: side, rows: int(batch.NumRows()),
 		keys: make([]*key, len(hoisted.Keys)), inputs: make([]*vector, len(hoisted.Inputs)),
 	}
-	columns := &columnInput{batch: batch, opened: map[*expr.Node]func(int) expr.Value{}}
+	columns := &columnInput{hoisted: hoisted, batch: batch, opened: map[*expr.Node]func(int) expr.Value{}}
 	for i, k := range hoisted.Keys {
 		var err error
 		switch {
 		case k.Side != side:
 		case k.Expr.Op == expr.OpColumn:
-			b.keys[i] = columnKey(openColumn(batch, k.Expr.Path), k.Expr.Type)
+			b.keys[i] = columnKey(columns.open(k.Expr), k.Expr.Type)
 		default:
 			if b.keys[i], err = computeKey(ctx, k, columns, b.rows); err != nil {
 				return nil, err
@@ -96,13 +96,18 @@ func columnKey(c *column, t expr.Type) *key {
 
 // columnInput gives the exact evaluator the columns of a batch.
 type columnInput struct {
-	batch  arrow.RecordBatch
-	opened map[*expr.Node]func(int) expr.Value
+	hoisted *lower.Hoisted
+	batch   arrow.RecordBatch
+	opened  map[*expr.Node]func(int) expr.Value
+}
+
+func (in *columnInput) open(n *expr.Node) *column {
+	return openColumn(in.batch.Column(in.hoisted.Place(n.Side, n.Path[0])), n.Path[1:])
 }
 
 func (in *columnInput) Load(column *expr.Node, rows []int32, out []expr.Value) {
 	if in.opened[column] == nil {
-		in.opened[column] = openColumn(in.batch, column.Path).reader()
+		in.opened[column] = in.open(column).reader()
 	}
 	read := in.opened[column]
 	for i, row := range rows {

@@ -20,9 +20,10 @@ type column struct {
 	nulls bitset.Set // nil if there are none
 }
 
-func openColumn(batch arrow.RecordBatch, path []int) *column {
-	c := &column{values: batch.Column(path[0]), rows: int(batch.NumRows())}
-	for path = path[1:]; ; {
+// openColumn follows a path of struct fields, which may be empty.
+func openColumn(values arrow.Array, path []int) *column {
+	c := &column{values: values, rows: values.Len()}
+	for {
 		if extension, is := c.values.(array.ExtensionArray); is {
 			c.values = extension.Storage()
 			continue

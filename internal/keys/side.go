@@ -1,6 +1,8 @@
 package keys
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/expr"
@@ -31,6 +33,19 @@ func (s *Side) Append(batch arrow.RecordBatch, keys *Batch) error {
 		s.Batches = append(s.Batches, keys)
 	}
 	return err
+}
+
+// Recoded returns a view of the same rows, with their text encoded in other orders.
+func (s *Side) Recoded(orders []*Order) *Side {
+	view := *s
+	view.Batches = make([]*Batch, len(s.Batches))
+	for i, b := range s.Batches {
+		recoded := *b
+		recoded.inputs = slices.Clone(b.inputs)
+		recoded.Encode(orders)
+		view.Batches[i] = &recoded
+	}
+	return &view
 }
 
 // Facts writes what holds for all rows into the entries of this side's inputs.

@@ -3,6 +3,7 @@ package lower
 import (
 	"math"
 
+	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/lane"
 )
 
@@ -16,6 +17,25 @@ type Facts struct {
 	Errors, Wide bool
 	// Size bounds the magnitude of Approx, if Wide is set.
 	Size float64
+	// Ties says that the input is text whose Order was made from other rows, so that unequal texts may share a code.
+	Ties bool
+}
+
+// AnyRows returns facts that hold whatever the rows are.
+func (h *Hoisted) AnyRows() []Facts {
+	facts := make([]Facts, len(h.Inputs))
+	for i, input := range h.Inputs {
+		key := h.Keys[input.Key]
+		kind, computed := key.Expr.Type.Kind, key.Expr.Op != expr.OpColumn
+		facts[i] = Facts{
+			Range: lane.AnyInt, Nulls: true, Unsigned: key.Unsigned(), Errors: computed, Ties: input.Order >= 0,
+			Wide: kind == expr.Decimal || computed && kind.Exact(), Size: math.MaxFloat64,
+		}
+		if kind == expr.Float {
+			facts[i].Range = lane.AnyFloat
+		}
+	}
+	return facts
 }
 
 // Union is what holds for the rows of both.

@@ -5,6 +5,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/lane"
 )
@@ -53,6 +55,8 @@ type Hoisted struct {
 	Build  expr.Side
 	Keys   []Key
 	Inputs []Input
+	// Columns lists, for a side whose batches have only some of the columns, which those are.
+	Columns [2][]int
 
 	keys    map[string]*expr.Node
 	inputs  map[Input]int
@@ -62,6 +66,15 @@ type Hoisted struct {
 // NewHoisted starts a set for a join that holds one side.
 func NewHoisted(build expr.Side) *Hoisted {
 	return &Hoisted{Build: build, keys: map[string]*expr.Node{}, inputs: map[Input]int{}, hoisted: map[*expr.Node]*expr.Node{}}
+}
+
+// Place returns where a column is in a side's batches.
+func (h *Hoisted) Place(side expr.Side, column int) int {
+	if h.Columns[side] == nil {
+		return column
+	}
+	place, _ := slices.BinarySearch(h.Columns[side], column)
+	return place
 }
 
 // Add returns the expression in terms of keys: each of its columns has the number of a key for a path.

@@ -15,6 +15,8 @@ type Number struct {
 	Lanes, Null, Doubt *lane.Node
 	// big is set where an I64 stands for a value of 2^63 or more.
 	big *lane.Node
+	// ties is as in Facts.
+	ties bool
 }
 
 type rule func(l *Lowering, n *expr.Node, args []Number) Number
@@ -116,7 +118,7 @@ func (l *Lowering) input(number int) Number {
 		t = lane.F64
 	}
 	v := l.plain(l.part(number, Value, t, facts.Range))
-	if facts.Unsigned {
+	if v.ties = facts.Ties; facts.Unsigned {
 		v.big = l.Less(v.Lanes, l.Int(0))
 	}
 	if kind == expr.Bool {

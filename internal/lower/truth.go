@@ -148,10 +148,14 @@ func (l *Lowering) losslessFloat(v Number, t expr.Type) Number {
 
 func (l *Lowering) compare(op expr.Op, a, b Number) Truth {
 	var outcome test
-	switch op {
-	case expr.OpLt:
+	switch ordering := op == expr.OpLt || op == expr.OpLe; {
+	case a.ties && ordering:
+		outcome = test{holds: l.below(a, b, false), fails: l.below(b, a, false), ties: true}
+	case a.ties:
+		outcome = test{holds: l.Bool(false), fails: l.Not(l.equal(a, b)), ties: true}
+	case op == expr.OpLt:
 		outcome = test{holds: l.below(a, b, false), fails: l.below(b, a, true)}
-	case expr.OpLe:
+	case op == expr.OpLe:
 		outcome = test{holds: l.below(a, b, true), fails: l.below(b, a, false)}
 	default:
 		outcome.holds = l.equal(a, b)

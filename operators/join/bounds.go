@@ -3,6 +3,7 @@ package join
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/cluster"
@@ -44,10 +45,8 @@ func (x *index) bound(n *lane.Node, values program.Array) error {
 	for level := 2; level < len(levels); level++ {
 		levels[level].reduce(n, 0, levels[level-1], x.counts[level-1])
 	}
-	if n.Type == lane.F64 {
-		for level := 1; level < len(levels); level++ {
-			levels[level].keepInRange(n.Range)
-		}
+	for _, level := range levels {
+		level.keepInRange(n)
 	}
 	x.bounds[n] = levels
 	return err
@@ -90,24 +89,89 @@ func reduceNumbers[T int64 | float64](b bounds, first int, below bounds, entries
 	}
 }
 
-// keepInRange gives a tile that holds only NaN some bounds that its node could have.
-func (b bounds) keepInRange(r lane.Range) {
-	lows, highs := program.As[float64](b.lowest), program.As[float64](b.highest)
-	for i := range lows {
-		if lows[i] > highs[i] {
-			lows[i], highs[i] = r.Max, r.Max
+// emptyBounds are those of entries without rows, for widen to grow.
+func emptyBounds(t lane.Type, entries int) bounds {
+	lowest, highest := uint64(math.MaxInt64), uint64(1<<63)
+	switch t {
+	case lane.Mask:
+		lowest, highest = math.MaxUint64, 0
+	case lane.F64:
+		lowest, highest = math.Float64bits(math.Inf(1)), math.Float64bits(math.Inf(-1))
+	}
+	words := program.Words(t, entries)
+	return bounds{slices.Repeat(program.Array{lowest}, words), slices.Repeat(program.Array{highest}, words)}
+}
+
+// widen makes the bounds of entry places[i] hold value i. touched is the set of those entries.
+func (b bounds) widen(t lane.Type, values program.Array, places []int32, touched bitset.Set) {
+	switch {
+	case t == lane.F64:
+		widenNumbers[float64](b, values, places)
+	case t == lane.I64:
+		widenNumbers[int64](b, values, places)
+	case !bitset.Set(values).Any():
+		for i, word := range touched {
+			b.lowest[i] &^= word
+		}
+	default:
+		for row, to := range places {
+			if bitset.Set(values).Has(row) {
+				bitset.Set(b.highest).Add(int(to))
+			} else {
+				b.lowest[to/64] &^= 1 << (to % 64)
+			}
 		}
 	}
 }
 
-// tileLanes returns the vectors of a program over tiles, for each level but 0.
-func (x *index) tileLanes(hoist *program.Hoist) (levels [][]program.Array, err error) {
-	lane.Walk(hoist.Values, (*lane.Node).Loaded, func(leaf *lane.Node) {
-		if isBound := leaf.Op == lane.Lowest || leaf.Op == lane.Highest; isBound && err == nil && x.bounds[leaf.Args[0]] == nil {
-			of := leaf.Args[0]
-			err = x.withValues(narrow.Nodes(&x.graph, of)[0], func(values program.Array) error { return x.bound(of, values) })
+func widenNumbers[T int64 | float64](b bounds, values program.Array, places []int32) {
+	lows, highs := program.As[T](b.lowest), program.As[T](b.highest)
+	for row, v := range program.As[T](values)[:len(places)] {
+		if v < lows[places[row]] {
+			lows[places[row]] = v
+		}
+		if v > highs[places[row]] {
+			highs[places[row]] = v
+		}
+	}
+}
+
+// keepInRange gives an entry that has no rows, or only NaN, some bounds that its node could have.
+func (b bounds) keepInRange(n *lane.Node) {
+	switch n.Type {
+	case lane.F64:
+		fillEmpty(b, n.Range.Max)
+	case lane.I64:
+		fillEmpty(b, n.Range.Hi)
+	}
+}
+
+func fillEmpty[T int64 | float64](b bounds, value T) {
+	lows, highs := program.As[T](b.lowest), program.As[T](b.highest)
+	for i := range lows {
+		if lows[i] > highs[i] {
+			lows[i], highs[i] = value, value
+		}
+	}
+}
+
+// boundedIn lists the values whose bounds a program's vectors are made of.
+func boundedIn(hoist *program.Hoist) (values []*lane.Node) {
+	lane.Walk(hoist.Values, (*lane.Node).Loaded, func(n *lane.Node) {
+		if n.Op == lane.Lowest || n.Op == lane.Highest {
+			values = append(values, n.Args[0])
 		}
 	})
+	return values
+}
+
+// tileLanes returns the vectors of a program over tiles, for each level but 0.
+func (x *index) tileLanes(hoist *program.Hoist) (levels [][]program.Array, err error) {
+	for _, n := range boundedIn(hoist) {
+		if err == nil && x.bounds[n] == nil {
+			err = x.withValues(narrow.Nodes(&x.graph, n)[0], func(values program.Array) error { return x.bound(n, values) })
+		}
+	}
 	levels = make([][]program.Array, len(x.counts))
 	hoister := hoist.NewHoister()
 	for level := 1; level < len(levels); level++ {
@@ -115,15 +179,15 @@ func (x *index) tileLanes(hoist *program.Hoist) (levels [][]program.Array, err e
 			return nil, err
 		}
 		levels[level] = hoist.Arrays(nil, x.counts[level])
-		hoister.Run(levelSource{x, level}, 0, x.counts[level], levels[level], 0)
+		hoister.Run(levelSource{x.bounds, level}, 0, x.counts[level], levels[level], 0)
 	}
 	return levels, nil
 }
 
 // levelSource is a program.Source of one level's bounds.
 type levelSource struct {
-	*index
-	level int
+	bounds map[*lane.Node][]bounds
+	level  int
 }
 
 func (s levelSource) Read(leaf *lane.Node, first, n int, dst program.Array) {

@@ -3,6 +3,7 @@ package join
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/fuse"
@@ -22,6 +23,9 @@ func checkDeclared(p *kernels.Predicate, actual expr.Scope) error {
 	for side, columns := range [2][2][]expr.Field{{declared.Left, actual.Left}, {declared.Right, actual.Right}} {
 		for _, want := range fuse.AsRead(columns[0]) {
 			i := slices.IndexFunc(columns[1], func(f expr.Field) bool { return f.Name == want.Name })
+			if i < 0 {
+				i = slices.IndexFunc(columns[1], func(f expr.Field) bool { return strings.EqualFold(f.Name, want.Name) })
+			}
 			if i < 0 {
 				continue
 			}

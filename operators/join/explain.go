@@ -13,7 +13,6 @@ import (
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/operators"
 )
 
@@ -26,19 +25,22 @@ var (
 // That depends on the data, so it reads the build side and the first probe batch, in place of a run.
 func (j *Join) Explain(ctx context.Context, env operators.Env) (string, error) {
 	r := newRun(ctx, j, env, max(1, env.Threads))
-	defer r.closeAccounts()
+	defer r.free()
 	defer r.watch(ctx)()
-	h := r.newHeld()
-	defer h.free()
-	var text strings.Builder
-	err := panics.Catch(func() error { return r.load(h) })
-	if err != nil {
+	if err := r.guarded(r.load); err != nil {
 		return "", err
 	}
+	var text strings.Builder
 	fmt.Fprintf(&text, "%s join on %s\n", j.options.Type, j.predicate)
-	fmt.Fprintf(&text, "build side: %s, %d rows in %d batches\n", sideNames[j.build], h.rows, len(h.Batches))
+	fmt.Fprintf(&text, "build side: %s, %d rows", sideNames[j.build], r.buildRows.Load())
+	if r.spilled == nil {
+		fmt.Fprintf(&text, " in %d batches\n", len(r.held.Batches))
+	} else if err := r.guarded(func() error { return r.spilled.explain(&text) }); err != nil {
+		return "", err
+	}
+	h := r.held
 	var first sync.Once
-	err = r.read(j.probe, probeSliceRows, func(batch arrow.RecordBatch) error {
+	err := r.read(j.probe, j.inputs[j.probe], func(batch arrow.RecordBatch) error {
 		first.Do(func() { r.fail(cmp.Or(r.explainBatch(&text, h, batch), errSeenEnough)) })
 		return errSeenEnough
 	})
@@ -52,7 +54,7 @@ func (j *Join) Explain(ctx context.Context, env operators.Env) (string, error) {
 }
 
 func (r *run) explainBatch(text *strings.Builder, h *held, batch arrow.RecordBatch) error {
-	p, err := r.newProbeBatch(h, batch)
+	p, err := r.newProbeBatch(h, batch.Schema(), batch)
 	if err != nil {
 		return err
 	}
@@ -120,4 +122,23 @@ func (r *run) explainProgram(text *strings.Builder, subject string, p *pairProgr
 	for _, kernel := range p.Kernels() {
 		fmt.Fprintf(text, "  %s\n", kernel)
 	}
+}
+
+// explain loads the largest partition's first chunk, to stand for the others.
+func (s *spilled) explain(text *strings.Builder) error {
+	largest, used := &s.partitions[0], 0
+	for i := range s.partitions {
+		p := &s.partitions[i]
+		if used += min(1, len(p.pieces[s.build])); len(p.pieces[s.build]) > len(largest.pieces[s.build]) {
+			largest = p
+		}
+	}
+	if s.router == nil {
+		text.WriteString(", spilled; each probe row meets every chunk\n")
+	} else {
+		fmt.Fprintf(text, ", spilled into %d partitions; probe rows are routed by their bounds\n", used)
+	}
+	err := s.loadChunk(largest)
+	s.held.probeRows, _ = estimateRows(s.inputs[s.probe])
+	return err
 }

@@ -1,71 +1,127 @@
 package join
 
 import (
-	"context"
+	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
+	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 
-// held is the build side in memory.
+// held is build rows in memory: all of them, or one chunk.
 type held struct {
 	*keys.Side
-	run    *run
-	memory *pool.Consumer
-	rows   int
-	orders []*keys.Order
-	facts  []lower.Facts
-	marks  *marks // nil unless needed
+	run     *run
+	memory  *pool.Consumer
+	holding gather.Holding
+	rows    int
+	orders  []*keys.Order
+	facts   []lower.Facts
+	marks   *marks // nil unless needed
 
 	mu    sync.Mutex
 	graph lane.Graph
 	plan  *plan
 	index *index
-	trier *worker
-	// probeRows is how many have been seen so far.
-	probeRows int64
+	// unindexable is set once the pool has refused an index.
+	unindexable bool
+	trier       *worker
+	// probeRows is how many are expected, and seenRows how many have come.
+	probeRows, seenRows int64
 }
 
-func (r *run) newHeld() *held {
-	return &held{Side: keys.NewSide(r.hoisted, r.catalog, r.inputs[r.build].Schema()), run: r, memory: r.buildMemory}
+func (r *run) newHeld(schema *arrow.Schema) *held {
+	return &held{Side: keys.NewSide(r.hoisted, r.catalog, schema), run: r, memory: r.env.Pool.Consumer("join build side")}
 }
 
-func (h *held) free() { h.Table.Release() }
+func (h *held) free() {
+	defer h.memory.Close()
+	h.Table.Release()
+}
 
-// reserveSpare reserves memory that the join can do without, unless that leaves too little for probe and output batches.
+// reserveSpare reserves memory that the join can do without, if that leaves enough for probe and output batches.
 func (h *held) reserveSpare(bytes int64) bool {
 	p := h.run.env.Pool
-	return (p.Limit() == 0 || p.Used()+bytes <= p.Limit()/4*3) && h.memory.Reserve(bytes) == nil
+	return h.memory.Used()+bytes <= h.run.budget.build && p.Available()-bytes >= p.Limit()/4 && h.memory.Reserve(bytes) == nil
 }
 
-// load reads the build side.
-func (r *run) load(h *held) error {
-	err := r.read(r.build, buildSliceRows, func(batch arrow.RecordBatch) error {
-		k, _, err := r.keysOf(r.build, batch, h.memory)
+// load reads the build side into memory, and from the point where it no longer fits, into spill.
+func (r *run) load() error {
+	source := r.inputs[r.build]
+	r.held = r.newHeld(source.Schema())
+	r.held.probeRows, _ = estimateRows(r.inputs[r.probe])
+	var mu sync.Mutex
+	spilling := func() *spilled {
+		mu.Lock()
+		defer mu.Unlock()
+		return r.spilled
+	}
+	err := r.read(r.build, source, func(batch arrow.RecordBatch) error {
+		r.buildRows.Add(batch.NumRows())
+		r.counts.buildRows.Add(batch.NumRows())
+		if s := spilling(); s != nil {
+			return s.addBuild(batch)
+		}
+		k, err := keys.NewBatch(r.ctx, r.hoisted, r.build, batch)
 		if err != nil {
 			return err
 		}
-		r.counts.buildRows.Add(batch.NumRows())
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		return h.Append(batch, k)
+		mu.Lock()
+		defer mu.Unlock()
+		if r.spilled == nil {
+			err := r.held.add(batch, k)
+			if !r.maySpill(err) {
+				return err
+			}
+			if err := r.startSpilling(err); err != nil {
+				return err
+			}
+		}
+		return r.spilled.addBuild(batch)
 	})
-	if err != nil {
+	if err == nil && r.spilled == nil {
+		if err = r.held.complete(); r.maySpill(err) {
+			err = r.startSpilling(err)
+		}
+	}
+	if err != nil || r.spilled == nil {
 		return err
 	}
-	return h.complete()
+	return r.spilled.partitionBuild()
 }
 
-// complete does what needs all of the build side's rows.
+var errOverBudget = errors.New("the build side is over its share of the memory limit")
+
+func (r *run) maySpill(err error) bool {
+	return r.env.Spill != nil && (errors.Is(err, pool.ErrExhausted) || errors.Is(err, errOverBudget))
+}
+
+// add holds a batch, if there is room for it and for its part of an index.
+func (h *held) add(batch arrow.RecordBatch, k *keys.Batch) error {
+	r, rows := h.run, int64(h.Table.NumRows())+batch.NumRows()
+	bytes := h.holding.Add(batch) + k.Bytes()
+	if r.env.Spill != nil && (h.memory.Used()+bytes+rows*r.budget.indexRow > r.budget.build || rows > gather.MaxRows) {
+		return errOverBudget
+	}
+	if err := h.memory.Reserve(bytes); err != nil {
+		return err
+	}
+	return h.Append(batch, k)
+}
+
+// complete does what needs all of the rows.
 func (h *held) complete() (err error) {
 	r := h.run
 	h.rows = h.Table.NumRows()
+	if r.env.Spill != nil && r.env.Pool.Available() < int64(h.rows)*r.budget.indexRow+r.env.Pool.Limit()/8 && h.rows > 0 && r.spilled == nil {
+		// Others in the pool have left too little for an index and for the probe side.
+		return errOverBudget
+	}
 	if h.orders, err = h.Orders(r.ctx, h.memory.Reserve); err != nil {
 		return err
 	}
@@ -83,28 +139,16 @@ func (h *held) complete() (err error) {
 	return nil
 }
 
-// eachOf shares n short pieces of work among the run's threads.
-func (r *run) eachOf(n int, work func(i int)) error {
-	var next atomic.Int64
-	loop := func(int) error {
-		for i := int(next.Add(1)) - 1; i < n && r.ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-			work(i)
-		}
-		return context.Cause(r.ctx)
-	}
-	if min(n, r.threads) <= 1 {
-		return loop(0)
-	}
-	return r.together(min(n, r.threads), loop)
-}
-
 // loneJob gives the build rows that stand on their own.
 func (h *held) loneJob() *job {
 	return &job{
 		tasks: ceilDiv(h.rows, loneRowsAtOnce),
 		start: func(w *worker, task int) {
 			first := task * loneRowsAtOnce
-			w.giveLone(h.run.build, h.Table, h.marks, first, min(h.rows, first+loneRowsAtOnce))
+			w.step = func() error {
+				w.step = nil
+				return w.giveLone(h.run.build, h.Table, h.marks, first, min(h.rows, first+loneRowsAtOnce), nil)
+			}
 		},
 		free: func() {},
 	}

@@ -18,6 +18,8 @@ import (
 
 // Join is a Source. Its partitions share their work, so they may be read at once, in turns or one after another.
 // Closing one before its end stops them all. It can be run as often as its inputs can.
+//
+// With Env.Independent, each partition reads the whole build side, which must allow that.
 type Join struct {
 	options Options
 	inputs  [2]operators.Source
@@ -28,6 +30,8 @@ type Join struct {
 	hoisted      *lower.Hoisted
 	// onKeys is the predicate in terms of hoisted's keys. So is distance, which only a nearest join has.
 	onKeys, distance *expr.Node
+
+	pushdown
 
 	runs   runs.Registry[*run]
 	counts counters
@@ -69,6 +73,7 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 		}
 		j.distance = j.hoisted.Add(distance)
 	}
+	j.narrowInputs()
 	return j, nil
 }
 
@@ -114,6 +119,9 @@ func (j *Join) Schema() *arrow.Schema { return j.layout.schema }
 
 // Open implements operators.Source. The first partition to open starts the run.
 func (j *Join) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	if env.Independent {
+		return j.openAlone(ctx, env, partition, partitions)
+	}
 	r, err := j.runs.Join(ctx, partition, partitions, func() *run {
 		r := newRun(ctx, j, env, partitions)
 		go r.drive()
@@ -122,5 +130,23 @@ func (j *Join) Open(ctx context.Context, env operators.Env, partition, partition
 	if err != nil {
 		return nil, err
 	}
+	return r.newStream(ctx), nil
+}
+
+// openAlone gives a partition a run of its own, over the whole build side and its share of the probe side.
+// Where a build row's fate depends on every probe row, partition 0 does the whole join.
+func (j *Join) openAlone(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	if err := runs.Check(partition, partitions); err != nil {
+		return nil, err
+	}
+	if j.options.needsMarks(j.build) {
+		if partition > 0 {
+			return operators.FromBatches(j.Schema()).Open(ctx, env, 0, 1)
+		}
+		partitions = 1
+	}
+	r := newRun(ctx, j, env, 1)
+	r.probePartition, r.probePartitions = partition, partitions
+	go r.drive()
 	return r.newStream(ctx), nil
 }

@@ -57,25 +57,26 @@ func (m *marks) fail(row uint32, err *expr.Error) {
 // loneRowsAtOnce is a multiple of 64.
 const loneRowsAtOnce = 1 << 16
 
-// giveLone sets the worker to output a side's rows by their final marks. first is a multiple of 64.
-func (w *worker) giveLone(side expr.Side, table *gather.Table, m *marks, first, end int) {
-	w.step = func() error {
-		w.step = nil
-		for err, rows := range m.failures {
-			for row := range rows.Between(first, end) {
-				if !m.matched.Has(uint32(row)) {
-					return err
-				}
+// giveLone lists a side's rows for output by their final marks. first is a multiple of 64.
+// If among is not nil, first is 0, and the marks of other rows are not final yet.
+func (w *worker) giveLone(side expr.Side, table *gather.Table, m *marks, first, end int, among bitset.Set) error {
+	for err, rows := range m.failures {
+		for row := range rows.Between(first, end) {
+			if !m.matched.Has(uint32(row)) && (among == nil || among.Has(row)) {
+				return err
 			}
 		}
-		kind := w.run.options.Type.loneRows(side)
-		chosen := bitset.New(end - first)
-		for i := range chosen {
-			matched := m.matched[first/64+i].Load()
-			chosen[i] = [...]uint64{matchedRows: matched, unmatchedRows: ^matched &^ m.null[first/64+i].Load(), markedRows: 1<<64 - 1}[kind]
-		}
-		chosen.ClearFrom(end - first)
-		w.output.addLone(side, table, m, first, chosen)
-		return nil
 	}
+	kind := w.run.options.Type.loneRows(side)
+	chosen := bitset.New(end - first)
+	for i := range chosen {
+		matched := m.matched[first/64+i].Load()
+		chosen[i] = [...]uint64{matchedRows: matched, unmatchedRows: ^matched &^ m.null[first/64+i].Load(), markedRows: 1<<64 - 1}[kind]
+		if among != nil {
+			chosen[i] &= among[i]
+		}
+	}
+	chosen.ClearFrom(end - first)
+	w.output.addLone(side, table, m, first, chosen)
+	return nil
 }

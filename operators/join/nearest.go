@@ -19,8 +19,9 @@ import (
 // distancePlan computes a nearest join's distance. Its roots are the value, and whether it is NULL or in doubt.
 type distancePlan struct {
 	*pairProgram
-	strips      *strips
-	value, null *lane.Node
+	strips *strips
+	// unknown is set where value does not hold: null, and doubt.
+	value, null, unknown *lane.Node
 	// mayFail has the pairs that cannot be passed over for being too far: those that may be an error,
 	// and those whose distance the lanes do not hold.
 	mayFail *lane.Node
@@ -30,14 +31,15 @@ func (h *held) newDistancePlan(l *lower.Lowering, predicate lower.Truth) *distan
 	v := l.Signed(l.Number(h.run.distance))
 	return &distancePlan{
 		pairProgram: h.compile([]*lane.Node{v.Lanes, v.Null, v.Doubt}, narrow.Nodes), strips: newStrips(h.rows),
-		value: v.Lanes, null: l.All(v.Null, l.Not(v.Doubt)), mayFail: l.All(predicate.Maybe, l.Any(predicate.Fails, v.Doubt)),
+		value: v.Lanes, null: l.All(v.Null, l.Not(v.Doubt)), unknown: l.Any(v.Null, v.Doubt),
+		mayFail: l.All(predicate.Maybe, l.Any(predicate.Fails, v.Doubt)),
 	}
 }
 
-// ordered turns distances in lanes into integers of the same order.
-func (p *distancePlan) ordered(into []int64, lanes program.Array) []int64 {
+// ordered turns numbers in lanes into integers of the same order.
+func ordered(t lane.Type, into []int64, lanes program.Array) []int64 {
 	into = append(into[:0], program.As[int64](lanes)...)
-	if p.value.Type == lane.F64 {
+	if t == lane.F64 {
 		for i, f := range program.As[float64](lanes) {
 			into[i] = cluster.Ordered(f)
 		}
@@ -53,6 +55,8 @@ type candidate struct {
 	row   uint32
 	found bool
 }
+
+const candidateBytes = 24
 
 func candidateOf(distance *expr.Value, t expr.Type, row uint32) candidate {
 	c := candidate{key: distance.Int, large: distance.Big, row: row, found: true}
@@ -93,7 +97,9 @@ type nearest struct {
 func (n *nearest) start(w *worker) {
 	n.tester = w.ready(n.tester, w.plan.distance.pairProgram)
 	n.best = slices.Grow(n.best[:0], w.probeRows)[:w.probeRows]
-	clear(n.best)
+	if clear(n.best); w.batch.replay != nil {
+		copy(n.best, w.batch.replay.best[w.probeFirst:])
+	}
 }
 
 // choose closes the entries of a block that cannot beat the best match, and takes the most promising one.
@@ -127,7 +133,7 @@ func (w *worker) consider(t *tile, matches bitset.Set) error {
 		return nil
 	}
 	n.tester.Run(t.rows, t.starts, t.lanes)
-	n.distances = w.plan.distance.ordered(n.distances, n.tester.Result(0))
+	n.distances = ordered(w.plan.distance.value.Type, n.distances, n.tester.Result(0))
 	nulls, doubts := bitset.Set(n.tester.Result(1)), bitset.Set(n.tester.Result(2))
 	for i, row := range t.rows {
 		best := &n.best[row]
@@ -162,6 +168,10 @@ func (w *worker) consider(t *tile, matches bitset.Set) error {
 // endTests ends a task's search. A nearest join's matches are known only now.
 func (w *worker) endTests(give bool) {
 	if w.step = nil; !give || w.plan.distance == nil {
+		return
+	}
+	if w.batch.replay != nil {
+		copy(w.batch.replay.best[w.probeFirst:], w.nearest.best)
 		return
 	}
 	p := &w.matcher.pairs

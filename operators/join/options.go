@@ -32,9 +32,12 @@ type Options struct {
 	// Nearest is an expression for the distance of a pair. An inner or a left join then keeps, for each left row,
 	// only the match at the least distance, and the first in the right input on a tie. A NULL distance is no match.
 	// Such a join holds the right input, whatever Build says: any right row may be the one to keep.
-	Nearest  string
-	Build    Build
-	Strategy Strategy
+	Nearest string
+	// BuildMemory is the most bytes that the build side and its index take before they spill.
+	// The default, and the most, is half of the pool's limit.
+	BuildMemory int64
+	Build       Build
+	Strategy    Strategy
 }
 
 // Type says which rows a join gives.
@@ -125,6 +128,9 @@ func (o Options) check() error {
 	}
 	if o.Compiled != nil && o.On != "" && o.On != o.Compiled.Text {
 		return fmt.Errorf("the join has two predicates: On is %q, and Compiled is %q", o.On, o.Compiled.Text)
+	}
+	if o.BuildMemory < 0 {
+		return fmt.Errorf("the build side's memory is %d bytes; it cannot be negative", o.BuildMemory)
 	}
 	if o.Single && o.Nearest != "" {
 		return errors.New("a nearest join has a single match for each left row anyway; ask for one of nearest and single")

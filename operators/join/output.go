@@ -1,6 +1,8 @@
 package join
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -28,21 +30,21 @@ type output struct {
 	countsOnly bool
 	count      int64
 
-	// In a mark join, row i of the output is row firstMarked+i of marks.
-	marks       *marks
-	firstMarked int
+	// In a mark join, row i of the output is row marked[i] of marks.
+	marks  *marks
+	marked []uint32
 
 	arrays, sideArrays []arrow.Array
 }
 
 func (o *output) init(r *run) {
-	o.layout, o.run, o.gatherer, o.maxBytes = r.layout, r, gather.NewGatherer(r.env), maxBatchBytes
+	o.layout, o.run, o.gatherer, o.maxBytes = r.layout, r, gather.NewGatherer(r.env), r.outputBytes()
 	o.countsOnly = o.schema.NumFields() == 0
 	o.arrays, o.sideArrays = make([]arrow.Array, o.schema.NumFields()), make([]arrow.Array, o.schema.NumFields())
-	if limit := r.env.Pool.Limit(); limit > 0 {
-		o.maxBytes = min(o.maxBytes, limit/int64(16*r.threads))
-	}
 }
+
+// outputBytes is the most that one thread gathers at once.
+func (r *run) outputBytes() int64 { return min(maxBatchBytes, r.budget.probe/int64(r.threads)) }
 
 // addLone lists rows of one side, with NULLs for the other.
 func (o *output) addLone(side expr.Side, table *gather.Table, m *marks, first int, chosen bitset.Set) {
@@ -55,7 +57,10 @@ func (o *output) addLone(side expr.Side, table *gather.Table, m *marks, first in
 	o.tables[side], o.tables[other] = table, gather.NewTable(o.run.inputs[other].Schema())
 	o.rows[side].AppendMask(uint32(first), chosen)
 	o.rows[other].AppendNulls(count)
-	o.marks, o.firstMarked = m, first
+	if len(o.markPlaces) > 0 {
+		o.marks, o.marked = m, slices.Grow(o.marked[:0], count+move.Slack)[:count]
+		move.Index(o.run.env.Kernels, o.marked, chosen, uint32(first))
+	}
 }
 
 // ready reports whether a batch should be made now. flush asks for whatever there is.
@@ -124,16 +129,16 @@ func (o *output) gather(from, to int) error {
 		}
 	}
 	for _, place := range o.markPlaces {
-		o.arrays[place] = o.markColumn(uint32(o.firstMarked+from), uint32(o.firstMarked+to))
+		o.arrays[place] = o.markColumn(o.marked[from:to])
 	}
 	return nil
 }
 
-func (o *output) markColumn(first, end uint32) arrow.Array {
+func (o *output) markColumn(rows []uint32) arrow.Array {
 	builder := array.NewBooleanBuilder(o.run.env.Pool.Allocator())
 	defer builder.Release()
-	builder.Reserve(int(end - first))
-	for row := first; row < end; row++ {
+	builder.Reserve(len(rows))
+	for _, row := range rows {
 		if matched := o.marks.matched.Has(row); matched || !o.marks.null.Has(row) {
 			builder.UnsafeAppend(matched)
 		} else {

@@ -1,14 +1,17 @@
 package join
 
 import (
-	"context"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/keys"
+	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/runtime/pool"
 )
 
-// probeBatch is one batch of the probe side, while it meets the build side.
+// probeBatch is some rows of the probe side, while they meet the build rows in memory.
 type probeBatch struct {
 	*keys.Side
 	held    *held
@@ -17,53 +20,86 @@ type probeBatch struct {
 	rows    int
 	marks   *marks // nil unless needed
 	bytes   int64
+	// replay is set if the build side is spilled, so that the rows may have other chunks to meet.
+	replay *replay
 }
 
-func (r *run) newProbeBatch(h *held, batch arrow.RecordBatch) (*probeBatch, error) {
-	k, bytes, err := r.keysOf(r.probe, batch, r.probeMemory)
-	if err != nil {
-		return nil, err
+func (r *run) newProbeBatch(h *held, schema *arrow.Schema, batches ...arrow.RecordBatch) (_ *probeBatch, err error) {
+	p := &probeBatch{Side: keys.NewSide(r.hoisted, r.catalog, schema), held: h}
+	defer freeUnless(&p.rows, p.free)
+	for _, batch := range batches {
+		k, err := keys.NewBatch(r.ctx, r.hoisted, r.probe, batch)
+		if err != nil {
+			return nil, err
+		}
+		bytes := gather.BatchBytes(batch) + k.Bytes() + batch.NumRows()*r.budget.probeRow
+		if err := r.reserveProbe(bytes); err != nil {
+			return nil, err
+		}
+		p.bytes += bytes
+		k.Encode(h.orders)
+		if err := p.Append(batch, k); err != nil {
+			return nil, err
+		}
 	}
-	k.Encode(h.orders)
-	p := &probeBatch{Side: keys.NewSide(r.hoisted, r.catalog, r.inputs[r.probe].Schema()), held: h, rows: int(batch.NumRows()), bytes: bytes}
-	if r.options.needsMarks(r.probe) {
+	if p.rows = p.Table.NumRows(); r.options.needsMarks(r.probe) {
 		p.marks = newMarks(p.rows)
 	}
-	return p, p.Append(batch, k)
+	return p, nil
+}
+
+// freeUnless is deferred by a function that sets done once it can no longer fail or panic.
+func freeUnless[T comparable](done *T, free func()) {
+	var unset T
+	if *done == unset {
+		free()
+	}
+}
+
+// reserveProbe waits for the batches that are queued to end, if that is what it takes.
+func (r *run) reserveProbe(bytes int64) error {
+	err := r.probeMemory.Reserve(bytes)
+	if errors.Is(err, pool.ErrExhausted) {
+		if err = r.waitForJobs(0); err == nil {
+			err = r.probeMemory.Reserve(bytes)
+		}
+	}
+	return err
 }
 
 func (p *probeBatch) free() {
-	p.Table.Release()
-	p.held.run.probeMemory.Release(p.bytes)
+	defer p.held.run.probeMemory.Release(p.bytes)
+	if p.Table.Release(); p.replay != nil {
+		p.replay.free()
+	}
 }
 
-// queueProbe makes a job of a probe batch, and waits until the queue has room for the next.
-func (r *run) queueProbe(h *held, batch arrow.RecordBatch) error {
-	if r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
-	}
-	p, err := r.newProbeBatch(h, batch)
-	if err != nil {
-		return err
-	}
+// queue makes a job of a probe batch, which it then owns, and waits until there is room for the next.
+func (r *run) queue(p *probeBatch) error {
 	queued := false
-	defer func() {
-		if !queued {
-			p.free()
-		}
-	}()
-	if err := h.prepare(p); err != nil {
+	defer freeUnless(&queued, p.free)
+	if err := p.held.prepare(p); err != nil {
 		return err
 	}
 	j := p.nestedLoopJob()
 	if p.pruning != nil {
 		j = p.indexedJob()
 	}
-	if j.free = p.free; r.options.Type.loneRows(r.probe) != noRows {
-		j.last = func(w *worker) { w.giveLone(r.probe, p.Table, p.marks, 0, p.rows) }
+	if j.free = p.free; p.replay != nil {
+		j.last = p.replay.lastSteps()
 	}
-	r.counts.addProbe(p)
+	if r.options.Type.loneRows(r.probe) != noRows {
+		j.last = append(j.last, func(w *worker) error {
+			var final bitset.Set
+			if p.replay != nil {
+				final = p.replay.final
+			}
+			return w.giveLone(r.probe, p.Table, p.marks, 0, p.rows, final)
+		})
+	}
+	r.counts.addBatch(p)
+	room := min(int64(r.threads), r.budget.probe/p.bytes)
 	r.submit(j)
 	queued = true
-	return r.waitForJobs(r.threads)
+	return r.waitForJobs(int(room))
 }

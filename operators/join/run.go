@@ -2,19 +2,14 @@ package join
 
 import (
 	"context"
-	"errors"
-	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
-	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -25,23 +20,24 @@ type run struct {
 	env     operators.Env
 	catalog *program.Catalog
 	threads int
+	budget  budget
+	// A run that is one of several independent ones reads only its own partition of the probe side.
+	probePartition, probePartitions int
 
-	buildMemory, probeMemory, outputMemory *pool.Consumer
+	probeMemory, outputMemory, scratchMemory *pool.Consumer
+
+	// The build side is in held while it fits. Once it is spilled, held is the chunk that is loaded, if any.
+	held      *held
+	spilled   *spilled
+	buildRows atomic.Int64
 }
 
-// A longer input batch is taken in slices of so many rows, which copies nothing. A build batch is cut only
-// so that its keys can be computed between two looks at the context.
-const (
-	probeSliceRows = 1 << 16
-	buildSliceRows = 1 << 20
-)
-
-func newRun(ctx context.Context, j *Join, env operators.Env, partitions int) *run {
+func newRun(ctx context.Context, j *Join, env operators.Env, threads int) *run {
 	r := &run{
-		Join: j, env: env, threads: partitions,
+		Join: j, env: env, threads: threads, budget: newBudget(j, env, threads),
 		catalog:     withCompiled(program.CatalogOf(env.Kernels), j.options.Compiled, env.Kernels.ISA),
-		buildMemory: env.Pool.Consumer("join build side"), probeMemory: env.Pool.Consumer("join probe side"),
-		outputMemory: env.Pool.Consumer("join output"),
+		probeMemory: env.Pool.Consumer("join probe side"), outputMemory: env.Pool.Consumer("join output"),
+		scratchMemory: env.Pool.Consumer("join scratch"),
 	}
 	r.init(ctx, r.makeWorker)
 	return r
@@ -49,52 +45,91 @@ func newRun(ctx context.Context, j *Join, env operators.Env, partitions int) *ru
 
 func (r *run) drive() {
 	defer r.finish()
-	held := r.newHeld()
-	if err := panics.Catch(func() error { return r.joinInputs(held) }); err != nil {
-		r.fail(err)
-	}
+	_ = r.guarded(r.joinInputs)
 	r.quiesce()
-	held.free()
-	r.closeAccounts()
+	r.free()
 }
 
-func (r *run) closeAccounts() {
-	r.buildMemory.Close()
-	r.probeMemory.Close()
-	r.outputMemory.Close()
-}
-
-func (r *run) joinInputs(held *held) error {
-	// The probe side's first batches are decoded while the build side is.
-	ready := make(chan struct{})
-	err := r.together(2, func(i int) error {
-		if i == 0 {
-			defer close(ready)
-			return r.stopOnError(panics.Catch(func() error { return r.load(held) }))
-		}
-		return r.read(r.probe, probeSliceRows, func(batch arrow.RecordBatch) error {
-			<-ready
-			return r.queueProbe(held, batch)
+// free is for when no worker runs any more. Each step is tried, since a host's hook may panic in any.
+func (r *run) free() {
+	for _, step := range []func(){r.freeHeld, r.spilled.close, r.probeMemory.Close, r.outputMemory.Close, r.scratchMemory.Close} {
+		_ = r.guarded(func() error {
+			step()
+			return nil
 		})
-	})
-	if err == nil {
-		err = r.waitForJobs(0)
 	}
-	if err != nil || r.options.Type.loneRows(r.build) == noRows {
+}
+
+func (r *run) freeHeld() {
+	if h := r.held; h != nil {
+		r.held = nil
+		h.free()
+	}
+}
+
+func (r *run) joinInputs() error {
+	if err := r.reserveScratch(); err != nil {
 		return err
 	}
-	if held.index != nil {
-		if err := held.index.mergeMarks(); err != nil {
+	loaded := make(chan struct{})
+	err := r.together(2, func(i int) error {
+		if i == 0 {
+			defer close(loaded)
+			return r.guarded(r.load)
+		}
+		return r.readProbe(loaded)
+	})
+	switch {
+	case err != nil:
+		return err
+	case r.spilled != nil:
+		return r.spilled.joinChunks()
+	}
+	return r.endHeld()
+}
+
+func (r *run) readProbe(loaded <-chan struct{}) error {
+	// The probe side's first batches are decoded while the build side is, unless its bounds can spare reading some.
+	source := r.inputs[r.probe]
+	if len(r.bounded) > 0 {
+		if <-loaded; r.ctx.Err() != nil {
+			return context.Cause(r.ctx)
+		}
+		source = r.withinBuildBounds()
+	}
+	return r.read(r.probe, source, func(batch arrow.RecordBatch) error {
+		if <-loaded; r.ctx.Err() != nil {
+			return context.Cause(r.ctx)
+		}
+		if r.counts.addProbe(batch.NumRows(), r.buildRows.Load()); r.spilled != nil {
+			return r.spilled.addProbe(batch)
+		}
+		p, err := r.newProbeBatch(r.held, batch.Schema(), batch)
+		if err != nil {
+			return err
+		}
+		return r.queue(p)
+	})
+}
+
+// endHeld waits until every probe row has met the build rows in memory, and then gives those that stand alone.
+func (r *run) endHeld() error {
+	h := r.held
+	if err := r.waitForJobs(0); err != nil || r.options.Type.loneRows(r.build) == noRows || h.rows == 0 {
+		return err
+	}
+	if h.index != nil {
+		if err := h.index.mergeMarks(); err != nil {
 			return err
 		}
 	}
-	if job := held.loneJob(); job.tasks > 0 {
-		r.submit(job)
-	}
+	r.submit(h.loneJob())
 	return r.waitForJobs(0)
 }
 
-func (r *run) stopOnError(err error) error {
+// guarded fails the run if work does, or panics.
+func (r *run) guarded(work func() error) error {
+	err := panics.Catch(work)
 	if err != nil {
 		r.fail(err)
 	}
@@ -105,76 +140,41 @@ func (r *run) stopOnError(err error) error {
 func (r *run) together(n int, work func(i int) error) error {
 	var group sync.WaitGroup
 	for i := range n {
-		group.Go(func() { _ = r.stopOnError(panics.Catch(func() error { return work(i) })) })
+		group.Go(func() { _ = r.guarded(func() error { return work(i) }) })
 	}
 	group.Wait()
 	return context.Cause(r.ctx)
 }
 
-// read passes each batch of an input that has rows to use, from a goroutine for each partition.
-func (r *run) read(side expr.Side, sliceRows int64, use func(arrow.RecordBatch) error) error {
-	partitions := r.threads
-	if side == r.build && r.distance != nil {
-		// Ties go to the first row, so rows must be numbered in the input's own order.
-		partitions = 1
-	}
-	ctx := runs.New(r.ctx)
-	return r.together(partitions, func(partition int) (err error) {
-		stream, err := r.inputs[side].Open(ctx, r.env, partition, partitions)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(r.stopOnError(err), stream.Close()) }()
-		for r.ctx.Err() == nil {
-			batch, err := stream.Next(r.ctx)
-			if err == io.EOF {
-				return nil
-			}
-			if err == nil {
-				err = inSlices(batch, sliceRows, use)
-			}
-			if err != nil {
-				return err
+// share does n short pieces of work on up to so many threads. It stops at the first error, but fails nothing.
+func (r *run) share(n, threads int, work func(i int) error) error {
+	var (
+		next   atomic.Int64
+		failed atomic.Pointer[error]
+	)
+	loop := func(int) error {
+		for i := int(next.Add(1)) - 1; i < n && r.ctx.Err() == nil && failed.Load() == nil; i = int(next.Add(1)) - 1 {
+			if err := work(i); err != nil {
+				failed.CompareAndSwap(nil, &err)
 			}
 		}
-		return context.Cause(r.ctx)
-	})
-}
-
-// inSlices passes a batch to use in slices, and releases it.
-func inSlices(batch arrow.RecordBatch, sliceRows int64, use func(arrow.RecordBatch) error) error {
-	defer batch.Release()
-	rows := batch.NumRows()
-	if rows > 0 && rows <= sliceRows {
-		return use(batch)
-	}
-	for first := int64(0); first < rows; first += sliceRows {
-		if err := inSlices(batch.NewSlice(first, min(rows, first+sliceRows)), sliceRows, use); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// keysOf computes a batch's keys, and reserves the memory that holding both takes.
-func (r *run) keysOf(side expr.Side, batch arrow.RecordBatch, account *pool.Consumer) (_ *keys.Batch, bytes int64, err error) {
-	if err := checkSchema(r.inputs[side].Schema(), batch); err != nil {
-		return nil, 0, err
-	}
-	k, err := keys.NewBatch(r.ctx, r.hoisted, side, batch)
-	if err != nil {
-		return nil, 0, err
-	}
-	bytes = gather.BatchBytes(batch) + k.Bytes()
-	return k, bytes, account.Reserve(bytes)
-}
-
-// checkSchema lets a table refuse a batch of other types before its keys are read as the schema's.
-func checkSchema(schema *arrow.Schema, batch arrow.RecordBatch) error {
-	if batch.Schema() == schema {
 		return nil
 	}
-	table := gather.NewTable(schema)
-	defer table.Release()
-	return table.Append(batch)
+	if threads = min(n, threads); threads > 1 {
+		_ = r.together(threads, loop)
+	} else {
+		_ = loop(0)
+	}
+	if err := failed.Load(); err != nil && r.ctx.Err() == nil {
+		return *err
+	}
+	return context.Cause(r.ctx)
+}
+
+// eachOf shares work that cannot fail among the run's threads.
+func (r *run) eachOf(n int, work func(i int)) error {
+	return r.share(n, r.threads, func(i int) error {
+		work(i)
+		return nil
+	})
 }

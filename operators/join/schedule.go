@@ -24,8 +24,8 @@ var ErrClosedEarly = errors.New("a partition of the join was closed before its e
 type job struct {
 	tasks int
 	start func(w *worker, task int)
-	// last, if set, is run by the worker that ends the last task. It is done before the job counts as ended.
-	last func(w *worker)
+	// last is run by the worker that ends the last task, which outputs what one step lists before it takes the next.
+	last []func(w *worker) error
 	// free is called once no worker uses the job any more, whether it ended or the run failed.
 	free func()
 
@@ -87,7 +87,9 @@ func (s *scheduler) endTask(j *job) bool {
 }
 
 func (s *scheduler) endJob(j *job) {
-	j.free()
+	free := j.free
+	j.free = func() {}
+	free()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
@@ -104,7 +106,11 @@ func (s *scheduler) quiesce() {
 	s.jobs, s.paused, s.idle = nil, nil, nil
 	s.mu.Unlock()
 	for _, j := range left {
-		j.free()
+		// The run has failed already.
+		_ = panics.Catch(func() error {
+			j.free()
+			return nil
+		})
 	}
 }
 

@@ -12,6 +12,8 @@ type Stats struct {
 	BuildRows  int64  `json:"build_rows"`
 	ProbeRows  int64  `json:"probe_rows"`
 	OutputRows int64  `json:"output_rows"`
+	// Chunks is the number of parts in which a build side that spilled was loaded.
+	Chunks int64 `json:"chunks"`
 	// PairsTested counts the pairs that went through kernels.
 	PairsTested int64 `json:"pairs_tested"`
 	// PrunedShare is the share of all pairs that did not.
@@ -24,7 +26,7 @@ type Stats struct {
 
 type counters struct {
 	buildRows, probeRows, outputRows, pairsTested, pairsFused, pairsFinished atomic.Int64
-	indexedRows                                                              atomic.Int64
+	indexedBatches, nestedBatches, chunks                                    atomic.Int64
 	// pairs is a float64, as the product of two tables' sizes may not fit an integer.
 	mu    sync.Mutex
 	pairs float64
@@ -37,10 +39,10 @@ func (j *Join) Stats() Stats {
 		BuildRows: c.buildRows.Load(), ProbeRows: c.probeRows.Load(), OutputRows: c.outputRows.Load(),
 		PairsTested: c.pairsTested.Load(), PairsFused: c.pairsFused.Load(), PairsFinished: c.pairsFinished.Load(),
 	}
-	switch c.indexedRows.Load() {
-	case 0:
+	switch s.Chunks = c.chunks.Load(); {
+	case c.indexedBatches.Load() == 0:
 		s.Strategy = NestedLoop.String()
-	case s.ProbeRows:
+	case c.nestedBatches.Load() == 0:
 		s.Strategy = Indexed.String()
 	default:
 		s.Strategy = "mixed"
@@ -53,11 +55,17 @@ func (j *Join) Stats() Stats {
 	return s
 }
 
-func (c *counters) addProbe(p *probeBatch) {
-	if c.probeRows.Add(int64(p.rows)); p.pruning != nil {
-		c.indexedRows.Add(int64(p.rows))
+func (c *counters) addBatch(p *probeBatch) {
+	if p.pruning != nil {
+		c.indexedBatches.Add(1)
+	} else if p.held.rows > 0 {
+		c.nestedBatches.Add(1)
 	}
+}
+
+func (c *counters) addProbe(rows, buildRows int64) {
+	c.probeRows.Add(rows)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pairs += float64(p.rows) * float64(p.held.rows)
+	c.pairs += float64(rows) * float64(buildRows)
 }

@@ -1,11 +1,14 @@
 package join
 
 import (
+	"errors"
+
 	"github.com/weft/weft/internal/cluster"
 	"github.com/weft/weft/internal/interval"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/narrow"
 	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // pruning is a plan's kernels over tiles, with their vectors.
@@ -34,10 +37,10 @@ const (
 func (h *held) prepare(p *probeBatch) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.probeRows += int64(p.rows)
+	h.seenRows += int64(p.rows)
 	p.plan = h.planFor(p)
 	strategy, plan := h.run.options.Strategy, p.plan
-	if h.rows == 0 || strategy == NestedLoop || strategy == Auto && h.index == nil && !h.indexMayPay(plan) {
+	if h.rows == 0 || strategy == NestedLoop || h.unindexable || strategy == Auto && h.index == nil && !h.indexMayPay(plan) {
 		return nil
 	}
 	// The data can change, but a small batch is not worth a trial of its own.
@@ -45,7 +48,13 @@ func (h *held) prepare(p *probeBatch) error {
 	due := plan.pruning == nil || p.rows >= rowsWorthTrial
 	if plan.pruning == nil {
 		var err error
-		if plan.pruning, err = h.newPruning(plan); err != nil {
+		plan.pruning, err = h.newPruning(plan)
+		if h.unindexable = errors.Is(err, pool.ErrExhausted) && strategy == Auto; h.unindexable {
+			plan.pruning = nil
+			return nil
+		}
+		if err != nil {
+			plan.pruning = nil
 			return err
 		}
 	}
@@ -77,8 +86,7 @@ func (h *held) indexMayPay(p *plan) bool {
 	if dimensions == 0 && len(d.Masks) == 0 {
 		return false
 	}
-	estimate, _ := estimateRows(h.run.inputs[h.run.probe])
-	probeRows, buildRows := float64(max(estimate, h.probeRows)), float64(h.rows)
+	probeRows, buildRows := float64(max(h.probeRows, h.seenRows)), float64(h.rows)
 	building := costOfIndexRow * buildRows * float64(min(max(1, dimensions), maxDimensions))
 	if !d.Direct {
 		building *= 10
@@ -107,17 +115,24 @@ func (h *held) newPruning(p *plan) (_ *pruning, err error) {
 	return result, err
 }
 
+// mayMatter is set unless bounds show that no pair can change the result.
+func (p *plan) mayMatter(e *interval.Evaluator) *lane.Node {
+	if p.masks.Null == nil {
+		return e.Truth(p.candidates).May
+	}
+	return e.Any(e.Truth(p.candidates).May, e.Truth(p.masks.Null).May)
+}
+
 // tileRoots bounds a plan's masks, and notes which root is which.
 func (h *held) tileRoots(p *plan, into *pruning) []*lane.Node {
 	e := interval.New(&h.graph)
-	roots := []*lane.Node{e.Truth(p.candidates).May}
+	roots := []*lane.Node{p.mayMatter(e)}
 	add := func(root *int, n *lane.Node) {
 		if n.Type != lane.Mask || !n.Never() {
 			*root, roots = len(roots), append(roots, n)
 		}
 	}
 	if p.masks.Null != nil {
-		roots[0] = e.Any(roots[0], e.Truth(p.masks.Null).May)
 		add(&into.allNull, e.Truth(p.masks.Null).Must)
 	}
 	if p.distance != nil {

@@ -185,7 +185,7 @@ func (k *walk) bound(f *frontier, level int) {
 	}
 	if k.plan.distance != nil {
 		f.mayFail = k.result(f.mayFail, k.mayFail)
-		f.least = k.plan.distance.ordered(f.least, k.bounder.Result(k.leastDistance))
+		f.least = ordered(k.plan.distance.value.Type, f.least, k.bounder.Result(k.leastDistance))
 	}
 }
 

@@ -80,7 +80,9 @@ func (w *worker) advance(ctx context.Context) (arrow.RecordBatch, error) {
 				return nil, err
 			}
 		default:
-			w.nextStage()
+			if err := w.nextStage(); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return nil, nil
@@ -95,7 +97,7 @@ func (w *worker) reportTested() {
 	}
 }
 
-func (w *worker) nextStage() {
+func (w *worker) nextStage() error {
 	switch w.stage {
 	case startTask:
 		w.stage = endTask
@@ -103,14 +105,17 @@ func (w *worker) nextStage() {
 	case endTask:
 		w.stage = noTask
 		if w.run.endTask(w.job) {
-			if w.stage = endJob; w.job.last != nil {
-				w.job.last(w)
-			}
+			w.stage = endJob
 		}
 	default:
+		if steps := w.job.last; len(steps) > 0 {
+			w.job.last = steps[1:]
+			return steps[0](w)
+		}
 		w.stage = noTask
 		w.run.endJob(w.job)
 	}
+	return nil
 }
 
 // meet readies the worker to test some rows of a probe batch.

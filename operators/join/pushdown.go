@@ -1,0 +1,160 @@
+package join
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/lower"
+	"github.com/weft/weft/operators"
+)
+
+// pushdown is what a join asks of inputs that can leave out columns and rows.
+type pushdown struct {
+	// probeSource, probeColumns and probeWhere are what the probe side was narrowed from, and by.
+	probeSource  operators.Narrower
+	probeColumns []int
+	probeWhere   []*expr.Node
+	// bounded are comparisons in which the build side's bounds can stand for its value.
+	bounded []*expr.Node
+}
+
+// eachNode visits each node of an expression once.
+func eachNode(n *expr.Node, seen map[*expr.Node]bool, visit func(*expr.Node)) {
+	if !seen[n] {
+		seen[n] = true
+		visit(n)
+		for _, arg := range n.Args {
+			eachNode(arg, seen, visit)
+		}
+	}
+}
+
+func callsHost(n *expr.Node) (calls bool) {
+	eachNode(n, map[*expr.Node]bool{}, func(n *expr.Node) { calls = calls || n.Op == expr.OpCall })
+	return calls
+}
+
+func conjuncts(n *expr.Node) (parts []*expr.Node) {
+	if n.Op != expr.OpAnd {
+		return []*expr.Node{n}
+	}
+	for _, arg := range n.Args {
+		parts = append(parts, conjuncts(arg)...)
+	}
+	return parts
+}
+
+// like returns a predicate that stands at the same place in the text as another.
+func like(n *expr.Node, op expr.Op, args ...*expr.Node) *expr.Node {
+	changed := *n
+	changed.Op = op
+	return changed.WithArgs(args)
+}
+
+func allOf(parts []*expr.Node) *expr.Node {
+	switch len(parts) {
+	case 0:
+		return nil
+	case 1:
+		return parts[0]
+	}
+	return like(parts[0], expr.OpAnd, parts...)
+}
+
+// usedColumns lists the columns of a side that the keys and the output need.
+func (j *Join) usedColumns(side expr.Side) []int {
+	used, seen := map[int]bool{}, map[*expr.Node]bool{}
+	for _, column := range j.layout.columns[side] {
+		used[column] = true
+	}
+	for _, key := range j.hoisted.Keys {
+		eachNode(key.Expr, seen, func(n *expr.Node) {
+			if n.Op == expr.OpColumn && n.Side == side {
+				used[n.Path[0]] = true
+			}
+		})
+	}
+	return slices.Sorted(maps.Keys(used))
+}
+
+// narrowInputs asks each input for no more columns and rows than the join can use.
+func (j *Join) narrowInputs() {
+	for side := range expr.Side(2) {
+		source, can := j.inputs[side].(operators.Narrower)
+		if !can {
+			continue
+		}
+		// A row that matches nothing may be left out, unless it is output or its NULL pairs count.
+		droppable := j.options.Type.loneRows(side) <= matchedRows && !j.options.NullAware
+		var where []*expr.Node
+		for _, c := range conjuncts(j.predicate) {
+			if droppable && c.Uses(side) && !c.Uses(side.Other()) && !callsHost(c) {
+				where = append(where, c)
+			}
+		}
+		columns := j.usedColumns(side)
+		if side == j.probe && droppable {
+			j.pushdown = pushdown{source, columns, where, j.boundedComparisons()}
+		}
+		j.inputs[side], j.hoisted.Columns[side] = source.Narrow(columns, allOf(where)), columns
+		for i, column := range j.layout.columns[side] {
+			j.layout.columns[side][i] = j.hoisted.Place(side, column)
+		}
+	}
+}
+
+func (j *Join) boundedComparisons() (found []*expr.Node) {
+	// Waiting for the build side before a short input is opened costs more than its bounds could save.
+	const rowsWorthWaiting = 1 << 18
+	if rows, known := estimateRows(j.inputs[j.probe]); known && rows < rowsWorthWaiting {
+		return nil
+	}
+	for _, c := range conjuncts(j.predicate) {
+		if c.Op < expr.OpEq || c.Op > expr.OpLe || callsHost(c) {
+			continue
+		}
+		only := func(n *expr.Node, side expr.Side) bool {
+			return n.Uses(side) && !n.Uses(side.Other()) && lower.IsNumber(n.Type) && n.Type.Kind != expr.Bool
+		}
+		if a, b := c.Args[0], c.Args[1]; only(a, j.build) && only(b, j.probe) || only(a, j.probe) && only(b, j.build) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// withinBuildBounds returns the probe side, less rows that lie beyond every build row.
+func (r *run) withinBuildBounds() operators.Source {
+	if r.spilled != nil || r.held.rows == 0 {
+		return r.inputs[r.probe]
+	}
+	l := r.hoisted.With(new(lane.Graph), r.held.facts)
+	where := slices.Clone(r.probeWhere)
+	for _, c := range r.bounded {
+		build, probe := c.Args[0], c.Args[1]
+		buildFirst := build.Uses(r.build)
+		if !buildFirst {
+			build, probe = probe, build
+		}
+		v := l.Signed(l.Number(r.hoisted.Add(build)))
+		if !v.Doubt.Never() || v.Lanes.Range.NaN {
+			continue
+		}
+		bounds, op := v.Lanes.Range, c.Op
+		if c.Op == expr.OpEq {
+			op = expr.OpLe
+		}
+		constant := func(i int64, f float64) *expr.Node {
+			return &expr.Node{Op: expr.OpConst, Type: build.Type, Value: expr.Value{Int: i, Float: f}}
+		}
+		if buildFirst || c.Op == expr.OpEq {
+			where = append(where, like(c, op, constant(bounds.Lo, bounds.Min), probe))
+		}
+		if !buildFirst || c.Op == expr.OpEq {
+			where = append(where, like(c, op, probe, constant(bounds.Hi, bounds.Max)))
+		}
+	}
+	return r.probeSource.Narrow(r.probeColumns, allOf(where))
+}
