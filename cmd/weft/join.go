@@ -104,6 +104,11 @@ func (f *joinFlags) run(command *cobra.Command, args []string) error {
 			}
 			return err
 		}
+		expected := expectedRows(left, right)
+		f.results.rowsRead = func() (int64, int64) {
+			s := joined.Stats()
+			return s.BuildRows + s.ProbeRows, expected
+		}
 		return f.results.deliver(command, env, joined, func(s *stats) {
 			s.Join = joined.Stats()
 			s.PairsTested = int64(s.Join.PairsTested)

@@ -31,6 +31,7 @@ const (
 const signalGrace = 400 * time.Millisecond
 
 func main() {
+	heap.start()
 	signals := make(chan os.Signal, 1)
 	for _, each := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(each) { // as under nohup
@@ -101,7 +102,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		report(stderr, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath()))
 		return exitUsage
 	}
-	report(stderr, err)
+	report(stderr, withAdvice(err))
 	if errors.As(err, new(usageError)) {
 		return exitUsage
 	}

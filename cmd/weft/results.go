@@ -31,17 +31,22 @@ type resultFlags struct {
 	threads                     int
 
 	format output.Format // of standard output
+	memory memoryFlags
+	// rowsRead, if set, tells the progress bar how much input has been read, and how much is expected.
+	rowsRead func() (read, expected int64)
 }
 
 // stats is what --stats writes.
 type stats struct {
-	ISA             string     `json:"isa"`
-	OutputRows      int64      `json:"output_rows"`
-	PairsTested     int64      `json:"pairs_tested"`
-	PeakMemoryBytes int64      `json:"peak_memory_bytes"`
-	SpilledBytes    int64      `json:"spilled_bytes"` // No operator spills yet.
-	BytesRead       int64      `json:"bytes_read"`
-	Join            join.Stats `json:"join"`
+	ISA                 string           `json:"isa"`
+	OutputRows          int64            `json:"output_rows"`
+	PairsTested         int64            `json:"pairs_tested"`
+	PeakMemoryBytes     int64            `json:"peak_memory_bytes"`
+	PeakBytesByConsumer map[string]int64 `json:"peak_bytes_by_consumer"`
+	MemoryLimitBytes    int64            `json:"memory_limit_bytes"`
+	SpilledBytes        int64            `json:"spilled_bytes"`
+	BytesRead           int64            `json:"bytes_read"`
+	Join                join.Stats       `json:"join"`
 }
 
 func (f *resultFlags) add(command *cobra.Command) {
@@ -52,6 +57,7 @@ func (f *resultFlags) add(command *cobra.Command) {
 	flags.BoolVar(&f.count, "count", false, "print the number of rows, without building them")
 	flags.BoolVar(&f.discard, "discard", false, "build the rows and drop them, for timing")
 	flags.IntVar(&f.threads, "threads", 0, "use `N` threads (default every core)")
+	f.memory.add(command)
 	flags.StringVar(&f.statsPath, "stats", "", "write the run's metrics to `FILE` as JSON")
 }
 
@@ -77,14 +83,18 @@ func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err er
 	if f.format == output.ArrowStream && isTerminal(command.OutOrStdout()) {
 		return env, usage("--format arrow is binary: send it to a pipe or a file")
 	}
+	options, err := f.memory.apply()
+	if err != nil {
+		return env, err
+	}
 	if !given("threads") {
-		return newEnv()
+		return newEnv(options...)
 	}
 	if f.threads < 1 || f.threads > maxThreads {
 		return env, usage("--threads must be from 1 to %d", maxThreads)
 	}
 	runtime.GOMAXPROCS(f.threads)
-	return newEnv(weft.WithThreads(f.threads))
+	return newEnv(append(options, weft.WithThreads(f.threads))...)
 }
 
 func newEnv(options ...weft.Option) (operators.Env, error) {
@@ -102,29 +112,35 @@ func isTerminal(w io.Writer) bool {
 
 // deliver runs source to where the flags say. An output file is put in place last, when nothing else can fail.
 func (f *resultFlags) deliver(command *cobra.Command, env operators.Env, source operators.Source, measure func(*stats)) (err error) {
+	var counted countingWriter
+	stopProgress := f.watch(command, env, counted.rows.Load)
+	defer stopProgress()
+	stdout := afterProgress(command.OutOrStdout(), stopProgress)
 	var writer output.Writer
 	var file *output.File
 	if f.path != "" {
-		if file, err = output.Create(command.Context(), f.path, source.Schema()); err != nil {
+		if file, err = output.Create(command.Context(), env.Pool, f.path, source.Schema()); err != nil {
 			return err
 		}
 		defer file.Discard()
 		writer = file
 	} else if !f.count && !f.discard {
-		writer = output.New(command.OutOrStdout(), f.format, source.Schema())
+		writer = output.New(stdout, f.format, source.Schema())
 	}
-	rows, err := copyRows(command.Context(), env, source, writer, f.limit)
-	if err == nil && writer != nil {
-		err = writer.Finish()
+	counted.next = writer
+	rows, err := copyRows(command.Context(), env, source, &counted, f.limit)
+	if err == nil {
+		err = counted.Finish()
 	}
+	stopProgress()
 	if err == nil && f.count {
-		_, err = fmt.Fprintln(command.OutOrStdout(), rows)
+		_, err = fmt.Fprintln(stdout, rows)
 	}
 	if err != nil && !isClosedPipe(err) {
 		return err
 	}
 	if f.statsPath != "" {
-		s := stats{ISA: env.Kernels.ISA, OutputRows: rows, PeakMemoryBytes: env.Pool.Peak()}
+		s := newStats(env, rows)
 		measure(&s)
 		if err := s.write(f.statsPath); err != nil {
 			return fmt.Errorf("cannot write --stats: %w", err)
@@ -134,6 +150,24 @@ func (f *resultFlags) deliver(command *cobra.Command, env operators.Env, source 
 		return file.Commit()
 	}
 	return nil
+}
+
+// watch shows the progress of a run, whose output so far is rows.
+func (f *resultFlags) watch(command *cobra.Command, env operators.Env, rows func() int64) (stop func()) {
+	return showProgress(command, func() progress {
+		p := progress{rows: rows(), spilled: env.Spill.Written()}
+		if f.rowsRead != nil {
+			p.read, p.expected = f.rowsRead()
+		}
+		return p
+	})
+}
+
+func newStats(env operators.Env, rows int64) stats {
+	return stats{
+		ISA: env.Kernels.ISA, OutputRows: rows, SpilledBytes: env.Spill.Written(),
+		PeakMemoryBytes: env.Pool.Peak(), PeakBytesByConsumer: env.Pool.Peaks(), MemoryLimitBytes: env.Pool.Limit(),
+	}
 }
 
 func (s *stats) write(path string) error {

@@ -116,7 +116,14 @@ type unifier struct {
 	pieces  []arrow.Array // copies of the entries, on Go's heap
 	last    arrow.Array   // the dictionary that was added last, retained so that its memory is not used again
 	unified arrow.Array
+	bytes   int64 // an estimate of all that it will hold
 }
+
+// An entry is held as a key, in a piece and in the unified dictionary, and has a slot in a map.
+const (
+	entryCopies   = 3
+	entryOverhead = 56
+)
 
 func (u *unifier) add(column *array.Dictionary) error {
 	values := column.Dictionary()
@@ -136,6 +143,7 @@ func (u *unifier) add(column *array.Dictionary) error {
 			key = entryKey(key[:0], text, row)
 			if _, known := u.numbers[string(key)]; !known {
 				u.numbers[string(key)] = len(u.numbers)
+				u.bytes += entryCopies*int64(len(key)) + entryOverhead
 				continue
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // File is a Writer to a file that appears whole or not at all. Rows go to a temporary file beside it,
@@ -25,27 +26,29 @@ type File struct {
 	buffer       *bufio.Writer
 	temporary    *os.File
 	unwatch      func() bool
+	memory       *pool.Consumer
 
 	mu      sync.Mutex
 	scratch []*os.File // to be removed
 }
 
-// Create starts a file in the format that its name says. Call Discard when done, after Commit too.
-func Create(ctx context.Context, path string, schema *arrow.Schema) (*File, error) {
+// Create starts a file in the format that its name says. It reserves the memory for rows that must wait.
+// Call Discard when done, after Commit too.
+func Create(ctx context.Context, memory *pool.Pool, path string, schema *arrow.Schema) (*File, error) {
 	format, err := FormatOf(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{ctx: ctx, name: path, target: path}
+	f := &File{ctx: ctx, name: path, target: path, memory: memory.Consumer("output file")}
 	f.unwatch = context.AfterFunc(ctx, f.removeScratch)
-	if err := f.guard(func() error { return f.start(format, schema) }); err != nil {
+	if err := f.guard(func() error { return f.start(format, schema, memory.Available()) }); err != nil {
 		f.Discard()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *File) start(format Format, schema *arrow.Schema) (err error) {
+func (f *File) start(format Format, schema *arrow.Schema, available int64) (err error) {
 	if target, err := filepath.EvalSymlinks(f.name); err == nil {
 		f.target = target
 	}
@@ -66,7 +69,11 @@ func (f *File) start(format Format, schema *arrow.Schema) (err error) {
 	f.buffer = bufio.NewWriterSize(f.temporary, 64<<10)
 	switch {
 	case format == parquetFile:
-		f.writer, err = newParquetWriter(f.buffer, schema)
+		// It is reserved now, since an operator that spills leaves nothing for later.
+		budget := min(available/parquetShare, parquetBudget)
+		if err = f.memory.Reserve(budget); err == nil {
+			f.writer, err = newParquetWriter(f.buffer, schema, budget)
+		}
 	case format != arrowFile:
 		f.writer = New(f.buffer, format, schema)
 	case !hasDictionary(schema.Fields()):
@@ -74,7 +81,7 @@ func (f *File) start(format Format, schema *arrow.Schema) (err error) {
 	default:
 		var spool *os.File
 		if spool, err = f.newScratch(0o600); err == nil {
-			f.writer = newUnifyingWriter(f.buffer, spool, schema)
+			f.writer = newUnifyingWriter(f.buffer, spool, schema, f.memory)
 		}
 	}
 	return err
@@ -119,9 +126,10 @@ func (f *File) Commit() error {
 	return f.guard(func() error { return os.Rename(f.temporary.Name(), f.target) })
 }
 
-// Discard removes the temporary files.
+// Discard removes the temporary files, and gives the memory back.
 func (f *File) Discard() {
 	f.unwatch()
+	f.memory.Close()
 	f.removeScratch()
 }
 

@@ -2,12 +2,15 @@ package output
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/runtime/pool"
 )
 
 type streamWriter struct {
@@ -86,10 +89,15 @@ type unifyingWriter struct {
 	spool    io.ReadWriteSeeker
 	stream   *streamWriter
 	unifiers map[int]*unifier
+	memory   *pool.Consumer
 }
 
-func newUnifyingWriter(w io.Writer, spool io.ReadWriteSeeker, schema *arrow.Schema) *unifyingWriter {
-	return &unifyingWriter{w, schema, spool, newStreamWriter(spool, schema), map[int]*unifier{}}
+// unreservedBytes is how large dictionaries may grow before they count against the pool,
+// which an operator that spills may have filled.
+const unreservedBytes = 4 << 20
+
+func newUnifyingWriter(w io.Writer, spool io.ReadWriteSeeker, schema *arrow.Schema, memory *pool.Consumer) *unifyingWriter {
+	return &unifyingWriter{w, schema, spool, newStreamWriter(spool, schema), map[int]*unifier{}, memory}
 }
 
 func (u *unifyingWriter) Write(batch arrow.RecordBatch) error {
@@ -107,6 +115,13 @@ func (u *unifyingWriter) Write(batch arrow.RecordBatch) error {
 		return err
 	}
 	same.Release()
+	lacking := -unreservedBytes - u.memory.Used()
+	for _, each := range u.unifiers {
+		lacking += each.bytes
+	}
+	if err := u.memory.Reserve(max(lacking, 0)); err != nil {
+		return fmt.Errorf("an Arrow file, unlike .arrows or .parquet, needs its whole dictionaries in memory: %w", err)
+	}
 	return u.stream.Write(batch)
 }
 

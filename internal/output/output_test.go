@@ -57,7 +57,7 @@ func writeAll(w Writer, batches ...arrow.RecordBatch) error {
 }
 
 func save(ctx context.Context, path string, schema *arrow.Schema, batches ...arrow.RecordBatch) error {
-	file, err := Create(ctx, path, schema)
+	file, err := Create(ctx, pool.New(0), path, schema)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	file := must(Create(ctx, path, batch.Schema()))
+	file := must(Create(ctx, pool.New(0), path, batch.Schema()))
 	if err := writeAll(file, batch); err != nil {
 		t.Fatal(err)
 	}

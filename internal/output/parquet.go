@@ -14,22 +14,32 @@ import (
 	"github.com/weft/weft/internal/panics"
 )
 
-// A row group waits in memory until it is complete, so it is bounded in bytes too.
+// A row group waits in memory until it is complete, so its size follows from the writer's budget.
 const (
+	parquetShare  = 8 // the budget is one part in so many of the pool
+	parquetBudget = 192 << 20
+	leastBudget   = 1 << 20
 	rowGroupRows  = 1 << 20
-	rowGroupBytes = 64 << 20
+	pageBytes     = 1 << 20
 )
 
 type parquetWriter struct {
-	file   *pqarrow.FileWriter
-	schema *arrow.Schema // with plain types
+	file       *pqarrow.FileWriter
+	schema     *arrow.Schema // with plain types
+	groupBytes int64
 }
 
-func newParquetWriter(w io.Writer, schema *arrow.Schema) (*parquetWriter, error) {
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy),
-		parquet.WithMaxRowGroupLength(rowGroupRows))
-	arrowProperties := pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())
+func newParquetWriter(w io.Writer, schema *arrow.Schema, budget int64) (*parquetWriter, error) {
 	fields := plainFields(schema.Fields())
+	// Finished pages get a third of the budget, since their buffers grow by doubling. Each column also holds an open
+	// page, a dictionary with its hash table, and up to four bytes a row for indexes that it has not yet packed.
+	budget = max(budget, leastBudget)
+	perColumn := budget / max(countLeaves(fields), 1)
+	page := min(max(perColumn/16, 4<<10), pageBytes)
+	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy),
+		parquet.WithMaxRowGroupLength(min(max(perColumn/8, 4<<10), rowGroupRows)),
+		parquet.WithDataPageSize(page), parquet.WithDictionaryPageSizeLimit(page))
+	arrowProperties := pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())
 	for i, field := range fields {
 		err := panics.Catch(func() error {
 			_, err := pqarrow.ToParquet(arrow.NewSchema(fields[i:i+1], nil), properties, arrowProperties)
@@ -40,10 +50,21 @@ func newParquetWriter(w io.Writer, schema *arrow.Schema) (*parquetWriter, error)
 				"leave it out with --select, or write .arrow instead", field.Name, schema.Field(i).Type)
 		}
 	}
-	p := &parquetWriter{schema: arrow.NewSchema(fields, nil)}
+	p := &parquetWriter{schema: arrow.NewSchema(fields, nil), groupBytes: budget / 3}
 	var err error
 	p.file, err = pqarrow.NewFileWriter(p.schema, w, properties, arrowProperties)
 	return p, err
+}
+
+func countLeaves(fields []arrow.Field) (leaves int64) {
+	for _, field := range fields {
+		if nested, ok := field.Type.(arrow.NestedType); ok {
+			leaves += countLeaves(nested.Fields())
+		} else {
+			leaves++
+		}
+	}
+	return leaves
 }
 
 func (p *parquetWriter) Write(batch arrow.RecordBatch) error {
@@ -59,7 +80,7 @@ func (p *parquetWriter) Write(batch arrow.RecordBatch) error {
 	}
 	batch = array.NewRecordBatch(p.schema, columns, batch.NumRows())
 	defer batch.Release()
-	if p.file.RowGroupTotalBytesWritten()+p.file.RowGroupTotalCompressedBytes() >= rowGroupBytes {
+	if p.file.RowGroupTotalBytesWritten()+p.file.RowGroupTotalCompressedBytes() >= p.groupBytes {
 		if err := p.file.NewBufferedRowGroupChecked(); err != nil {
 			return err
 		}
