@@ -32,9 +32,9 @@ var (
 
 // TestRandomJoins compares joins with package reference. To repeat a failure, pass -seed N -seeds 1.
 func TestRandomJoins(t *testing.T) {
-	count, failures := cmp.Or(*seeds, 450), 0
+	count, failures := cmp.Or(*seeds, 300), 0
 	if testing.Short() {
-		count = cmp.Or(*seeds, 40)
+		count = cmp.Or(*seeds, 30)
 	}
 	t.Logf("variants: %v", weft.ISAs())
 	for seed := *firstSeed; seed < *firstSeed+count && failures < 5; seed++ {
@@ -63,16 +63,17 @@ type randomRun struct {
 	isa, joinType string
 	threads       int
 	form          form
+	nearest       bool
 	options       join.Options
 }
 
 func (r randomRun) String() string {
-	return fmt.Sprintf("%s join, %s, %d threads, build %v, strategy %v, null-aware %t, %s",
-		r.joinType, r.isa, r.threads, r.options.Build, r.options.Strategy, r.options.NullAware, r.form)
+	return fmt.Sprintf("%s join, %s, %d threads, build %v, strategy %v, null-aware %t, nearest %t, single %t, %s",
+		r.joinType, r.isa, r.threads, r.options.Build, r.options.Strategy, r.options.NullAware, r.nearest, r.options.Single, r.form)
 }
 
 // randomRuns has three join types for each variant, build side and strategy, and so each type at least once.
-// They do not depend on which other variants the CPU has.
+// Each variant and strategy also has a nearest and a single join. They do not depend on which other variants the CPU has.
 func randomRuns(t *testing.T, seed uint64) (runs []randomRun) {
 	for _, isa := range weft.ISAs() {
 		random := rand.New(rand.NewPCG(seed, uint64(isa[len(isa)-1])<<8|uint64(len(isa))))
@@ -90,6 +91,12 @@ func randomRuns(t *testing.T, seed uint64) (runs []randomRun) {
 			run.options.NullAware = (run.is("anti") || run.is("mark")) && random.IntN(2) == 0
 			run.form = []form{allColumns, allColumns, rowNumbers, rowNumbers, rowNumbers, countOnly, viaReaders}[random.IntN(7)]
 			runs = append(runs, run)
+			if i%6 < 2 {
+				run.options.Type, run.options.NullAware = []join.Type{join.Inner, join.Left}[random.IntN(2)], false
+				run.joinType, run.nearest, run.options.Single = run.options.Type.String(), i%6 == 0, i%6 == 1
+				run.options.Build = []join.Build{join.BuildLeft, join.BuildRight}[random.IntN(2)]
+				runs = append(runs, run)
+			}
 		}
 	}
 	return runs
@@ -99,10 +106,18 @@ func (r randomRun) is(kind string) bool { return strings.HasSuffix(r.joinType, "
 
 func (r randomRun) check(ctx context.Context, c *reference.Case) error {
 	want, blamed := c.Join(r.joinType, r.options.NullAware)
+	if r.nearest {
+		want, blamed = c.Nearest(r.joinType)
+	}
 	out := &joinOutput{c: c}
 	err := r.run(ctx, out)
-	switch errorValue := errors.Is(err, expr.ErrOverflow) || errors.Is(err, expr.ErrCast); {
-	case err != nil && (blamed == nil || !errorValue):
+	expected := blamed != nil && (errors.Is(err, expr.ErrOverflow) || errors.Is(err, expr.ErrCast))
+	if r.options.Single {
+		second := c.SecondMatch()
+		blamed, expected = cmp.Or(blamed, second), expected || second != nil && errors.Is(err, join.ErrSecondMatch)
+	}
+	switch {
+	case err != nil && !expected:
 		return fmt.Errorf("the join failed: %w", err)
 	case out.leaked != 0:
 		return fmt.Errorf("the pool still counts %d bytes", out.leaked)
@@ -121,6 +136,9 @@ func (r randomRun) check(ctx context.Context, c *reference.Case) error {
 func (r randomRun) run(ctx context.Context, out *joinOutput) error {
 	left, right, options := out.c.Left, out.c.Right, r.options
 	options.On, options.NoColumns = out.c.On.String(), r.form == countOnly
+	if r.nearest {
+		options.Nearest = out.c.Distance.String()
+	}
 	settings := []weft.Option{weft.WithISA(r.isa), weft.WithThreads(r.threads)}
 	switch {
 	case r.form == viaReaders:

@@ -4,7 +4,11 @@
 // kernels run. NULL and errors need no rules here, since they have become masks of their own.
 package interval
 
-import "github.com/weft/weft/internal/lane"
+import (
+	"math"
+
+	"github.com/weft/weft/internal/lane"
+)
 
 // Truth bounds a mask: Must is set if it holds for all rows of the tile, and May is set if it holds for any.
 type Truth struct{ Must, May *lane.Node }
@@ -86,6 +90,15 @@ func (e *Evaluator) Interval(n *lane.Node) Interval {
 		e.intervals[n] = v
 	}
 	return v
+}
+
+// Least is a lower bound of a number in the order that has NaN greatest.
+func (e *Evaluator) Least(n *lane.Node) *lane.Node {
+	v := e.Interval(n)
+	if n.Type != lane.F64 {
+		return v.Lo
+	}
+	return e.Select(v.Real, v.Lo, e.Float(math.NaN()))
 }
 
 func (e *Evaluator) interval(n *lane.Node) Interval {

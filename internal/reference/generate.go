@@ -50,6 +50,7 @@ func Generate(seed uint64) *Case {
 		g := newGenerator(r, rows)
 		c := &Case{Left: g.tables[0], Right: g.tables[1], On: g.predicate(depth)}
 		if attempts--; attempts == 0 || r.telling(c, failing) {
+			c.Distance = g.distance()
 			r.encode(c.Left)
 			r.encode(c.Right)
 			return c
@@ -107,6 +108,35 @@ func (g *generator) predicate(depth int) *Expr {
 		return g.guarded()
 	}
 	return g.condition(both, depth)
+}
+
+// distance returns a number or a time, mostly of a form that people minimize.
+func (g *generator) distance() *Expr {
+	kind := g.kind()
+	if kind == Bool || kind == Text {
+		kind = pick(g.random, Int, Decimal, Float)
+	}
+	gap := func() *Expr {
+		a := pick(g.random, left, right)
+		if kind >= Date {
+			return timeArithmetic(g.column(a, kind), "-", g.column(both-a, kind))
+		}
+		return arithmetic(g.column(a, kind), "-", g.column(both-a, g.relative(kind)))
+	}
+	switch choice := g.IntN(8); {
+	case choice == 0:
+		return gap()
+	case choice == 1:
+		return g.column(right, kind)
+	case choice < 4 && kind >= Date:
+		return magnitude(gap())
+	case choice < 4:
+		return function("abs", gap())
+	case choice == 4 && kind < Date:
+		x, y := gap(), gap()
+		return arithmetic(arithmetic(x, "*", x), "+", arithmetic(y, "*", y))
+	}
+	return g.value(kind, pick(g.random, both, both, both, left, right), 1+g.IntN(2))
 }
 
 func (g *generator) connect(args ...*Expr) *Expr {

@@ -2,17 +2,21 @@ package reference
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // JoinTypes are the names of the ten joins.
 var JoinTypes = []string{"inner", "left", "right", "full", "left-semi", "left-anti", "left-mark", "right-semi", "right-anti", "right-mark"}
 
-// Case is two tables and a predicate.
+// Case is two tables, a predicate, and a distance for nearest joins.
 type Case struct {
-	Left, Right *Table
-	On          *Expr
-	outcomes    []State
+	Left, Right  *Table
+	On, Distance *Expr
+	outcomes     []State
+	// nearest is a left join's rows, once they or a pair to blame are known.
+	nearest []Row
+	blamed  *Row
 }
 
 // Outcome is the predicate's value for a pair.
@@ -63,6 +67,54 @@ func (c *Case) Join(joinType string, nullAware bool) (rows []Row, blamed *Row) {
 	return rows, nil
 }
 
+// Nearest is Join for an inner or a left join that keeps each left row's first match at the least distance.
+func (c *Case) Nearest(joinType string) (rows []Row, blamed *Row) {
+	for left := len(c.nearest); left < c.Left.Rows && c.blamed == nil; left++ {
+		c.findNearest(left)
+	}
+	if c.blamed != nil {
+		return nil, c.blamed
+	}
+	return slices.DeleteFunc(slices.Clone(c.nearest), func(row Row) bool { return joinType == "inner" && row.Right == None }), nil
+}
+
+func (c *Case) findNearest(left int) {
+	var ev evaluator
+	var least Value
+	best := Row{Left: left, Right: None}
+	for right := range c.Right.Rows {
+		distance := Value{State: c.Outcome(left, right)}
+		if distance.State == True {
+			ev.rows = [2]int{left, right}
+			distance = ev.value(c.Distance)
+		}
+		if distance.State == Error {
+			c.blamed = &Row{Left: left, Right: right}
+		}
+		if distance.State == True && (best.Right == None || order(distance, c.Distance.Type, least, c.Distance.Type) < 0) {
+			best.Right, least = right, distance
+		}
+	}
+	c.nearest = append(c.nearest, best)
+}
+
+// SecondMatch returns a pair whose left row has matched before, or nil.
+func (c *Case) SecondMatch() *Row {
+	for left := range c.Left.Rows {
+		matched := false
+		for right := range c.Right.Rows {
+			if c.Outcome(left, right) != True {
+				continue
+			}
+			if matched {
+				return &Row{Left: left, Right: right}
+			}
+			matched = true
+		}
+	}
+	return nil
+}
+
 func (c *Case) filter(side, form string, nullAware bool) (rows []Row, blamed *Row) {
 	own, others, pair := c.Left, c.Right, func(row, other int) Row { return Row{Left: row, Right: other} }
 	if side == "right" {
@@ -111,7 +163,7 @@ func (c *Case) Describe(row Row) string {
 	return out.String()
 }
 
-// String gives the predicate, and each table's batches and types.
+// String gives the predicate, the distance, and each table's batches and types.
 func (c *Case) String() string {
-	return fmt.Sprintf("on: %v\nleft: %v\nright: %v", c.On, c.Left, c.Right)
+	return fmt.Sprintf("on: %v\ndistance: %v\nleft: %v\nright: %v", c.On, c.Distance, c.Left, c.Right)
 }
