@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/weft/weft/internal/large"
 )
 
 // Tile is the number of rows that share their bounds, and of tiles that share theirs a level up.
@@ -40,12 +42,12 @@ type clusterer struct {
 // by one of the ordered keys, and where that leaves another scattered, cut into slabs that are treated alike:
 // a k-d tree that stops as soon as it is not needed. The result is nil if the rows are best left as they are.
 func Order(ctx context.Context, rows int, equal, ordered [][]int64, threads int) ([]uint32, error) {
-	c := &clusterer{ctx: ctx, equal: equal, ordered: ordered, order: make([]uint32, rows), spare: make(chan struct{}, threads-1)}
-	c.scratch = sync.OnceValue(func() [2][]uint64 { return [2][]uint64{make([]uint64, rows), make([]uint64, rows)} })
+	c := &clusterer{ctx: ctx, equal: equal, ordered: ordered, order: large.Make[uint32](rows), spare: make(chan struct{}, threads-1)}
+	c.scratch = sync.OnceValue(func() [2][]uint64 { return [2][]uint64{large.Make[uint64](rows), large.Make[uint64](rows)} })
 	for i := range c.order {
 		c.order[i] = uint32(i)
 	}
-	c.partition(0, rows, 0)
+	c.partition(0, rows, 0, false)
 	if c.group.Wait(); ctx.Err() != nil || slices.IsSorted(c.order) {
 		return nil, context.Cause(ctx)
 	}
@@ -72,12 +74,12 @@ func (c *clusterer) fork(group *sync.WaitGroup, rows int, work func()) {
 // inOneTile reports whether the order within a stretch makes no difference, or hardly any.
 func inOneTile(first, end int) bool { return end-first <= Tile/8 || first/Tile == (end-1)/Tile }
 
-func (c *clusterer) partition(first, end, depth int) {
+func (c *clusterer) partition(first, end, depth int, falling bool) {
 	if inOneTile(first, end) {
 		return
 	}
 	if depth == len(c.equal) {
-		c.divide(first, end, 0)
+		c.divide(first, end, 0, falling)
 		return
 	}
 	keys := c.equal[depth]
@@ -89,9 +91,10 @@ func (c *clusterer) partition(first, end, depth int) {
 	for first < end && c.ctx.Err() == nil {
 		from, to := first, c.groupEnd(min(first+handful, end)-1, end, keys)
 		c.fork(&c.group, to-from, func() {
-			for from < to {
+			// Groups rise and fall in turns, so that a tile with the end of one and the start of the next stays narrow.
+			for falling := false; from < to; falling = !falling {
 				next := c.groupEnd(from, to, keys)
-				c.partition(from, next, depth+1)
+				c.partition(from, next, depth+1, falling)
 				from = next
 			}
 		})
@@ -113,14 +116,16 @@ func (c *clusterer) groupEnd(place, end int, keys []int64) int {
 }
 
 // divide orders a stretch by the ordered keys, which take turns from the one numbered next.
-func (c *clusterer) divide(first, end, next int) {
+func (c *clusterer) divide(first, end, next int, falling bool) {
 	if inOneTile(first, end) || len(c.ordered) == 0 || c.ctx.Err() != nil {
 		return
 	}
 	if next = c.scattered(first, end, next, len(c.ordered)); next < 0 {
 		return
 	}
-	c.sort(first, end, c.ordered[next])
+	if c.sort(first, end, c.ordered[next]); falling {
+		slices.Reverse(c.order[first:end])
+	}
 	if next = c.scattered(first, end, next+1, len(c.ordered)-1); next < 0 {
 		return
 	}
@@ -131,7 +136,7 @@ func (c *clusterer) divide(first, end, next int) {
 	}
 	for first < end {
 		from, to := first, min(end, (first/slab+1)*slab)
-		c.fork(&c.group, to-from, func() { c.divide(from, to, next) })
+		c.fork(&c.group, to-from, func() { c.divide(from, to, next, false) })
 		first = to
 	}
 }

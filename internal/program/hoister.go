@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/large"
 )
 
 // Source supplies the values that one-sided expressions are made of.
@@ -51,8 +52,11 @@ func (h *Hoist) Bytes(n int) (bytes int64) {
 func (h *Hoist) Arrays(old []Array, n int) []Array {
 	old = slices.Grow(old[:0], len(h.Values))[:len(h.Values)]
 	for i, v := range h.Values {
-		words := Words(v.Type, n)
-		old[i] = slices.Grow(old[i][:0], words)[:words]
+		if words := Words(v.Type, n); cap(old[i]) < words {
+			old[i] = large.Make[uint64](words)
+		} else {
+			old[i] = old[i][:words]
+		}
 	}
 	return old
 }

@@ -72,7 +72,7 @@ func (r *run) explainBatch(text *strings.Builder, h *held, batch arrow.RecordBat
 		r.explainProgram(text, "each distance", plan.distance.pairProgram)
 	}
 	if p.pruning != nil {
-		r.explainProgram(text, "each tile's bounds", p.pruning.pairProgram)
+		r.explainProgram(text, "each tile's bounds", p.pruning.open.pairProgram)
 	}
 	return nil
 }

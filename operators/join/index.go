@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/cluster"
 	"github.com/weft/weft/internal/interval"
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/large"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/narrow"
 	"github.com/weft/weft/internal/program"
@@ -160,7 +161,7 @@ func (x *index) placedValues(v *lane.Node) (placed program.Array, err error) {
 		if placed = values; x.order == nil {
 			return nil
 		}
-		placed = make(program.Array, words+move.Slack/8)
+		placed = large.Make[uint64](words + move.Slack/8)
 		// The lanes past the last row must keep to the value's range too.
 		last := program.Words(v.Type, x.rows&^63)
 		copy(placed[last:], values[last:])

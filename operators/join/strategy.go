@@ -13,14 +13,24 @@ import (
 
 // pruning is a plan's kernels over tiles, with their vectors.
 type pruning struct {
-	*pairProgram
 	index *index
+	// open finds the tiles that may matter, and whole, if not nil, those in which all pairs are alike.
+	open, whole *tileProgram
 	// rowLanes are the vectors of the plan's test, and distanceLanes those of its distance.
 	rowLanes, distanceLanes []program.Array
-	tileLanes               [][]program.Array
-	// The roots after the first, which says whether a tile may matter. They are 0 if absent.
-	allTrue, allNull, mayFail, leastDistance int
 }
+
+// tileProgram has vectors for each level of the index.
+type tileProgram struct {
+	*pairProgram
+	lanes [][]program.Array
+}
+
+// The roots of pruning.whole. Those of pruning.open are the first of a router's.
+const (
+	allTrue = iota
+	allNull
+)
 
 // Rough costs on one core, in nanoseconds. They steer the choice of a strategy, and nothing else.
 const (
@@ -102,9 +112,22 @@ func (h *held) newPruning(p *plan) (_ *pruning, err error) {
 		}
 	}
 	result := &pruning{index: h.index}
-	result.pairProgram = h.compile(h.tileRoots(p, result), narrow.Nodes)
-	if result.tileLanes, err = h.index.tileLanes(result.build); err != nil {
+	e := interval.New(&h.graph)
+	open, whole := []*lane.Node{p.mayMatter(e)}, []*lane.Node{e.Truth(p.masks.True).Must}
+	if p.masks.Null != nil {
+		whole = append(whole, e.Truth(p.masks.Null).Must)
+	}
+	if p.distance != nil {
+		open = append(open, e.Truth(p.distance.mayFail).May, e.Interval(p.distance.value).Lo)
+	}
+	if result.open, err = h.newTileProgram(open); err != nil {
 		return nil, err
+	}
+	// A nearest or a single join must see each match.
+	if p.distance == nil && !h.run.options.Single && (len(whole) > 1 || !whole[allTrue].Never()) {
+		if result.whole, err = h.newTileProgram(whole); err != nil {
+			return nil, err
+		}
 	}
 	if p.distance != nil {
 		if result.distanceLanes, err = h.index.rowLanes(p.distance.Vectors); err != nil {
@@ -123,25 +146,10 @@ func (p *plan) mayMatter(e *interval.Evaluator) *lane.Node {
 	return e.Any(e.Truth(p.candidates).May, e.Truth(p.masks.Null).May)
 }
 
-// tileRoots bounds a plan's masks, and notes which root is which.
-func (h *held) tileRoots(p *plan, into *pruning) []*lane.Node {
-	e := interval.New(&h.graph)
-	roots := []*lane.Node{p.mayMatter(e)}
-	add := func(root *int, n *lane.Node) {
-		if n.Type != lane.Mask || !n.Never() {
-			*root, roots = len(roots), append(roots, n)
-		}
-	}
-	if p.masks.Null != nil {
-		add(&into.allNull, e.Truth(p.masks.Null).Must)
-	}
-	if p.distance != nil {
-		add(&into.mayFail, e.Truth(p.distance.mayFail).May)
-		add(&into.leastDistance, e.Interval(p.distance.value).Lo)
-	} else if !h.run.options.Single {
-		add(&into.allTrue, e.Truth(p.masks.True).Must)
-	}
-	return roots
+func (h *held) newTileProgram(roots []*lane.Node) (t *tileProgram, err error) {
+	t = &tileProgram{pairProgram: h.compile(roots, narrow.Nodes)}
+	t.lanes, err = h.index.tileLanes(t.build)
+	return t, err
 }
 
 // trial counts what the index does for a sample of probe rows, without testing any pair.
@@ -170,7 +178,7 @@ func (t trial) cost(h *held, p *plan) float64 {
 		// The best match so far prunes far more than a trial without tests can show.
 		return 0
 	}
-	total := float64(t.tileVisits)*(costOfTileVisit+cluster.Tile*p.pruning.Nanoseconds(h.run.env.Kernels)) +
+	total := float64(t.tileVisits)*(costOfTileVisit+cluster.Tile*p.pruning.open.Nanoseconds(h.run.env.Kernels)) +
 		float64(t.tested)*tileHandicap*h.pairCost(p)
 	if r := h.run; h.index.order != nil && r.options.Type.givesPairs() && len(r.layout.columns[r.build]) > 0 {
 		total += float64(t.whole) * costOfScatteredMatch

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/cluster"
@@ -31,7 +32,14 @@ func (p *probeBatch) indexedJob() *job {
 type walk struct {
 	*worker
 	*pruning
-	bounder *tester
+	opener *tester
+	// crowded is the blocks of a frontier that findWhole looks at.
+	crowded struct {
+		tester       *tester
+		ready        bool
+		blocks       []int
+		rows, starts []uint32
+	}
 	trial   *trial // set if pairs are only to be counted
 	entered int    // probe rows that have started down
 	levels  []frontier
@@ -43,22 +51,29 @@ type walk struct {
 // frontier is probe rows, each at a block of 64 entries of one level.
 type frontier struct {
 	rows, starts []uint32
-	// open has the entries of each block that are yet to be looked into, and whole those to output untested.
-	open, whole []uint64
+	// open has the entries of each block that are yet to be looked into.
+	open  []uint64
+	whole []wholeTiles
 	// least is a lower bound of each entry's distance, and mayFail those that must be visited all the same.
 	least   []int64
 	mayFail []uint64
 
-	// Blocks before these have nothing open in this round, or nothing whole.
-	nextOpen, nextWhole int
-	anyOpen, leftOpen   bool
+	// Blocks before nextOpen have had their turn in this round.
+	nextOpen          int
+	anyOpen, leftOpen bool
 	// quota is how many entries of a block one round looks into.
 	quota int
 }
 
+// wholeTiles are entries of a block whose pairs with a probe row are to be output untested.
+type wholeTiles struct {
+	row, start uint32
+	entries    uint64
+}
+
 func (k *walk) start(w *worker, t *trial) {
 	k.worker, k.pruning, k.trial, k.entered = w, w.batch.pruning, t, 0
-	k.bounder = w.ready(k.bounder, k.pairProgram)
+	k.opener, k.crowded.ready = w.ready(k.opener, k.open.pairProgram), false
 	w.tester.Bind(k.rowLanes, w.tester.scalars)
 	if w.plan.distance != nil {
 		w.nearest.tester.Bind(k.distanceLanes, w.nearest.tester.scalars)
@@ -73,7 +88,7 @@ func (k *walk) start(w *worker, t *trial) {
 func (k *walk) next() error {
 	for level := 1; level < len(k.levels); level++ {
 		switch f := &k.levels[level]; {
-		case k.wholeFirst < k.wholeEnd || f.nextWhole < len(f.whole):
+		case k.wholeFirst < k.wholeEnd || len(f.whole) > 0:
 			k.giveWhole(level)
 			return nil
 		case f.anyOpen:
@@ -95,23 +110,26 @@ func (k *walk) next() error {
 
 // descend moves open entries down a level, each as the block of its 64 children.
 func (k *walk) descend(f, below *frontier, level int) {
-	rows, starts := below.rows[:0], below.starts[:0]
+	rows := (*[program.MaxRows]uint32)(slices.Grow(below.rows[:0], program.MaxRows)[:program.MaxRows])
+	starts := (*[program.MaxRows]uint32)(slices.Grow(below.starts[:0], program.MaxRows)[:program.MaxRows])
 	choosy := k.trial == nil && (k.probeStopsEarly || k.plan.distance != nil)
-	i := f.nextOpen
-	for ; i < len(f.open) && len(rows)+min(f.quota, bits.OnesCount64(f.open[i])) <= program.MaxRows; i++ {
-		taken := f.open[i]
+	open, i, count := f.open, f.nextOpen, 0
+	for ; i < len(open) && count <= program.MaxRows-cluster.Tile; i++ {
+		taken, row, start := open[i], f.rows[i], f.starts[i]
 		if choosy && taken != 0 {
 			taken = k.choose(f, i, level)
+			open[i] &^= taken
+			f.leftOpen = f.leftOpen || open[i] != 0
 		}
-		if f.open[i] &^= taken; f.open[i] != 0 {
-			f.leftOpen = true
-		}
-		for ; taken != 0; taken &= taken - 1 {
-			rows = append(rows, f.rows[i])
-			starts = append(starts, (f.starts[i]+uint32(bits.TrailingZeros64(taken)))*cluster.Tile)
+		// Most blocks have one entry or none, so the first is written without a branch.
+		rows[count], starts[count] = row, (start+uint32(bits.TrailingZeros64(taken)))*cluster.Tile
+		count += int((taken | -taken) >> 63)
+		for taken &= taken - 1; taken != 0; taken &= taken - 1 {
+			rows[count], starts[count] = row, (start+uint32(bits.TrailingZeros64(taken)))*cluster.Tile
+			count++
 		}
 	}
-	below.rows, below.starts = rows, starts
+	below.rows, below.starts = rows[:count], starts[:count]
 	if f.nextOpen = i; i == len(f.open) {
 		f.nextOpen, f.anyOpen, f.leftOpen, f.quota = 0, f.leftOpen, false, min(2*f.quota, cluster.Tile)
 	}
@@ -147,56 +165,76 @@ func (k *walk) visit(level int) error {
 	return nil
 }
 
-func (k *walk) result(into []uint64, root int) []uint64 {
-	if root == 0 {
-		return into[:0]
-	}
-	return append(into[:0], k.bounder.Result(root)...)
-}
-
 func (k *walk) bound(f *frontier, level int) {
-	k.bounder.Bind(k.tileLanes[level], k.bounder.scalars)
-	k.bounder.Run(f.rows, f.starts, cluster.Tile)
-	f.open, f.whole = append(f.open[:0], k.bounder.Result(0)...), k.result(f.whole, k.allTrue)
-	f.nextOpen, f.nextWhole, f.anyOpen, f.quota = 0, len(f.whole), true, cluster.Tile
+	k.opener.Bind(k.open.lanes[level], k.opener.scalars)
+	k.opener.Run(f.rows, f.starts, cluster.Tile)
+	f.open, f.whole = append(f.open[:0], k.opener.Result(mayMatch)...), f.whole[:0]
+	f.nextOpen, f.anyOpen, f.quota = 0, true, cluster.Tile
 	if k.trial != nil {
 		k.trial.tileVisits += int64(len(f.rows))
 	} else if k.probeStopsEarly || k.plan.distance != nil {
 		f.quota = 1
 	}
 	lastStart := uint32(k.index.counts[level]-1) &^ 63
+	present := bitset.Low(k.index.counts[level] - int(lastStart))
 	for i, start := range f.starts {
+		entries := uint64(1<<64 - 1)
 		if start == lastStart {
-			f.open[i] &= bitset.Low(k.index.counts[level] - int(start))
+			entries = present
 		}
-		if len(f.whole) > 0 && f.whole[i]&f.open[i] != 0 {
-			k.matchWhole(f, i, level)
-		} else if len(f.whole) > 0 {
-			f.whole[i] = 0
-		}
-	}
-	if k.allNull != 0 {
-		k.markNulls(f, level)
+		f.open[i] &= entries
 	}
 	if k.buildStopsEarly {
 		for i, start := range f.starts {
 			f.open[i] &^= k.index.placed[level].matched[start/64].Load()
 		}
 	}
+	if k.whole != nil {
+		k.findWhole(f, level)
+	}
 	if k.plan.distance != nil {
-		f.mayFail = k.result(f.mayFail, k.mayFail)
-		f.least = ordered(k.plan.distance.value.Type, f.least, k.bounder.Result(k.leastDistance))
+		f.mayFail = append(f.mayFail[:0], k.opener.Result(mayFail)...)
+		f.least = ordered(k.plan.distance.value.Type, f.least, k.opener.Result(leastDistance))
+	}
+}
+
+// findWhole closes the entries in which all pairs are alike. It looks only at blocks with several open ones,
+// since going down to one or two costs less than asking, and their children are then asked.
+func (k *walk) findWhole(f *frontier, level int) {
+	c := &k.crowded
+	c.blocks, c.rows, c.starts = c.blocks[:0], c.rows[:0], c.starts[:0]
+	for i, open := range f.open {
+		if open &= open - 1; open&(open-1) != 0 {
+			c.blocks, c.rows, c.starts = append(c.blocks, i), append(c.rows, f.rows[i]), append(c.starts, f.starts[i])
+		}
+	}
+	if len(c.blocks) == 0 {
+		return
+	}
+	if !c.ready {
+		c.tester, c.ready = k.ready(c.tester, k.whole.pairProgram), true
+	}
+	c.tester.Bind(k.whole.lanes[level], c.tester.scalars)
+	c.tester.Run(c.rows, c.starts, cluster.Tile)
+	for j, entries := range c.tester.Result(allTrue) {
+		if i := c.blocks[j]; entries&f.open[i] != 0 {
+			k.matchWhole(f, i, level, entries&f.open[i])
+		}
+	}
+	if k.plan.masks.Null != nil {
+		for j, entries := range c.tester.Result(allNull) {
+			k.markNull(f, c.blocks[j], level, entries&f.open[c.blocks[j]])
+		}
 	}
 }
 
 // matchWhole marks both sides of tiles in which every pair matches, and leaves them to be output if need be.
-func (k *walk) matchWhole(f *frontier, i, level int) {
-	f.whole[i] &= f.open[i]
-	if f.open[i] &^= f.whole[i]; k.probeStopsEarly {
+func (k *walk) matchWhole(f *frontier, i, level int, entries uint64) {
+	if f.open[i] &^= entries; k.probeStopsEarly {
 		f.open[i] = 0
 	}
 	if k.run.options.Type.givesPairs() {
-		f.nextWhole = min(f.nextWhole, i)
+		f.whole = append(f.whole, wholeTiles{k.probeRow(f.rows[i]), f.starts[i], entries})
 	}
 	if k.trial != nil {
 		return
@@ -205,20 +243,17 @@ func (k *walk) matchWhole(f *frontier, i, level int) {
 		k.batch.marks.matched.Add(k.probeRow(f.rows[i]))
 	}
 	if k.index.placed != nil {
-		k.index.settle(level, int(f.starts[i]/64), f.whole[i])
+		k.index.settle(level, int(f.starts[i]/64), entries)
 	}
 }
 
-func (k *walk) markNulls(f *frontier, level int) {
-	for i, nulls := range k.bounder.Result(k.allNull) {
-		nulls &= f.open[i]
-		switch f.open[i] &^= nulls; {
-		case nulls == 0 || k.trial != nil:
-		case k.probeStopsEarly:
-			k.batch.marks.null.Add(k.probeRow(f.rows[i]))
-		default:
-			k.index.placed[level].null.AddWord(int(f.starts[i]/64), nulls)
-		}
+func (k *walk) markNull(f *frontier, i, level int, entries uint64) {
+	switch f.open[i] &^= entries; {
+	case entries == 0 || k.trial != nil:
+	case k.probeStopsEarly:
+		k.batch.marks.null.Add(k.probeRow(f.rows[i]))
+	default:
+		k.index.placed[level].null.AddWord(int(f.starts[i]/64), entries)
 	}
 }
 
@@ -227,7 +262,7 @@ func (k *walk) giveWhole(level int) {
 	f, o := &k.levels[level], &k.output
 	for o.rows[0].Len() < o.batchRows {
 		for k.wholeFirst == k.wholeEnd {
-			if f.nextWhole == len(f.whole) {
+			if len(f.whole) == 0 {
 				return
 			}
 			k.takeRun(f, level)
@@ -251,16 +286,14 @@ func (k *walk) giveWhole(level int) {
 }
 
 func (k *walk) takeRun(f *frontier, level int) {
-	word := &f.whole[f.nextWhole]
-	if *word == 0 {
-		f.nextWhole++
-		return
-	}
-	first := bits.TrailingZeros64(*word)
-	end := first + bits.TrailingZeros64(^(*word >> first))
-	*word &^= bitset.Low(end)
+	tiles := &f.whole[len(f.whole)-1]
+	first := bits.TrailingZeros64(tiles.entries)
+	end := first + bits.TrailingZeros64(^(tiles.entries >> first))
 	place := func(entry int) int {
-		return int(min(int64(k.held.rows), (int64(f.starts[f.nextWhole])+int64(entry))<<(6*level)))
+		return int(min(int64(k.held.rows), (int64(tiles.start)+int64(entry))<<(6*level)))
 	}
-	k.wholeRow, k.wholeFirst, k.wholeEnd = k.probeRow(f.rows[f.nextWhole]), place(first), place(end)
+	k.wholeRow, k.wholeFirst, k.wholeEnd = tiles.row, place(first), place(end)
+	if tiles.entries &^= bitset.Low(end); tiles.entries == 0 {
+		f.whole = f.whole[:len(f.whole)-1]
+	}
 }

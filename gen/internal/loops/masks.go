@@ -5,8 +5,9 @@ import (
 	"github.com/weft/weft/internal/lane"
 )
 
-// fewBits is the most set bits of a word for which visiting each is quicker than compressing vectors.
-const fewBits = 4
+// fewBits is the most set bits of a word for which visiting each is quicker than compressing vectors of a type.
+// One vector takes about as long as two bits, and the visits end in a branch that is hard to predict.
+func fewBits(b *ir.Builder, t lane.Type) int { return 80 / b.Lanes(t) }
 
 // eachBit visits the set bits of a variable, and clears them.
 func eachBit(b *ir.Builder, word *ir.Value, visit func(position *ir.Value)) {
@@ -28,12 +29,12 @@ func compressWord(b *ir.Builder, t, stored lane.Type, dst, count, word *ir.Value
 }
 
 // eachWord visits the words of a mask that have a bit set. dense, which may decline, takes those with many.
-func eachWord(b *ir.Builder, mask, words *ir.Value, dense func(w, word *ir.Value), sparse func(position *ir.Value)) {
+func eachWord(b *ir.Builder, t lane.Type, mask, words *ir.Value, dense func(w, word *ir.Value), sparse func(position *ir.Value)) {
 	b.Count("w", words, 1, func(w *ir.Value) {
 		word := b.Var("rest", b.LoadInt(lane.I64, b.At(mask, w, 8, 0)))
 		b.If(ir.NotZero(word), func() {
 			if b.VectorBytes > 0 {
-				b.If(ir.Less(ir.Imm(fewBits), b.Int(lane.Popcount, word)), func() { dense(w, word) }, nil)
+				b.If(ir.Less(ir.Imm(fewBits(b, t)), b.Int(lane.Popcount, word)), func() { dense(w, word) }, nil)
 			}
 			first := b.Int(lane.Shl, w, ir.Imm(6))
 			eachBit(b, word, func(bit *ir.Value) { sparse(b.Int(lane.Add, bit, first)) })
@@ -47,7 +48,7 @@ func Index(b *ir.Builder) {
 	words, first := b.Param("words", ir.Int), b.Param("first", ir.Int)
 	count := b.Var("count", ir.Imm(0))
 	const t = lane.I32
-	eachWord(b, mask, words, func(w, word *ir.Value) {
+	eachWord(b, t, mask, words, func(w, word *ir.Value) {
 		rows := b.Splat(t, b.Int(lane.Add, b.Int(lane.Shl, w, ir.Imm(6)), first))
 		step := b.Table(t, func(i int) int64 { return int64(i) })
 		compressWord(b, t, t, dst, count, word, func(int) *ir.Value {
@@ -69,7 +70,7 @@ func Compress(b *ir.Builder, size int) {
 	// Narrow values pass through 32-bit lanes, since few CPUs can compress smaller ones.
 	stored, t := ir.IntOfSize(size), ir.IntOfSize(max(4, size))
 	loaded := [...]lane.Type{1: lane.U8, 2: lane.U16, 4: lane.I32, 8: lane.I64}[size]
-	eachWord(b, mask, words, func(w, word *ir.Value) {
+	eachWord(b, t, mask, words, func(w, word *ir.Value) {
 		b.If(ir.Less(w, whole), func() {
 			values := b.Locate(b.At(src, w, 64*size, 0))
 			compressWord(b, t, stored, dst, count, word, func(first int) *ir.Value {
