@@ -14849,7 +14849,7 @@ loop1:
 	TESTQ        R9, R9
 	JEQ          done2
 	POPCNTQ      R9, R10
-	MOVQ         $+4, R11
+	MOVQ         $+10, R11
 	CMPQ         R11, R10
 	JGE          done3
 	MOVQ         R8, R10
@@ -15021,7 +15021,7 @@ loop1:
 	TESTQ        R10, R10
 	JEQ          done2
 	POPCNTQ      R10, R11
-	MOVQ         $+4, R12
+	MOVQ         $+10, R12
 	CMPQ         R12, R11
 	JGE          done3
 	CMPQ         R9, CX
@@ -15190,7 +15190,7 @@ loop1:
 	TESTQ        R10, R10
 	JEQ          done2
 	POPCNTQ      R10, R11
-	MOVQ         $+4, R12
+	MOVQ         $+10, R12
 	CMPQ         R12, R11
 	JGE          done3
 	CMPQ         R9, CX
@@ -15358,7 +15358,7 @@ loop1:
 	TESTQ     R10, R10
 	JEQ       done2
 	POPCNTQ   R10, R11
-	MOVQ      $+4, R12
+	MOVQ      $+10, R12
 	CMPQ      R12, R11
 	JGE       done3
 	CMPQ      R9, CX
@@ -15502,7 +15502,7 @@ loop1:
 	TESTQ     R10, R10
 	JEQ       done2
 	POPCNTQ   R10, R11
-	MOVQ      $+4, R12
+	MOVQ      $+20, R12
 	CMPQ      R12, R11
 	JGE       done3
 	CMPQ      R9, CX
@@ -31218,7 +31218,7 @@ loop1:
 	TESTQ         R8, R8
 	JEQ           done2
 	POPCNTQ       R8, R9
-	MOVQ          $+4, R10
+	MOVQ          $+5, R10
 	CMPQ          R10, R9
 	JGE           done3
 	MOVQ          DI, R9
@@ -31352,7 +31352,7 @@ loop1:
 	TESTQ         R9, R9
 	JEQ           done2
 	POPCNTQ       R9, R10
-	MOVQ          $+4, R11
+	MOVQ          $+5, R11
 	CMPQ          R11, R10
 	JGE           done3
 	CMPQ          R8, CX
@@ -31458,7 +31458,7 @@ loop1:
 	TESTQ         R9, R9
 	JEQ           done2
 	POPCNTQ       R9, R10
-	MOVQ          $+4, R11
+	MOVQ          $+5, R11
 	CMPQ          R11, R10
 	JGE           done3
 	CMPQ          R8, CX
@@ -31564,7 +31564,7 @@ loop1:
 	TESTQ         R9, R9
 	JEQ           done2
 	POPCNTQ       R9, R10
-	MOVQ          $+4, R11
+	MOVQ          $+5, R11
 	CMPQ          R11, R10
 	JGE           done3
 	CMPQ          R8, CX
@@ -31670,7 +31670,7 @@ loop1:
 	TESTQ         R9, R9
 	JEQ           done2
 	POPCNTQ       R9, R10
-	MOVQ          $+4, R11
+	MOVQ          $+10, R11
 	CMPQ          R11, R10
 	JGE           done3
 	CMPQ          R8, CX

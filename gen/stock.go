@@ -98,6 +98,18 @@ func movingKernels() (list []kernel) {
 			add("CopySpans", suffix, "copies picked strings.", func(b *ir.Builder) { loops.CopySpans(b, size, segmented) }, form, i)
 		}
 	}
+	add("ShiftBits", "", "copies bits that start within a byte.", loops.ShiftBits)
+	for i, t := range lane.Ints {
+		bits := fmt.Sprint(t.Bits())
+		add("Append", bits, "copies consecutive values.", func(b *ir.Builder) { loops.Append(b, t.Bytes()) }, i)
+		add("SignedBounds", bits, "finds the least and the greatest value.", func(b *ir.Builder) { loops.Bounds(b, t, false) }, i)
+		add("UnsignedBounds", bits, "finds the least and the greatest value.", func(b *ir.Builder) { loops.Bounds(b, t, true) }, i)
+	}
+	for i, t := range []lane.Type{lane.F32, lane.F64} {
+		bits := fmt.Sprint(t.Bits())
+		add("Rebase", bits, "moves offsets.", func(b *ir.Builder) { loops.Rebase(b, t.Bytes()) }, i)
+		add("FloatBounds", bits, "finds the least and the greatest value, and NaN.", func(b *ir.Builder) { loops.Bounds(b, t, false) }, i)
+	}
 	return list
 }
 

@@ -29,6 +29,10 @@ type Lane struct {
 // Both lists hold uint32.
 type GatherFunc func(dst, src, segments, offsets unsafe.Pointer, n int)
 
+// BoundsFunc takes n values, which fill one or more blocks of 64 bytes, into state. That is three such blocks:
+// each value lowers a lane of the first, and raises one of the second, or else is NaN and is put in the third.
+type BoundsFunc func(state, src unsafe.Pointer, n int)
+
 // Set holds one variant of each kernel. It is not changed once it is in use.
 // An array of kernels is indexed by the logarithm of the values' size in bytes, unless its comment says otherwise.
 // Kernels may write up to 64 bytes past the end of their output, and never read past their input.
@@ -56,4 +60,14 @@ type Set struct {
 	Spans [2][2]func(ends, starts, src, segments, offsets unsafe.Pointer, n int) int64
 	// CopySpans copies those strings from slices of bytes.
 	CopySpans [2][2]func(dst, ends, starts, src, segments unsafe.Pointer, n int)
+
+	// Append copies n consecutive values.
+	Append [4]func(dst, src unsafe.Pointer, n int)
+	// ShiftBits writes n bytes of the bits that start at bit shift, from 0 to 7, of the n+1 bytes in src.
+	ShiftBits func(dst, src unsafe.Pointer, n, shift int)
+	// Rebase copies n offsets of 32 or 64 bits, and adds by to each.
+	Rebase [2]func(dst, src unsafe.Pointer, n, by int)
+	// FloatBounds is for float32 and float64.
+	SignedBounds, UnsignedBounds [4]BoundsFunc
+	FloatBounds                  [2]BoundsFunc
 }
