@@ -10,9 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/spillfile"
-	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -160,156 +158,8 @@ func (s *spilled) groups(side expr.Side, pieces []spillfile.Piece, bytes, rows i
 	return groups
 }
 
-// windowSize bounds the rows that one thread sorts into partitions at a time.
-func (s *spilled) windowSize() (bytes, rows int64) {
-	return min(s.chunkBytes/int64(s.threads+1), 64<<20), 1 << 20
-}
-
-// partitionBuild ends the build side's input, and cuts it by its keys if their bounds can spare probe rows chunks.
-func (s *spilled) partitionBuild() (err error) {
-	// Others may hold part of the pool.
-	s.chunkBytes = min(s.chunkBytes, max(s.env.Pool.Available()/3*2, MinMemory/8))
-	if s.mayIndex() {
-		var total int64
-		for _, piece := range s.unsorted {
-			total += s.cost(s.build, piece)
-		}
-		// Partitions are cut from a sample, so they get some room to turn out larger.
-		if s.router, err = s.newRouter(int(min(total/(s.chunkBytes-s.chunkBytes/4)+1, maxPartitions))); err != nil {
-			return err
-		}
-	}
-	if s.router == nil {
-		s.sample.free()
-		s.partitions = make([]partition, 2)
-		s.partitions[0].pieces[s.build] = s.unsorted
-		return nil
-	}
-	s.partitions = make([]partition, s.router.partitions+1)
-	bytes, rows := s.windowSize()
-	windows, threads := s.groups(s.build, s.unsorted, bytes, rows), s.threads
-	if s.distance != nil {
-		threads = 1 // which keeps each partition's rows in their order
-	}
-	if err := s.share(len(windows), threads, func(i int) error { return s.partitionWindow(windows[i]) }); err != nil {
-		return err
-	}
-	s.router.seal()
-	return nil
-}
-
-func (s *spilled) partitionWindow(pieces []spillfile.Piece) error {
-	h := s.newHeld(s.schemas[s.build])
-	defer h.free()
-	if err := s.readBuild(h, pieces, 1); err != nil {
-		return err
-	}
-	s.freePieces(s.build, pieces)
-	if err := h.memory.Reserve(int64(h.Table.NumRows()) * s.budget.indexRow); err != nil {
-		return err
-	}
-	lists, err := s.router.place(h.Side)
-	if err != nil {
-		return err
-	}
-	g := gather.NewGatherer(s.env)
-	for to, rows := range lists {
-		if err := s.write(g, s.build, to, len(rows), part{h.Table, s.schemas[s.build].NumFields(), rows}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readBuild reads pieces into h, in their order.
-func (s *spilled) readBuild(h *held, pieces []spillfile.Piece, threads int) error {
-	batches, withKeys := make([]arrow.RecordBatch, len(pieces)), make([]*keys.Batch, len(pieces))
-	defer func() { releaseAll(slices.DeleteFunc(batches, func(b arrow.RecordBatch) bool { return b == nil })) }()
-	err := s.share(len(pieces), threads, func(i int) (err error) {
-		if err := h.memory.Reserve(pieces[i].Bytes); err != nil {
-			return err
-		}
-		if batches[i], err = s.files[s.build].Read(pieces[i]); err != nil {
-			return err
-		}
-		if withKeys[i], err = keys.NewBatch(s.ctx, s.hoisted, s.build, batches[i]); err != nil {
-			return err
-		}
-		return h.memory.Reserve(withKeys[i].Bytes())
-	})
-	for i := 0; i < len(batches) && err == nil; i++ {
-		err = h.Append(batches[i], withKeys[i])
-	}
-	return err
-}
-
 func (s *spilled) freePieces(side expr.Side, pieces []spillfile.Piece) {
 	for _, piece := range pieces {
 		s.files[side].Free(piece)
-	}
-}
-
-// joinChunks runs once both inputs have ended.
-func (s *spilled) joinChunks() error {
-	if err := s.routeWindow(s.takeWindow()); err != nil {
-		return err
-	}
-	for at := range s.partitions {
-		p := &s.partitions[at]
-		for len(p.pieces[s.probe]) > 0 || len(p.pieces[s.build]) > 0 && s.givesUnmatchedBuildRows() {
-			if err := s.joinChunk(at); err != nil {
-				return err
-			}
-		}
-		s.freePieces(s.build, p.pieces[s.build])
-	}
-	return nil
-}
-
-func (s *spilled) givesUnmatchedBuildRows() bool {
-	return s.options.Type.loneRows(s.build) >= unmatchedRows
-}
-
-// joinChunk joins as many of a partition's build rows as fit with the probe rows that wait for it.
-func (s *spilled) joinChunk(at int) error {
-	p := &s.partitions[at]
-	if err := s.loadChunk(p); err != nil {
-		return err
-	}
-	waiting := p.pieces[s.probe]
-	p.pieces[s.probe] = nil
-	for _, piece := range waiting {
-		s.held.probeRows += int64(piece.Rows)
-	}
-	groups := s.groups(s.probe, waiting, min(s.budget.slice, s.chunkBytes/8), maxProbeRows)
-	err := s.share(len(groups), s.budget.readers, func(i int) error { return s.queueReplay(groups[i], at, len(p.pieces[s.build]) > 0) })
-	if err == nil {
-		err = s.endHeld()
-	}
-	// After a failure workers may still be in the chunk, so the driver frees it later.
-	if err == nil {
-		s.freeHeld()
-	}
-	return err
-}
-
-// loadChunk takes build pieces from a partition. If the pool refuses them, it tries fewer.
-func (s *spilled) loadChunk(p *partition) error {
-	for pieces := p.pieces[s.build]; ; s.chunkBytes /= 2 {
-		count := s.fitting(s.build, pieces, s.chunkBytes, gather.MaxRows)
-		s.held = s.newHeld(s.schemas[s.build])
-		err := s.readBuild(s.held, pieces[:count], s.threads)
-		if err == nil {
-			err = s.held.complete()
-		}
-		if err == nil {
-			s.freePieces(s.build, pieces[:count])
-			p.pieces[s.build] = pieces[count:]
-			s.counts.chunks.Add(int64(min(count, 1)))
-		}
-		if count <= 1 || !errors.Is(err, pool.ErrExhausted) {
-			return err
-		}
-		s.freeHeld()
 	}
 }

@@ -1,0 +1,134 @@
+package join
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/keys"
+	"github.com/weft/weft/internal/spillfile"
+	"github.com/weft/weft/operators/gather"
+)
+
+// windowSize bounds the rows that one thread sorts into partitions at a time.
+func (s *spilled) windowSize() (bytes, rows int64) {
+	return min(s.chunkBytes/int64(s.threads+1), 64<<20), 1 << 20
+}
+
+// partitionBuild ends the build side's input, and cuts it by its keys if their bounds can spare probe rows chunks.
+func (s *spilled) partitionBuild() (err error) {
+	// Others may hold part of the pool.
+	s.chunkBytes = min(s.chunkBytes, max(s.env.Pool.Available()/3*2, MinMemory/8))
+	if s.mayIndex() {
+		var total int64
+		for _, piece := range s.unsorted {
+			total += s.cost(s.build, piece)
+		}
+		// Partitions are cut from a sample, so they get some room to turn out larger.
+		if s.router, err = s.newRouter(int(min(total/(s.chunkBytes-s.chunkBytes/4)+1, maxPartitions))); err != nil {
+			return err
+		}
+	}
+	if s.router == nil {
+		s.sample.free()
+		s.partitions = make([]partition, 2)
+		s.partitions[0].pieces[s.build] = s.unsorted
+		return nil
+	}
+	s.partitions = make([]partition, s.router.partitions+1)
+	bytes, rows := s.windowSize()
+	windows, threads := s.groups(s.build, s.unsorted, bytes, rows), s.threads
+	if s.distance != nil {
+		threads = 1 // which keeps each partition's rows in their order
+	}
+	if err := s.share(len(windows), threads, func(i int) error { return s.partitionWindow(windows[i]) }); err != nil {
+		return err
+	}
+	s.router.seal()
+	return nil
+}
+
+func (s *spilled) partitionWindow(pieces []spillfile.Piece) error {
+	h := s.newHeld(s.schemas[s.build])
+	defer h.free()
+	if err := s.readBuild(h, pieces, 1); err != nil {
+		return err
+	}
+	s.freePieces(s.build, pieces)
+	if err := h.memory.Reserve(int64(h.Table.NumRows()) * s.budget.indexRow); err != nil {
+		return err
+	}
+	lists, err := s.router.place(h.Side)
+	if err != nil {
+		return err
+	}
+	g := gather.NewGatherer(s.env)
+	for to, rows := range lists {
+		if err := s.write(g, s.build, to, len(rows), part{h.Table, s.schemas[s.build].NumFields(), rows}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addProbe collects probe rows until there are enough to sort into partitions.
+func (s *spilled) addProbe(batch arrow.RecordBatch) error {
+	bytes := gather.BatchBytes(batch) + batch.NumRows()*(s.budget.probeRow+s.keyRow+16)
+	if err := s.probeMemory.Reserve(bytes); err != nil {
+		return err
+	}
+	batch.Retain()
+	s.mu.Lock()
+	s.window, s.windowBytes = append(s.window, batch), s.windowBytes+bytes
+	most, _ := s.windowSize()
+	full := s.windowBytes >= most || s.router == nil
+	s.mu.Unlock()
+	if !full {
+		return nil
+	}
+	return s.routeWindow(s.takeWindow())
+}
+
+func (s *spilled) takeWindow() (window []arrow.RecordBatch, bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	window, bytes, s.window, s.windowBytes = s.window, s.windowBytes, nil, 0
+	return window, bytes
+}
+
+// routeWindow writes probe rows to the first partition that each must meet.
+func (s *spilled) routeWindow(window []arrow.RecordBatch, bytes int64) error {
+	defer s.probeMemory.Release(bytes)
+	defer releaseAll(window)
+	side := keys.NewSide(s.hoisted, s.catalog, s.inputs[s.probe].Schema())
+	defer side.Table.Release()
+	for _, batch := range window {
+		k, err := keys.NewBatch(s.ctx, s.hoisted, s.probe, batch)
+		if err == nil {
+			err = side.Append(batch, k)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	next, err := s.nextPartitions(side, 0, nil)
+	if err != nil {
+		return err
+	}
+	for row, to := range next {
+		if to < 0 && s.options.Type.loneRows(s.probe) >= unmatchedRows {
+			next[row] = int32(len(s.partitions) - 1)
+		}
+	}
+	return s.forward(gather.NewGatherer(s.env), &replay{probeBatch: &probeBatch{Side: side}}, next)
+}
+
+func (s *spilled) nextPartitions(side *keys.Side, from int, best []candidate) ([]int32, error) {
+	switch rows := side.Table.NumRows(); {
+	case from >= len(s.partitions)-1:
+		return slices.Repeat([]int32{-1}, rows), nil
+	case s.router == nil:
+		return make([]int32, rows), nil
+	}
+	return s.router.route(side, from, best)
+}
