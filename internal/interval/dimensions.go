@@ -20,11 +20,7 @@ type Dimensions struct {
 // DimensionsOf finds the dimensions of a predicate, and of other masks and numbers that are bounded with it.
 func DimensionsOf(predicate *lane.Node, others ...*lane.Node) Dimensions {
 	var d Dimensions
-	isConjunct := func(n *lane.Node) bool { return n.Op != lane.And || n.OneSided() }
-	lane.Walk([]*lane.Node{predicate}, isConjunct, func(n *lane.Node) {
-		if !isConjunct(n) {
-			return
-		}
+	for _, n := range partsOf(predicate, lane.And) {
 		// An equality may come with cases for NULL, NaN or doubt, which compare nothing across sides.
 		f := d.find(n)
 		if len(f.comparisons) == 1 && f.comparisons[0].Op == lane.Eq && direct(f.comparisons[0]) {
@@ -33,12 +29,70 @@ func DimensionsOf(predicate *lane.Node, others ...*lane.Node) Dimensions {
 			d.Ordered = add(d.Ordered, f.numbers...)
 		}
 		d.Direct = d.Direct || slices.ContainsFunc(f.comparisons, direct)
-	})
+	}
 	for _, n := range others {
 		d.Ordered = add(d.Ordered, d.find(n).numbers...)
 	}
 	d.Ordered = slices.DeleteFunc(d.Ordered, func(n *lane.Node) bool { return slices.Contains(d.Equal, n) })
 	return d
+}
+
+// partsOf lists the operands of a chain of And or Or over pairs.
+func partsOf(chain *lane.Node, op lane.Op) (parts []*lane.Node) {
+	isPart := func(n *lane.Node) bool { return n.Op != op || n.OneSided() }
+	lane.Walk([]*lane.Node{chain}, isPart, func(n *lane.Node) {
+		if isPart(n) {
+			parts = append(parts, n)
+		}
+	})
+	return parts
+}
+
+// maxBranches bounds the number of orders in which the build side's keys are held.
+const maxBranches = 4
+
+// Branches finds an Or that the predicate implies, whose parts bound different values. In a single order of the rows
+// each part would leave about the square root of the tiles open. It returns the parts, with their dimensions.
+func Branches(g *lane.Graph, predicate *lane.Node) (branches []*lane.Node, dimensions []Dimensions) {
+	conjuncts := partsOf(predicate, lane.And)
+	for i, conjunct := range conjuncts {
+		if branches = byValues(g, partsOf(conjunct, lane.Or)); len(branches) < 2 || len(branches) > maxBranches {
+			continue
+		}
+		rest := g.All(slices.Delete(conjuncts, i, i+1)...)
+		for _, branch := range branches {
+			dimensions = append(dimensions, DimensionsOf(g.All(rest, branch)))
+		}
+		return branches, dimensions
+	}
+	return nil, nil
+}
+
+// byValues joins the parts of an Or that bound the same values, and those that bound none with the first.
+// It gives up if a part is a lone inequality: that matches whole tiles, which one order serves better.
+func byValues(g *lane.Graph, parts []*lane.Node) (groups []*lane.Node) {
+	var values [][]*lane.Node
+	others := g.Bool(false)
+	for _, part := range parts {
+		f := new(Dimensions).find(part)
+		i := slices.IndexFunc(values, func(known []*lane.Node) bool {
+			return len(known) == len(f.numbers) && len(add(slices.Clone(known), f.numbers...)) == len(known)
+		})
+		switch {
+		case len(f.numbers) == 0:
+			others = g.Any(others, part)
+		case len(f.comparisons) == 1 && f.comparisons[0].Op != lane.Eq && direct(f.comparisons[0]):
+			return nil
+		case i >= 0:
+			groups[i] = g.Any(groups[i], part)
+		default:
+			groups, values = append(groups, part), append(values, f.numbers)
+		}
+	}
+	if len(groups) > 0 {
+		groups[0] = g.Any(groups[0], others)
+	}
+	return groups
 }
 
 func direct(comparison *lane.Node) bool {

@@ -82,8 +82,8 @@ func (l *Lowering) combine(op lane.Op, a, b enclosure) enclosure {
 	return e
 }
 
-// ends returns floats that are at most and at least the value of n. scaled says whether to apply a decimal's scale.
-func (l *Lowering) ends(n *expr.Node, scaled bool) (lo, hi Number) {
+// Ends returns floats that are at most and at least the value of n. scaled says whether to apply a decimal's scale.
+func (l *Lowering) Ends(n *expr.Node, scaled bool) (lo, hi Number) {
 	if n.Type.Kind == expr.Float {
 		return l.Number(n), l.Number(n)
 	}
@@ -100,8 +100,8 @@ func (l *Lowering) ends(n *expr.Node, scaled bool) (lo, hi Number) {
 
 func (l *Lowering) compareEnclosed(n *expr.Node) Truth {
 	scaled := n.Args[0].Type.Kind == expr.Float || n.Args[1].Type.Kind == expr.Float
-	aLo, aHi := l.ends(n.Args[0], scaled)
-	bLo, bHi := l.ends(n.Args[1], scaled)
+	aLo, aHi := l.Ends(n.Args[0], scaled)
+	bLo, bHi := l.Ends(n.Args[1], scaled)
 	outcome := test{holds: l.below(aHi, bLo, false), fails: l.below(bHi, aLo, false), ties: true}
 	if n.Op == expr.OpEq || n.Op == expr.OpSame {
 		outcome.holds, outcome.fails = l.Bool(false), l.Any(outcome.holds, outcome.fails)

@@ -94,11 +94,16 @@ func (r *run) explainStrategy(text *strings.Builder, p *probeBatch) {
 	if p.pruning = p.plan.pruning; p.pruning == nil {
 		return
 	}
-	for _, n := range slices.Concat(d.Masks, d.Equal) {
-		fmt.Fprintf(text, "  partitioned by %s\n", n.Format(r.hoisted.Name))
-	}
-	for _, n := range d.Ordered {
-		fmt.Fprintf(text, "  clustered by %s\n", n.Format(r.hoisted.Name))
+	for by := p.pruning; by != nil; by = by.next {
+		if d = by.branch.dimensions; by != p.pruning {
+			text.WriteString("  and, for another branch of an OR,\n")
+		}
+		for _, n := range slices.Concat(d.Masks, d.Equal) {
+			fmt.Fprintf(text, "  partitioned by %s\n", n.Format(r.hoisted.Name))
+		}
+		for _, n := range d.Ordered {
+			fmt.Fprintf(text, "  clustered by %s\n", n.Format(r.hoisted.Name))
+		}
 	}
 	t := p.held.tryPruning(p)
 	share := func(pairs int64) float64 { return 100 * min(1, float64(pairs)/float64(t.rows)/float64(p.held.rows)) }

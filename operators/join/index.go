@@ -18,6 +18,8 @@ import (
 // place in that order, and each entry of a higher level stands for 64 of the level below. No column is reordered.
 type index struct {
 	*held
+	// next is the same rows in another order, for the next branch of an OR.
+	next *index
 	// order is the row at each place. It is nil if rows are in their own order.
 	order []uint32
 	// counts is the number of entries of each level. The last has at most 64.
@@ -202,8 +204,11 @@ func (x *index) settle(level, word int, entries uint64) {
 	}
 }
 
-// mergeMarks hands the marks of tiles down to places, and those to the rows.
+// mergeMarks hands the marks of tiles down to places, and those to the rows, for this index and the next.
 func (x *index) mergeMarks() error {
+	if x == nil {
+		return nil
+	}
 	for _, which := range []func(*marks) bitset.Shared{matchedOf, nullOf} {
 		for level := len(x.counts) - 1; level > 0; level-- {
 			for tile := range x.counts[level] {
@@ -224,5 +229,5 @@ func (x *index) mergeMarks() error {
 			return err
 		}
 	}
-	return nil
+	return x.next.mergeMarks()
 }

@@ -16,10 +16,13 @@ import (
 	"github.com/weft/weft/internal/program"
 )
 
-// distancePlan computes a nearest join's distance. Its roots are the value, and whether it is NULL or in doubt.
+// distancePlan computes a nearest join's distance. Its roots are the value, whether it is NULL or in doubt, and upper.
 type distancePlan struct {
 	*pairProgram
 	strips *strips
+	// If enclosed is set, value and upper are floats between which the distance lies. Otherwise both are the distance.
+	enclosed bool
+	upper    *lane.Node
 	// unknown is set where value does not hold: null, and doubt.
 	value, null, unknown *lane.Node
 	// mayFail has the pairs that cannot be passed over for being too far: those that may be an error,
@@ -29,11 +32,26 @@ type distancePlan struct {
 
 func (h *held) newDistancePlan(l *lower.Lowering, predicate lower.Truth) *distancePlan {
 	v := l.Signed(l.Number(h.run.distance))
+	upper, enclosed := v, h.run.hasWideDistance()
+	if enclosed {
+		v, upper = l.Ends(h.run.distance, false)
+	}
 	return &distancePlan{
-		pairProgram: h.compile([]*lane.Node{v.Lanes, v.Null, v.Doubt}, narrow.Nodes), strips: newStrips(h.rows),
+		pairProgram: h.compile([]*lane.Node{v.Lanes, v.Null, v.Doubt, upper.Lanes}, narrow.Nodes), strips: newStrips(h.rows),
+		enclosed: enclosed, upper: upper.Lanes,
 		value: v.Lanes, null: l.All(v.Null, l.Not(v.Doubt)), unknown: l.Any(v.Null, v.Doubt),
 		mayFail: l.All(predicate.Maybe, l.Any(predicate.Fails, v.Doubt)),
 	}
+}
+
+// hasWideDistance reports whether the distance is a decimal that may often exceed 64 bits. That goes by types alone,
+// so that the candidates of all chunks have keys of one kind.
+func (j *Join) hasWideDistance() (wide bool) {
+	const int64Digits = 18
+	eachNode(j.distance, map[*expr.Node]bool{}, func(n *expr.Node) {
+		wide = wide || n.Op == expr.OpColumn && n.Type.Precision > int64Digits
+	})
+	return wide && j.distance.Type.Kind == expr.Decimal
 }
 
 // ordered turns numbers in lanes into integers of the same order.
@@ -50,6 +68,7 @@ func ordered(t lane.Type, into []int64, lanes program.Array) []int64 {
 // candidate is a match, ranked by distance and then by row.
 type candidate struct {
 	// key is the distance, or the end of int64 beyond which large holds it.
+	// For an enclosed distance it is the nearest float, and large is always set.
 	key   int64
 	large *big.Int
 	row   uint32
@@ -58,9 +77,15 @@ type candidate struct {
 
 const candidateBytes = 24
 
-func candidateOf(distance *expr.Value, t expr.Type, row uint32) candidate {
+func (p *distancePlan) candidateOf(distance *expr.Value, t expr.Type, row uint32) candidate {
 	c := candidate{key: distance.Int, large: distance.Big, row: row, found: true}
 	switch {
+	case p.enclosed:
+		if c.large == nil {
+			c.large = big.NewInt(distance.Int)
+		}
+		nearest, _ := c.large.Float64()
+		c.key = cluster.Ordered(nearest)
 	case t.Kind == expr.Float:
 		c.key = cluster.Ordered(distance.Float)
 	case c.large != nil && c.large.Sign() > 0:
@@ -92,10 +117,16 @@ type nearest struct {
 	tester    *tester
 	best      []candidate
 	distances []int64
+	uppers    []int64
+	// slack is taken from a tile's least distance. With 1, a tie of keys never rules a tile out.
+	slack int64
 }
 
 func (n *nearest) start(w *worker) {
 	n.tester = w.ready(n.tester, w.plan.distance.pairProgram)
+	if n.slack = 0; w.plan.distance.enclosed {
+		n.slack = 1
+	}
 	n.best = slices.Grow(n.best[:0], w.probeRows)[:w.probeRows]
 	if clear(n.best); w.batch.replay != nil {
 		copy(n.best, w.batch.replay.best[w.probeFirst:])
@@ -112,7 +143,7 @@ func (n *nearest) choose(f *frontier, i int, firstRows []uint32) uint64 {
 	var promising candidate
 	for rest := f.open[i]; rest != 0; rest &= rest - 1 {
 		entry := bits.TrailingZeros64(rest)
-		c := candidate{key: least[entry], row: firstRows[entry], found: true}
+		c := candidate{key: least[entry] - n.slack, row: firstRows[entry], found: true}
 		if forced>>entry&1 == 0 && !c.beats(best) {
 			f.open[i] &^= 1 << entry
 		} else if c.beats(&promising) {
@@ -135,6 +166,9 @@ func (w *worker) consider(t *tile, matches bitset.Set) error {
 	n.tester.Run(t.rows, t.starts, t.lanes)
 	n.distances = ordered(w.plan.distance.value.Type, n.distances, n.tester.Result(0))
 	nulls, doubts := bitset.Set(n.tester.Result(1)), bitset.Set(n.tester.Result(2))
+	if w.plan.distance.enclosed {
+		n.doubtTheNearest(t, matches, nulls, doubts)
+	}
 	for i, row := range t.rows {
 		best := &n.best[row]
 		for word := i * t.lanes / 64; word < (i+1)*t.lanes/64; word++ {
@@ -158,11 +192,35 @@ func (w *worker) consider(t *tile, matches bitset.Set) error {
 			return v.Err
 		}
 		best := &n.best[p.probes[pair]-w.probeRow(0)]
-		if c := candidateOf(v, w.run.distance.Type, p.builds[pair]); !v.Null && c.beats(best) {
+		if c := w.plan.distance.candidateOf(v, w.run.distance.Type, p.builds[pair]); !v.Null && c.beats(best) {
 			*best = c
 		}
 		return nil
 	})
+}
+
+// doubtTheNearest leaves in matches, and puts in doubt, only the pairs whose enclosure says that they could win.
+func (n *nearest) doubtTheNearest(t *tile, matches, nulls, doubts bitset.Set) {
+	n.uppers = ordered(lane.F64, n.uppers, n.tester.Result(3))
+	for i, row := range t.rows {
+		reach := int64(math.MaxInt64)
+		if n.best[row].found {
+			reach = n.best[row].key
+		}
+		for cell := range matches.Between(i*t.lanes, (i+1)*t.lanes) {
+			if !nulls.Has(cell) && !doubts.Has(cell) {
+				reach = min(reach, n.uppers[cell])
+			}
+		}
+		for cell := range matches.Between(i*t.lanes, (i+1)*t.lanes) {
+			if !nulls.Has(cell) && n.distances[cell] <= reach {
+				doubts.Add(cell)
+			}
+		}
+	}
+	for i := range matches {
+		matches[i] &= doubts[i]
+	}
 }
 
 // endTests ends a task's search. A nearest join's matches are known only now.

@@ -47,7 +47,7 @@ func (p *probeBatch) nestedLoopJob() *job {
 		tasks: ceilDiv(p.rows, rowsEach) * across,
 		start: func(w *worker, task int) {
 			firstRow, firstBuild := task/across*rowsEach, task%across*buildEach
-			w.meet(p, firstRow, min(rowsEach, p.rows-firstRow))
+			w.meet(p, p.plan, firstRow, min(rowsEach, p.rows-firstRow))
 			w.loop.start(w, firstBuild, min(buildRows, firstBuild+buildEach))
 		},
 	}

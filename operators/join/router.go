@@ -102,7 +102,7 @@ func (t *router) roots(e *interval.Evaluator) []*lane.Node {
 	if d := p.distance; d != nil {
 		distance := e.Interval(d.value)
 		settled := e.All(e.Truth(p.masks.True).Must, e.Not(e.Truth(d.unknown).May), e.Not(distance.NaN))
-		roots = append(roots, e.Truth(d.mayFail).May, distance.Lo, settled, distance.Hi)
+		roots = append(roots, e.Truth(d.mayFail).May, e.Least(d.value), settled, e.Interval(d.upper).Hi)
 	}
 	return roots
 }

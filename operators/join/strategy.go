@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/cluster"
 	"github.com/weft/weft/internal/interval"
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/narrow"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/runtime/pool"
@@ -13,7 +14,10 @@ import (
 
 // pruning is a plan's kernels over tiles, with their vectors.
 type pruning struct {
-	index *index
+	// branch is the plan itself, or one of its branches. next is for the one after it.
+	branch *plan
+	next   *pruning
+	index  *index
 	// open finds the tiles that may matter, and whole, if not nil, those in which all pairs are alike.
 	open, whole *tileProgram
 	// rowLanes are the vectors of the plan's test, and distanceLanes those of its distance.
@@ -58,7 +62,7 @@ func (h *held) prepare(p *probeBatch) error {
 	due := plan.pruning == nil || p.rows >= rowsWorthTrial
 	if plan.pruning == nil {
 		var err error
-		plan.pruning, err = h.newPruning(plan)
+		plan.pruning, err = h.newPrunings(plan)
 		if h.unindexable = errors.Is(err, pool.ErrExhausted) && strategy == Auto; h.unindexable {
 			plan.pruning = nil
 			return nil
@@ -105,36 +109,74 @@ func (h *held) indexMayPay(p *plan) bool {
 	return building+probeRows*perProbeRow < probeRows*buildRows*h.pairCost(p)
 }
 
-func (h *held) newPruning(p *plan) (_ *pruning, err error) {
-	if h.index == nil {
-		if h.index, err = h.newIndex(p.dimensions); err != nil {
+// newPrunings gives each of a plan's branches an index of its own, which later plans use again.
+func (h *held) newPrunings(p *plan) (first *pruning, err error) {
+	index, link := &h.index, &first
+	for _, branch := range h.branches(p) {
+		if *index == nil {
+			if *index, err = h.newIndex(branch.dimensions); err != nil {
+				return nil, err
+			}
+		}
+		if *link, err = h.newPruning(branch, *index); err != nil {
 			return nil, err
 		}
+		index, link = &(*index).next, &(*link).next
 	}
-	result := &pruning{index: h.index}
+	return first, nil
+}
+
+// branches splits an OR whose parts need different orders of the build side. Each part gets the pairs
+// that no earlier one has.
+func (h *held) branches(p *plan) (branches []*plan) {
+	g := &h.graph
+	parts, dimensions := interval.Branches(g, p.candidates)
+	if len(parts) < 2 || p.distance != nil || p.masks.Null != nil {
+		return []*plan{p}
+	}
+	earlier := g.Bool(false)
+	for i, part := range parts {
+		region := g.All(part, g.Not(earlier))
+		masks := lower.Masks{True: g.All(p.masks.True, region)}
+		if p.masks.Maybe != nil {
+			masks.Maybe = g.All(p.masks.Maybe, region)
+		}
+		branches = append(branches, &plan{
+			masks: masks, test: h.newTest(masks, narrow.Nodes), candidates: g.All(p.candidates, region), dimensions: dimensions[i],
+		})
+		// Where only a row's first match counts, finding a pair twice does no harm.
+		if h.run.options.Type.givesPairs() {
+			earlier = g.Any(earlier, part)
+		}
+	}
+	return branches
+}
+
+func (h *held) newPruning(p *plan, x *index) (_ *pruning, err error) {
+	result := &pruning{branch: p, index: x}
 	e := interval.New(&h.graph)
 	open, whole := []*lane.Node{p.mayMatter(e)}, []*lane.Node{e.Truth(p.masks.True).Must}
 	if p.masks.Null != nil {
 		whole = append(whole, e.Truth(p.masks.Null).Must)
 	}
 	if p.distance != nil {
-		open = append(open, e.Truth(p.distance.mayFail).May, e.Interval(p.distance.value).Lo)
+		open = append(open, e.Truth(p.distance.mayFail).May, e.Least(p.distance.value))
 	}
-	if result.open, err = h.newTileProgram(open); err != nil {
+	if result.open, err = x.newTileProgram(open); err != nil {
 		return nil, err
 	}
 	// A nearest or a single join must see each match.
 	if p.distance == nil && !h.run.options.Single && (len(whole) > 1 || !whole[allTrue].Never()) {
-		if result.whole, err = h.newTileProgram(whole); err != nil {
+		if result.whole, err = x.newTileProgram(whole); err != nil {
 			return nil, err
 		}
 	}
 	if p.distance != nil {
-		if result.distanceLanes, err = h.index.rowLanes(p.distance.Vectors); err != nil {
+		if result.distanceLanes, err = x.rowLanes(p.distance.Vectors); err != nil {
 			return nil, err
 		}
 	}
-	result.rowLanes, err = h.index.rowLanes(p.test.Vectors)
+	result.rowLanes, err = x.rowLanes(p.test.Vectors)
 	return result, err
 }
 
@@ -146,9 +188,9 @@ func (p *plan) mayMatter(e *interval.Evaluator) *lane.Node {
 	return e.Any(e.Truth(p.candidates).May, e.Truth(p.masks.Null).May)
 }
 
-func (h *held) newTileProgram(roots []*lane.Node) (t *tileProgram, err error) {
-	t = &tileProgram{pairProgram: h.compile(roots, narrow.Nodes)}
-	t.lanes, err = h.index.tileLanes(t.build)
+func (x *index) newTileProgram(roots []*lane.Node) (t *tileProgram, err error) {
+	t = &tileProgram{pairProgram: x.compile(roots, narrow.Nodes)}
+	t.lanes, err = x.tileLanes(t.build)
 	return t, err
 }
 
@@ -162,11 +204,14 @@ func (h *held) tryPruning(p *probeBatch) trial {
 		h.trier = h.run.makeWorker()
 	}
 	w := h.trier
-	for first := 0; first < p.rows; first += max(stretchRows, ceilDiv(p.rows, stretches)) {
-		w.meet(p, first, min(stretchRows, p.rows-first))
-		t.rows += int64(w.probeRows)
-		for w.walk.start(w, &t); w.step != nil && h.run.ctx.Err() == nil; {
-			_ = w.step() // Only testing pairs can fail.
+	for by := p.pruning; by != nil; by = by.next {
+		t.rows = 0
+		for first := 0; first < p.rows; first += max(stretchRows, ceilDiv(p.rows, stretches)) {
+			w.meet(p, by.branch, first, min(stretchRows, p.rows-first))
+			t.rows += int64(w.probeRows)
+			for w.walk.start(w, by, &t); w.step != nil && h.run.ctx.Err() == nil; {
+				_ = w.step() // Only testing pairs can fail.
+			}
 		}
 	}
 	return t

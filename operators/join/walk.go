@@ -18,11 +18,17 @@ const (
 // indexedJob cuts a batch into tasks by its rows.
 func (p *probeBatch) indexedJob() *job {
 	rowsEach := min(indexedTaskRows, ceilDiv(p.rows, 4*p.held.run.threads))
+	var branches []*pruning
+	for by := p.pruning; by != nil; by = by.next {
+		branches = append(branches, by)
+	}
+	tasksEach := ceilDiv(p.rows, rowsEach)
 	return &job{
-		tasks: ceilDiv(p.rows, rowsEach),
+		tasks: tasksEach * len(branches),
 		start: func(w *worker, task int) {
-			w.meet(p, task*rowsEach, min(rowsEach, p.rows-task*rowsEach))
-			w.walk.start(w, nil)
+			by, first := branches[task/tasksEach], task%tasksEach*rowsEach
+			w.meet(p, by.branch, first, min(rowsEach, p.rows-first))
+			w.walk.start(w, by, nil)
 		},
 	}
 }
@@ -71,8 +77,8 @@ type wholeTiles struct {
 	entries    uint64
 }
 
-func (k *walk) start(w *worker, t *trial) {
-	k.worker, k.pruning, k.trial, k.entered = w, w.batch.pruning, t, 0
+func (k *walk) start(w *worker, by *pruning, t *trial) {
+	k.worker, k.pruning, k.trial, k.entered = w, by, t, 0
 	k.opener, k.crowded.ready = w.ready(k.opener, k.open.pairProgram), false
 	w.tester.Bind(k.rowLanes, w.tester.scalars)
 	if w.plan.distance != nil {
@@ -81,11 +87,11 @@ func (k *walk) start(w *worker, t *trial) {
 	if len(k.levels) != len(k.index.counts) {
 		k.levels = make([]frontier, len(k.index.counts))
 	}
-	w.step = k.next
+	w.step = k.proceed
 }
 
-// next does the work that is deepest in the tree, so each level holds one run's worth at most.
-func (k *walk) next() error {
+// proceed does the work that is deepest in the tree, so each level holds one run's worth at most.
+func (k *walk) proceed() error {
 	for level := 1; level < len(k.levels); level++ {
 		switch f := &k.levels[level]; {
 		case k.wholeFirst < k.wholeEnd || len(f.whole) > 0:

@@ -119,10 +119,10 @@ func (w *worker) nextStage() error {
 }
 
 // meet readies the worker to test some rows of a probe batch.
-func (w *worker) meet(p *probeBatch, first, rows int) {
-	w.held, w.batch, w.plan, w.probeFirst, w.probeRows = p.held, p, p.plan, first, rows
-	w.tester = w.ready(w.tester, p.plan.test.pairProgram)
-	if p.plan.distance != nil {
+func (w *worker) meet(p *probeBatch, with *plan, first, rows int) {
+	w.held, w.batch, w.plan, w.probeFirst, w.probeRows = p.held, p, with, first, rows
+	w.tester = w.ready(w.tester, with.test.pairProgram)
+	if with.distance != nil {
 		w.nearest.start(w)
 	}
 	w.output.tables[w.run.probe], w.output.tables[w.run.build] = p.Table, p.held.Table
