@@ -64,13 +64,14 @@ func describeInput(in *input.Input, rows int64) string {
 	var table, text strings.Builder
 	// Neither writer can fail, since both end in a strings.Builder.
 	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	extremes := in.Bounds()
 	for i, field := range in.Schema().Fields() {
 		kind, bounds := field.Type.String(), ""
 		if !field.Nullable {
 			kind += " not null"
 		}
-		if least, greatest, known := in.Bounds(i); known {
-			bounds = fmt.Sprintf("%s to %s", shorten(least), shorten(greatest))
+		if e := extremes[i]; e.Known {
+			bounds = fmt.Sprintf("%s to %s", shorten(e.Least), shorten(e.Greatest))
 		}
 		_, _ = fmt.Fprintf(columns, "  %s\t%s\t%s\n", celltext.Printable(field.Name), celltext.Printable(kind), bounds)
 	}

@@ -41,8 +41,14 @@ func (f inputFlags) options(position int) (options csvread.Options, err error) {
 	return options, nil
 }
 
-// with opens the inputs for the length of use.
-func (f inputFlags) with(command *cobra.Command, paths []string, use func([]*input.Input) error) (err error) {
+// with opens each path as a table, for the length of use.
+func (f inputFlags) with(command *cobra.Command, paths []string, use func([]*input.Input) error) error {
+	return f.withTables(command, slices.Collect(slices.Chunk(paths, 1)), use)
+}
+
+// withTables opens each list of paths as one table, for the length of use.
+func (f inputFlags) withTables(command *cobra.Command, tables [][]string, use func([]*input.Input) error) (err error) {
+	paths := slices.Concat(tables...)
 	if first := slices.Index(paths, input.Stdin); first >= 0 && slices.Contains(paths[first+1:], input.Stdin) {
 		return usage("standard input can be read only once: save it to a file, and name that twice")
 	}
@@ -53,21 +59,17 @@ func (f inputFlags) with(command *cobra.Command, paths []string, use func([]*inp
 		}
 	}()
 	var typed, columns []string
-	for position, path := range paths {
+	for position, table := range tables {
 		options, err := f.options(position)
 		if err != nil {
 			return err
 		}
-		in, err := input.Open(path, command.InOrStdin(), options)
+		in, err := input.OpenAll(command.Context(), table, command.InOrStdin(), options)
 		if err != nil {
 			return err
 		}
 		inputs, typed = append(inputs, in), append(typed, options.TypedColumns()...)
-		if in.Format == input.CSV {
-			for _, field := range in.Schema().Fields() {
-				columns = append(columns, field.Name)
-			}
-		}
+		columns = append(columns, in.CSVColumns()...)
 	}
 	for _, name := range typed {
 		if !slices.Contains(columns, name) {

@@ -19,6 +19,7 @@ import (
 	"github.com/weft/weft/internal/output"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
+	"github.com/weft/weft/operators/scan"
 )
 
 const maxThreads = 1024
@@ -47,6 +48,7 @@ type stats struct {
 	SpilledBytes        int64            `json:"spilled_bytes"`
 	BytesRead           int64            `json:"bytes_read"`
 	Join                join.Stats       `json:"join"`
+	Scan                *scan.Stats      `json:"scan,omitempty"`
 }
 
 func (f *resultFlags) add(command *cobra.Command) {

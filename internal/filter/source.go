@@ -64,7 +64,15 @@ func NewSource(input operators.Source, where *expr.Node, columns []int) *Source 
 	return newSource(input, where, nil, columns, SchemaOf(input.Schema(), columns))
 }
 
+// filterer is a source that can itself give exactly the rows for which a predicate is TRUE.
+type filterer interface {
+	Filter(where *expr.Node) operators.Source
+}
+
 func newSource(input operators.Source, where, hint *expr.Node, columns []int, schema *arrow.Schema) *Source {
+	if exact, ok := input.(filterer); ok && where != nil {
+		input, where = exact.Filter(where), nil
+	}
 	if narrower, ok := input.(operators.Narrower); ok {
 		needed := Union(columns, Columns(where))
 		input = narrower.Narrow(needed, And(where, hint))

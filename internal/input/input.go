@@ -4,6 +4,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,10 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/csvread"
+	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/scan"
 )
 
 // Stdin is the path that stands for standard input.
@@ -30,9 +33,12 @@ const (
 	ArrowFile   Format = "Arrow file"
 	ArrowStream Format = "Arrow stream"
 	CSV         Format = "CSV"
+	// Mixed is files of several formats.
+	Mixed Format = "mixed"
 )
 
-// Input is an open file, as a Source for one run and a RowEstimator. Every error from it names the file.
+// Input is one or more open files, as a Source for one run, a RowEstimator and a Narrower. Every error from it
+// names the file.
 type Input struct {
 	operators.Source
 	Name   string
@@ -41,12 +47,19 @@ type Input struct {
 	rows      int64 // negative if unknown
 	exactRows bool
 	bytesRead atomic.Int64
-	file      *os.File // nil for standard input, which stays open
+	file      *os.File          // nil for standard input, which stays open
+	disk      *io.SectionReader // of Parquet that is yet to be opened
+	scan      *scan.Scan        // of Parquet
+	parts     []*Input          // of a union
 }
 
-// Open reads the schema of the file at path, or of stdin.
-func Open(path string, stdin io.Reader, csv csvread.Options) (*Input, error) {
+// openOne reads the schema of the file at path, or of stdin. Of a Parquet file with a path it finds only the Format.
+func openOne(ctx context.Context, path string, stdin io.Reader, csv csvread.Options) (*Input, error) {
 	in := &Input{Name: "standard input", rows: -1}
+	if fetch.IsURL(path) {
+		in.Format = Parquet
+		return in, nil
+	}
 	if path != Stdin {
 		file, err := os.Open(path)
 		if in.Name = path; err != nil {
@@ -56,6 +69,17 @@ func Open(path string, stdin io.Reader, csv csvread.Options) (*Input, error) {
 	}
 	if err := in.guard(func() error { return in.open(stdin, csv) }); err != nil {
 		return nil, errors.Join(err, in.Close())
+	}
+	switch {
+	case in.Format != Parquet:
+	case path != Stdin:
+		return in, in.Close()
+	default:
+		opened, err := scan.OpenReader(ctx, in.Name, in.disk, in.disk.Size(), scan.Options{})
+		if err != nil {
+			return nil, err
+		}
+		in.setScan(opened)
 	}
 	return in, nil
 }
@@ -88,7 +112,8 @@ func (in *Input) open(r io.Reader, csv csvread.Options) error {
 	case in.Format == ArrowFile:
 		return in.openArrowFile(disk)
 	}
-	return in.openParquet(disk)
+	in.disk = disk
+	return nil
 }
 
 // onDisk returns what is left of r if that is a regular file, and else nil.
@@ -101,8 +126,6 @@ func (in *Input) onDisk(r io.Reader) (*io.SectionReader, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case info.IsDir():
-		return nil, errors.New("it is a folder: name a file")
 	case !info.Mode().IsRegular() || info.Size() == 0:
 		return nil, nil
 	}
@@ -159,14 +182,29 @@ func (in *Input) EstimateRows() (rows int64, known bool) { return max(in.rows, 0
 func (in *Input) Rows() (rows int64, known bool) { return max(in.rows, 0), in.exactRows }
 
 // BytesRead returns how much has been read so far.
-func (in *Input) BytesRead() int64 { return in.bytesRead.Load() }
-
-// Close closes the file.
-func (in *Input) Close() error {
-	if in.file == nil {
-		return nil
+func (in *Input) BytesRead() int64 {
+	if in.scan != nil {
+		return in.scan.Stats().BytesRead
 	}
-	return in.file.Close()
+	bytes := in.bytesRead.Load()
+	for _, part := range in.parts {
+		bytes += part.BytesRead()
+	}
+	return bytes
+}
+
+// Close closes the files.
+func (in *Input) Close() (err error) {
+	if in.scan != nil {
+		err = in.scan.Close()
+	}
+	if in.file != nil {
+		err = in.file.Close()
+	}
+	for _, part := range in.parts {
+		err = errors.Join(err, part.Close())
+	}
+	return err
 }
 
 // guard runs a decoder, which may panic on a damaged file, and names the file in its error.

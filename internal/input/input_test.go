@@ -23,6 +23,7 @@ import (
 
 	"github.com/weft/weft/internal/celltext"
 	"github.com/weft/weft/internal/csvread"
+	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )
@@ -90,12 +91,12 @@ func saved(t *testing.T, name string, data []byte) string {
 }
 
 func read(t *testing.T, path string, stdin io.Reader, threads int, use func(arrow.RecordBatch)) (*Input, error) {
-	in, err := Open(path, stdin, csvread.Options{})
+	in, err := OpenAll(t.Context(), []string{path}, stdin, csvread.Options{})
 	if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
-	err = operators.Drain(t.Context(), operators.Env{Pool: pool.New(0), Threads: threads}, in, func(batch arrow.RecordBatch) error {
+	err = operators.Drain(t.Context(), operators.Env{Kernels: kernels.Scalar(), Pool: pool.New(0), Threads: threads}, in, func(batch arrow.RecordBatch) error {
 		mu.Lock()
 		defer mu.Unlock()
 		use(batch)
@@ -211,8 +212,9 @@ func TestBoundsSpanRowGroups(t *testing.T) {
 		fromJSON(fields, `[{"i":null,"u":3000000000,"f":2.5,"s":"é","d":"10","t":"2024-01-31","l":[1]}]`),
 		fromJSON(fields, `[{"i":-5,"u":3,"f":-1,"s":"z","d":"-0.5","t":"1960-01-01","l":[2]}]`),
 	)), nil, 1, func(arrow.RecordBatch) {}))
+	bounds := in.Bounds()
 	for i, want := range []string{"-5 -5", "3 3000000000", "-1.0 2.5", "z é", "-0.50 10.00", "1960-01-01 2024-01-31", " ", " "} {
-		if least, greatest, known := in.Bounds(i); least+" "+greatest != want || known == (want == " ") {
+		if least, greatest, known := bounds[i].Least, bounds[i].Greatest, bounds[i].Known; least+" "+greatest != want || known == (want == " ") {
 			t.Errorf("%s: %q to %q (%t), want %q", fields[i].Name, least, greatest, known, want)
 		}
 	}

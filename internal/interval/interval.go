@@ -25,11 +25,25 @@ type Evaluator struct {
 	*lane.Graph
 	truths    map[*lane.Node]Truth
 	intervals map[*lane.Node]Interval
+	inputs    Inputs // nil for tiles
 }
 
 // New returns an Evaluator.
 func New(g *lane.Graph) *Evaluator {
 	return &Evaluator{Graph: g, truths: map[*lane.Node]Truth{}, intervals: map[*lane.Node]Interval{}}
+}
+
+// Inputs bounds the lane.Input nodes of an expression.
+type Inputs interface {
+	Truth(*lane.Node) Truth
+	Interval(*lane.Node) Interval
+}
+
+// OverInputs returns an Evaluator for rows of which only the columns have known bounds, as in a file's statistics.
+func OverInputs(g *lane.Graph, inputs Inputs) *Evaluator {
+	e := New(g)
+	e.inputs = inputs
+	return e
 }
 
 // Truth bounds a mask.
@@ -46,7 +60,9 @@ func (e *Evaluator) truth(n *lane.Node) Truth {
 	switch {
 	case n.Sides&lane.Build == 0:
 		return Truth{n, n}
-	case n.Sides == lane.Build:
+	case e.inputs != nil && n.Op == lane.Input:
+		return e.inputs.Truth(n)
+	case e.inputs == nil && n.Sides == lane.Build:
 		return Truth{e.Bound(lane.Lowest, n), e.Bound(lane.Highest, n)}
 	case n.Op.Compares():
 		return e.comparison(n)
@@ -102,7 +118,10 @@ func (e *Evaluator) Least(n *lane.Node) *lane.Node {
 }
 
 func (e *Evaluator) interval(n *lane.Node) Interval {
-	if n.OneSided() {
+	if e.inputs != nil && n.Op == lane.Input {
+		return e.inputs.Interval(n)
+	}
+	if n.OneSided() && (e.inputs == nil || n.Sides&lane.Build == 0) {
 		nan := e.Truth(e.IsNaN(n))
 		v := Interval{Lo: e.ordered(n, 0), NaN: nan.May, Real: e.Not(nan.Must)}
 		if v.Hi = v.Lo; n.Sides == lane.Build {

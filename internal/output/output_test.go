@@ -71,7 +71,7 @@ func save(ctx context.Context, path string, schema *arrow.Schema, batches ...arr
 // load returns a file's schema, and its rows as CSV.
 func load(t *testing.T, path string) (*arrow.Schema, string) {
 	t.Helper()
-	in := must(input.Open(path, nil, csvread.Options{}))
+	in := must(input.OpenAll(t.Context(), []string{path}, nil, csvread.Options{}))
 	var text bytes.Buffer
 	w := New(&text, CSV, in.Schema())
 	err := operators.Drain(t.Context(), operators.Env{Pool: pool.New(0), Threads: 1}, in, w.Write)

@@ -1,0 +1,105 @@
+// Package fetch reads byte ranges of local files, of any io.ReaderAt and over HTTP, and can read them ahead of use.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync/atomic"
+)
+
+// ErrChanged is the cause when a file is no longer the one that was opened.
+var ErrChanged = errors.New("it changed while it was being read")
+
+// Reader reads ranges of one file. It is safe for concurrent use.
+type Reader interface {
+	// Read fills p, or fails.
+	Read(ctx context.Context, p []byte, offset int64) error
+}
+
+// Counts tallies what files have read.
+type Counts struct{ Bytes, Requests atomic.Int64 }
+
+func (c *Counts) add(bytes int) {
+	c.Bytes.Add(int64(bytes))
+	c.Requests.Add(1)
+}
+
+// File is bytes that can be read at any offset.
+type File struct {
+	Name string
+	Size int64
+	// Remote says that a read may take long, and should be asked for early.
+	Remote bool
+	// Open returns a reader, and what to call after its last read. Between those a local file holds no descriptor.
+	Open func() (Reader, func(), error)
+	// Close frees what outlasts the readers.
+	Close func() error
+}
+
+// Local returns the regular file at a path.
+func Local(path string, counts *Counts) (*File, error) {
+	first, err := os.Stat(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	if !first.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	open := func() (Reader, func(), error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, withoutPath(err)
+		}
+		done := func() { _ = file.Close() } // Nothing was written, so nothing can be lost.
+		now, err := file.Stat()
+		if err == nil && (now.Size() != first.Size() || !now.ModTime().Equal(first.ModTime()) || !os.SameFile(first, now)) {
+			err = ErrChanged
+		}
+		if err != nil {
+			done()
+			return nil, nil, withoutPath(err)
+		}
+		return readerAt{file, counts}, done, nil
+	}
+	return &File{Name: path, Size: first.Size(), Open: open, Close: func() error { return nil }}, nil
+}
+
+// FromReaderAt returns a file that a host reads.
+func FromReaderAt(name string, r io.ReaderAt, size int64, counts *Counts) *File {
+	return &File{Name: name, Size: size, Remote: true, Open: always(readerAt{r, counts}), Close: func() error { return nil }}
+}
+
+func always(r Reader) func() (Reader, func(), error) {
+	return func() (Reader, func(), error) { return r, func() {}, nil }
+}
+
+func withoutPath(err error) error {
+	if path, ok := err.(*fs.PathError); ok {
+		return path.Err
+	}
+	return err
+}
+
+type readerAt struct {
+	io.ReaderAt
+	counts *Counts
+}
+
+func (r readerAt) Read(ctx context.Context, p []byte, offset int64) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	n, err := r.ReadAt(p, offset)
+	r.counts.add(n)
+	switch {
+	case n == len(p):
+		return nil
+	case err == nil || errors.Is(err, io.EOF):
+		return fmt.Errorf("it is cut short at byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
+	}
+	return withoutPath(err)
+}

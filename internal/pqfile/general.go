@@ -1,0 +1,235 @@
+package pqfile
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/weft/weft/internal/fetch"
+)
+
+// leafSpace is the room that each leaf has in the file that arrow-go is shown.
+const leafSpace = 1 << 40
+
+// generalColumn reads any field, through arrow-go. That is shown a file in which the field's pages are already
+// checked and decompressed, since it checks no CRC, lacks a codec, and allocates what a page claims.
+// It skips rows by decoding them, as arrow-go's seeking is wrong for lists.
+type generalColumn struct {
+	file         *File
+	budget       *Budget
+	group, field int
+
+	ctx     context.Context // of the current call
+	leaves  map[int]*plainLeaf
+	failure error // arrow-go takes some failed reads for the end
+	reader  *pqarrow.ColumnReader
+	row     int64
+	// stepRows is how many rows are decoded at once. It follows their size.
+	stepRows  int64
+	delivered share
+}
+
+func (f *File) generalColumn(source fetch.Reader, budget *Budget, group, field int) *generalColumn {
+	c := &generalColumn{
+		file: f, budget: budget, group: group, field: field,
+		leaves: map[int]*plainLeaf{}, delivered: share{budget: budget},
+	}
+	_, rowBytes := f.Cost(group, field)
+	c.stepRows = min(max(1, budget.ArrayBytes/max(1, rowBytes)), 1024)
+	for _, leaf := range f.leaves[field] {
+		c.leaves[leaf] = &plainLeaf{
+			pages: f.pages(source, budget, group, leaf), page: budget.held(), copies: share{budget: budget},
+			valuesLeft: f.meta.RowGroups[group].Columns[leaf].MetaData.NumValues,
+		}
+	}
+	return c
+}
+
+func (c *generalColumn) open() error {
+	meta, err := c.file.meta.Subset([]int{c.group})
+	if err != nil {
+		return err
+	}
+	group := *meta.RowGroups[0]
+	group.Columns, meta.RowGroups[0] = slices.Clone(group.Columns), &group
+	included := map[int]bool{}
+	for leaf := range c.leaves {
+		chunk, m := *group.Columns[leaf], *group.Columns[leaf].MetaData
+		m.Codec, m.DictionaryPageOffset, m.DataPageOffset, m.TotalCompressedSize = 0, nil, int64(leaf)*leafSpace, leafSpace/2
+		chunk.MetaData, group.Columns[leaf], included[leaf] = &m, &chunk, true
+	}
+	meta.SetSourceFileSize(1 << 62)
+	allocator := checkedAllocator{c.budget.Pool.Allocator(), c.budget}
+	properties := parquet.NewReaderProperties(allocator)
+	properties.BufferedStreamEnabled = true
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxBufferBytes, maxBufferBytes
+	shown, err := file.NewParquetReader(io.NewSectionReader(c, 0, 1<<62), file.WithReadProps(properties), file.WithMetadata(meta))
+	if err != nil {
+		return err
+	}
+	reader, err := pqarrow.NewFileReader(shown, pqarrow.ArrowReadProperties{}, allocator)
+	if err != nil {
+		return err
+	}
+	if c.reader, err = reader.GetFieldReader(c.ctx, c.field, included, []int{0}); err == nil && c.reader == nil {
+		err = errors.New("it is a struct without fields")
+	}
+	return err
+}
+
+func (c *generalColumn) Close() {
+	if c.reader != nil {
+		c.reader.Release()
+	}
+	for _, leaf := range c.leaves {
+		leaf.pages.close()
+		leaf.page.free()
+		leaf.copies.free()
+	}
+	c.delivered.free()
+}
+
+func (c *generalColumn) Seeks() bool { return false }
+
+func (c *generalColumn) Ready(row int64) bool { return row == c.row }
+
+func (c *generalColumn) Prepare(ctx context.Context, row int64) (end int64, err error) {
+	for c.row < row {
+		skipped, err := c.next(ctx, min(row-c.row, c.stepRows))
+		if err != nil {
+			return 0, err
+		}
+		skipped.Release()
+	}
+	return row + c.stepRows, nil
+}
+
+func (c *generalColumn) Read(ctx context.Context, spans []Span, rows int) (arrow.Array, error) {
+	if _, err := c.Prepare(ctx, spans[0].Start); err != nil {
+		return nil, err
+	}
+	return c.next(ctx, int64(rows))
+}
+
+func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Array, err error) {
+	if c.ctx = ctx; ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	var chunks *arrow.Chunked
+	if c.reader == nil {
+		err = c.open()
+	}
+	if err == nil {
+		chunks, err = c.reader.NextBatch(rows)
+	}
+	if chunks != nil {
+		defer chunks.Release()
+	}
+	switch {
+	case c.failure != nil:
+		return nil, c.failure
+	case errors.Is(err, io.EOF):
+		return nil, errValuesEnd
+	case err != nil:
+		return nil, err
+	case int64(chunks.Len()) != rows:
+		return nil, damaged("it has %d values in %d rows", chunks.Len(), rows)
+	case len(chunks.Chunks()) == 1:
+		result = chunks.Chunk(0)
+		result.Retain()
+	default:
+		if result, err = array.Concatenate(chunks.Chunks(), c.budget.Pool.Allocator()); err != nil {
+			return nil, err
+		}
+	}
+	c.row += rows
+	bytes := int64(result.Data().SizeInBytes())
+	if result.DataType().ID() == arrow.DICTIONARY {
+		c.stepRows = c.budget.ArrayBytes / 8 // The dictionary's size does not grow with the rows.
+	} else {
+		c.stepRows = max(1, min(c.budget.ArrayBytes/(bytes/rows+1), 1<<16))
+	}
+	if err := c.delivered.atLeast(bytes * c.budget.Batches); err != nil {
+		result.Release()
+		return nil, err
+	}
+	return result, nil
+}
+
+// ReadAt serves arrow-go, which reads each leaf from its start to its end.
+func (c *generalColumn) ReadAt(p []byte, offset int64) (n int, err error) {
+	leaf := c.leaves[int(offset/leafSpace)]
+	if leaf == nil || offset%leafSpace != leaf.served {
+		err = errors.New("arrow-go read pages out of order")
+	}
+	for err == nil && n < len(p) {
+		if len(leaf.pending) == 0 {
+			err = leaf.nextPage(c.ctx)
+		}
+		copied := copy(p[n:], leaf.pending)
+		n, leaf.pending, leaf.served = n+copied, leaf.pending[copied:], leaf.served+int64(copied)
+	}
+	if err != nil && err != io.EOF {
+		c.failure = err
+	}
+	return n, err
+}
+
+// plainLeaf gives a leaf's pages without compression.
+type plainLeaf struct {
+	pages              pages
+	page               held
+	copies             share // what arrow-go makes of the pages
+	dictionaryBytes    int64
+	pending            []byte
+	served, valuesLeft int64
+}
+
+func (l *plainLeaf) nextPage(ctx context.Context) error {
+	if l.valuesLeft == 0 {
+		return io.EOF
+	}
+	if err := l.pages.advance(ctx); err != nil {
+		return err
+	}
+	h := &l.pages.header
+	head := appendInts(make([]byte, 0, 64), h.kind, h.size, h.size)
+	switch h.kind {
+	case dataPage:
+		head = appendInts(append(head, 2<<4|thriftStruct), h.values, h.encoding, h.definitionEncoding, h.repetitionEncoding)
+	case dictionaryPage:
+		head = appendInts(append(head, 4<<4|thriftStruct), h.values, h.encoding)
+		l.dictionaryBytes = 2*int64(h.size) + 8*int64(h.values)
+	case dataPageV2:
+		head = appendInts(append(head, 5<<4|thriftStruct), h.values, h.nulls, h.rows, h.encoding, h.definitionBytes, h.repetitionBytes)
+		head = append(head, 1<<4|thriftFalse)
+	default:
+		return nil
+	}
+	if h.isData() {
+		l.valuesLeft -= int64(h.values)
+	}
+	if l.valuesLeft < 0 || h.kind == dictionaryPage && h.values > h.size {
+		return errValuesEnd
+	}
+	if err := l.copies.atLeast(l.dictionaryBytes + 2*int64(h.size)); err != nil {
+		return err
+	}
+	head = append(head, 0, 0)
+	page, err := l.page.scratch(len(head) + h.size)
+	if err != nil {
+		return err
+	}
+	if err := l.pages.body(ctx, page[copy(page, head):]); err != nil {
+		return err
+	}
+	l.pending = page
+	return nil
+}

@@ -1,0 +1,116 @@
+package pqfile
+
+import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/endian"
+	"github.com/apache/arrow-go/v18/parquet"
+)
+
+// layout says how a flat column's stored values become Arrow's.
+type layout struct {
+	arrowType arrow.DataType
+	physical  parquet.Type
+	// width is the bytes of a decoded value, or 0 for text. A boolean takes one.
+	width int
+	// convert is nil if Arrow has the values as they are. It gets convertedWidth bytes for each.
+	convert        func(dst, src []byte)
+	convertedWidth int
+}
+
+// isFlat reports whether a field is one leaf, with no levels but those for NULL.
+func (f *File) isFlat(field int) bool {
+	return len(f.manifest.Fields[field].Children) == 0 && len(f.leaves[field]) == 1
+}
+
+// flatLayout reports whether the fast path can read a field of a row group.
+func (f *File) flatLayout(group, field int) (l layout, ok bool) {
+	if !f.isFlat(field) || endian.IsBigEndian {
+		return l, false
+	}
+	leaf := f.leaves[field][0]
+	encodings := f.meta.RowGroups[group].Columns[leaf].MetaData.Encodings
+	for _, e := range encodings {
+		if e != plain && e != plainDictionary && e != runLength && e != bitPacked && e != runDictionary {
+			return l, false
+		}
+	}
+	column := f.meta.Schema.Column(leaf)
+	l = layout{arrowType: f.Schema.Field(field).Type, physical: column.PhysicalType()}
+	id := l.arrowType.ID()
+	switch l.physical {
+	case parquet.Types.ByteArray:
+		return l, len(encodings) > 0 && (id == arrow.STRING || id == arrow.BINARY)
+	case parquet.Types.Boolean:
+		l.width, l.convert, l.convertedWidth = 1, packBooleans, 1
+		return l, id == arrow.BOOL
+	case parquet.Types.FixedLenByteArray:
+		l.width = column.TypeLength()
+	case parquet.Types.Int96:
+		return l, false
+	default:
+		l.width = l.physical.ByteSize()
+	}
+	fixed, isFixed := l.arrowType.(arrow.FixedWidthDataType)
+	if !isFixed || len(encodings) == 0 || l.width <= 0 {
+		return l, false
+	}
+	switch l.convertedWidth = fixed.Bytes(); {
+	case id == arrow.DECIMAL128 && l.width <= 16:
+		l.convert = l.widenDecimals
+	case l.physical == parquet.Types.Int32 && (id == arrow.INT8 || id == arrow.UINT8):
+		l.convert = narrowInts[uint8]
+	case l.physical == parquet.Types.Int32 && (id == arrow.INT16 || id == arrow.UINT16):
+		l.convert = narrowInts[uint16]
+	default:
+		return l, l.convertedWidth == l.width && !arrow.IsDecimal(id) && id != arrow.DICTIONARY && id != arrow.EXTENSION
+	}
+	return l, true
+}
+
+func narrowInts[T uint8 | uint16](dst, src []byte) {
+	out := arrow.GetData[T](dst)
+	for i, value := range arrow.GetData[uint32](src) {
+		out[i] = T(value)
+	}
+}
+
+// packBooleans turns bytes of 0 and 1 into bits, eight with one multiplication. It reads into src's slack.
+func packBooleans(dst, src []byte) {
+	clear(src[len(src) : len(src)+8])
+	for i := 0; i < len(src); i += 8 {
+		dst[i/8] = byte(binary.LittleEndian.Uint64(src[i:i+8]) * 0x0102040810204080 >> 56)
+	}
+}
+
+func (l layout) widenDecimals(dst, src []byte) {
+	out := arrow.GetData[int64](dst)
+	switch l.physical {
+	case parquet.Types.Int32:
+		for i, value := range arrow.GetData[int32](src) {
+			out[2*i], out[2*i+1] = int64(value), int64(value)>>63
+		}
+	case parquet.Types.Int64:
+		for i, value := range arrow.GetData[int64](src) {
+			out[2*i], out[2*i+1] = value, value>>63
+		}
+	default:
+		// Each is loaded as the top of 128 bits, highest byte first, and shifted down with its sign.
+		shift := uint(128 - 8*l.width)
+		for i, at := 0, 0; at < len(src); i, at = i+2, at+l.width {
+			high, low := int64(binary.BigEndian.Uint64(src[at:at+8])), binary.BigEndian.Uint64(src[at+8:at+16])
+			if out[i+1] = high >> shift; shift >= 64 {
+				out[i] = high >> (shift - 64)
+			} else {
+				out[i] = int64(low>>shift) | high<<(64-shift)
+			}
+		}
+	}
+}
+
+// Seeks reports whether a field of a row group can be read without the pages whose rows are not wanted.
+func (f *File) Seeks(group, field int) bool {
+	_, flat := f.flatLayout(group, field)
+	return flat
+}

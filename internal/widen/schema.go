@@ -1,0 +1,217 @@
+// Package widen reads tables with different columns as one: by name, in types that lose none of their values.
+package widen
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// name tells apart the columns of a table that share a name: the first meets the first of another table, and so on.
+type name struct {
+	text    string
+	earlier int
+}
+
+func namesOf(schema *arrow.Schema) []name {
+	names, seen := make([]name, schema.NumFields()), map[string]int{}
+	for i, field := range schema.Fields() {
+		names[i] = name{field.Name, seen[field.Name]}
+		seen[field.Name]++
+	}
+	return names
+}
+
+// Places returns, for each column of a union, its place in one of the tables, or -1 if that lacks it.
+func Places(table, union *arrow.Schema) []int {
+	at := map[name]int{}
+	for i, n := range namesOf(table) {
+		at[n] = i + 1
+	}
+	places := make([]int, union.NumFields())
+	for i, n := range namesOf(union) {
+		places[i] = at[n] - 1
+	}
+	return places
+}
+
+// Origin is a table to unify, with the name of its file.
+type Origin struct {
+	Name   string
+	Schema *arrow.Schema
+}
+
+// Unify returns the columns of all tables, in the order in which they first appear. A conflict names two files.
+func Unify(tables []Origin) (*arrow.Schema, error) {
+	if len(tables) == 1 {
+		return tables[0].Schema, nil
+	}
+	type sighting struct {
+		file string
+		of   arrow.DataType
+	}
+	var (
+		fields []arrow.Field
+		seen   [][]sighting // of each type
+		counts []int
+		places = map[name]int{}
+	)
+	for _, table := range tables {
+		for i, n := range namesOf(table.Schema) {
+			field := table.Schema.Field(i)
+			place, known := places[n]
+			if !known {
+				place, fields, seen, counts = len(fields), append(fields, field), append(seen, nil), append(counts, 0)
+				places[n] = place
+			}
+			wide := wider(fields[place].Type, field.Type)
+			if wide == nil {
+				// The blame goes to a file that conflicts by itself, or else to the last that widened the column.
+				other := seen[place][len(seen[place])-1]
+				if at := slices.IndexFunc(seen[place], func(s sighting) bool { return wider(s.of, field.Type) == nil }); at >= 0 {
+					other = seen[place][at]
+				}
+				return nil, fmt.Errorf("column %q is %s in %s but %s in %s, and no type holds both without loss",
+					field.Name, other.of, other.file, field.Type, table.Name)
+			}
+			if !slices.ContainsFunc(seen[place], func(s sighting) bool { return arrow.TypeEqual(s.of, field.Type) }) {
+				seen[place] = append(seen[place], sighting{table.Name, field.Type})
+			}
+			fields[place].Type, fields[place].Nullable = wide, fields[place].Nullable || field.Nullable
+			counts[place]++
+		}
+	}
+	for i := range fields {
+		fields[i].Nullable = fields[i].Nullable || counts[i] < len(tables)
+	}
+	return arrow.NewSchema(fields, nil), nil
+}
+
+var (
+	signed = map[int]arrow.DataType{16: arrow.PrimitiveTypes.Int16, 32: arrow.PrimitiveTypes.Int32, 64: arrow.PrimitiveTypes.Int64}
+	// digits is the most that an integer of so many bits has.
+	digits = map[int]int32{8: 3, 16: 5, 32: 10, 64: 20}
+)
+
+func bitsOf(t arrow.DataType) int { return t.(arrow.FixedWidthDataType).BitWidth() }
+
+// wider returns a type that holds the values of two, or nil.
+func wider(a, b arrow.DataType) arrow.DataType {
+	if arrow.TypeEqual(a, b) {
+		return a
+	}
+	if wide := widerInOrder(a, b); wide != nil {
+		return wide
+	}
+	return widerInOrder(b, a)
+}
+
+func widerInOrder(a, b arrow.DataType) arrow.DataType {
+	x, y := a.ID(), b.ID()
+	switch {
+	case x == arrow.NULL:
+		return b
+	case x == arrow.DICTIONARY:
+		return wider(a.(*arrow.DictionaryType).ValueType, b)
+	case arrow.IsSignedInteger(x) && arrow.IsSignedInteger(y), arrow.IsUnsignedInteger(x) && arrow.IsUnsignedInteger(y), isFloat(x) && isFloat(y):
+		if bitsOf(a) < bitsOf(b) {
+			return b
+		}
+	case arrow.IsUnsignedInteger(x) && arrow.IsSignedInteger(y):
+		return signed[max(2*bitsOf(a), bitsOf(b))]
+	case arrow.IsInteger(x) && isFloat(y) && bitsOf(a) <= 32:
+		return arrow.PrimitiveTypes.Float64
+	case (arrow.IsInteger(x) || arrow.IsDecimal(x)) && arrow.IsDecimal(y):
+		return widerDecimal(a, b.(arrow.DecimalType))
+	case x == arrow.TIMESTAMP && y == arrow.TIMESTAMP:
+		first, second := a.(*arrow.TimestampType), b.(*arrow.TimestampType)
+		if first.TimeZone == second.TimeZone {
+			return &arrow.TimestampType{Unit: max(first.Unit, second.Unit), TimeZone: first.TimeZone}
+		} else if first.TimeZone != "" && second.TimeZone != "" {
+			return &arrow.TimestampType{Unit: max(first.Unit, second.Unit), TimeZone: "UTC"}
+		}
+	case isTime(x) && isTime(y), x == arrow.DURATION && y == arrow.DURATION:
+		if unitOf(a) < unitOf(b) {
+			return b
+		}
+	case x == arrow.DATE32 && y == arrow.DATE64:
+		return b
+	case isText(x) && isText(y):
+		return widerText(x, y)
+	case x == y:
+		return widerNested(a, b)
+	}
+	return nil
+}
+
+func isFloat(id arrow.Type) bool {
+	return id == arrow.FLOAT16 || id == arrow.FLOAT32 || id == arrow.FLOAT64
+}
+
+func isTime(id arrow.Type) bool { return id == arrow.TIME32 || id == arrow.TIME64 }
+
+func isString(id arrow.Type) bool {
+	return id == arrow.STRING || id == arrow.LARGE_STRING || id == arrow.STRING_VIEW
+}
+
+func isText(id arrow.Type) bool {
+	return isString(id) || id == arrow.BINARY || id == arrow.LARGE_BINARY || id == arrow.BINARY_VIEW || id == arrow.FIXED_SIZE_BINARY
+}
+
+func unitOf(t arrow.DataType) arrow.TimeUnit { return t.(arrow.TemporalWithUnit).TimeUnit() }
+
+func widerText(x, y arrow.Type) arrow.DataType {
+	switch large := arrow.IsLargeBinaryLike(x) || arrow.IsLargeBinaryLike(y); {
+	case isString(x) && isString(y) && large:
+		return arrow.BinaryTypes.LargeString
+	case isString(x) && isString(y):
+		return arrow.BinaryTypes.String
+	case large:
+		return arrow.BinaryTypes.LargeBinary
+	}
+	return arrow.BinaryTypes.Binary
+}
+
+func widerDecimal(a arrow.DataType, b arrow.DecimalType) arrow.DataType {
+	whole, scale := digits[bitsOf(a)], int32(0)
+	if decimal, ok := a.(arrow.DecimalType); ok {
+		whole, scale = decimal.GetPrecision()-decimal.GetScale(), decimal.GetScale()
+	}
+	if min(scale, b.GetScale()) < 0 {
+		return nil
+	}
+	whole, scale = max(whole, b.GetPrecision()-b.GetScale()), max(scale, b.GetScale())
+	switch {
+	case whole+scale <= 38:
+		return &arrow.Decimal128Type{Precision: whole + scale, Scale: scale}
+	case whole+scale <= 76:
+		return &arrow.Decimal256Type{Precision: whole + scale, Scale: scale}
+	}
+	return nil
+}
+
+// widerNested widens the elements of lists, and the members of structs that have the same names in the same order.
+func widerNested(a, b arrow.DataType) arrow.DataType {
+	if a.ID() != arrow.LIST && a.ID() != arrow.LARGE_LIST && a.ID() != arrow.STRUCT {
+		return nil
+	}
+	fields, others := a.(arrow.NestedType).Fields(), b.(arrow.NestedType).Fields()
+	if len(fields) != len(others) {
+		return nil
+	}
+	for i, other := range others {
+		field := &fields[i]
+		field.Type, field.Nullable = wider(field.Type, other.Type), field.Nullable || other.Nullable
+		if field.Type == nil || a.ID() == arrow.STRUCT && field.Name != other.Name {
+			return nil
+		}
+	}
+	switch a.ID() {
+	case arrow.LIST:
+		return arrow.ListOfField(fields[0])
+	case arrow.LARGE_LIST:
+		return arrow.LargeListOfField(fields[0])
+	}
+	return arrow.StructOf(fields...)
+}

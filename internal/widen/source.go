@@ -1,0 +1,107 @@
+package widen
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/operators"
+)
+
+// Source returns a table with the columns of a union that it is part of. Errors give its name.
+func Source(name string, table operators.Source, union *arrow.Schema) operators.Source {
+	if table.Schema().Equal(union) {
+		return table
+	}
+	return &source{name: name, table: table, schema: union, places: Places(table.Schema(), union)}
+}
+
+type source struct {
+	name   string
+	table  operators.Source
+	schema *arrow.Schema
+	places []int
+}
+
+func (s *source) Schema() *arrow.Schema { return s.schema }
+
+func (s *source) EstimateRows() (rows int64, known bool) {
+	if estimator, ok := s.table.(operators.RowEstimator); ok {
+		return estimator.EstimateRows()
+	}
+	return 0, false
+}
+
+func (s *source) Narrow(columns []int, where *expr.Node) operators.Source {
+	narrowed := &source{name: s.name, table: s.table, schema: filter.SchemaOf(s.schema, columns), places: filter.Pick(s.places, columns)}
+	narrower, ok := s.table.(operators.Narrower)
+	if !ok {
+		return narrowed
+	}
+	kept := slices.DeleteFunc(filter.Union(narrowed.places), func(place int) bool { return place < 0 })
+	narrowed.table = narrower.Narrow(kept, filter.Renumber(s.passable(where), func(column int) int { return s.places[column] }))
+	for i, place := range narrowed.places {
+		narrowed.places[i] = slices.Index(kept, place)
+	}
+	return narrowed
+}
+
+// passable returns the conjuncts that mean the same on the table's own columns, or nil.
+func (s *source) passable(where *expr.Node) (kept *expr.Node) {
+	if where != nil && where.Op == expr.OpAnd {
+		for _, arg := range where.Args {
+			kept = filter.And(kept, s.passable(arg))
+		}
+		return kept
+	}
+	for _, column := range filter.Columns(where) {
+		wide := s.schema.Field(column).Type
+		if s.places[column] < 0 {
+			return nil
+		}
+		own := s.table.Schema().Field(s.places[column]).Type
+		if !arrow.TypeEqual(own, wide) && (!arrow.IsInteger(own.ID()) || !arrow.IsSignedInteger(wide.ID())) {
+			return nil
+		}
+	}
+	return where
+}
+
+func (s *source) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	opened, err := s.table.Open(ctx, env, partition, partitions)
+	if err != nil {
+		return nil, err
+	}
+	return &stream{opened, s, env.Pool.Allocator()}, nil
+}
+
+type stream struct {
+	operators.Stream
+	source    *source
+	allocator memory.Allocator
+}
+
+func (s *stream) Next(ctx context.Context) (arrow.RecordBatch, error) {
+	batch, err := s.Stream.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer batch.Release()
+	columns := make([]arrow.Array, len(s.source.places))
+	for i, place := range s.source.places {
+		field := s.source.schema.Field(i)
+		if place < 0 {
+			columns[i] = Nulls(s.allocator, field.Type, int(batch.NumRows()))
+		} else if columns[i], err = Array(s.allocator, batch.Column(place), field.Type); err != nil {
+			return nil, fmt.Errorf("cannot read %s: column %q: %w", s.source.name, field.Name, err)
+		}
+		defer columns[i].Release()
+	}
+	return array.NewRecordBatch(s.source.schema, columns, batch.NumRows()), nil
+}

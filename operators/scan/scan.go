@@ -1,0 +1,320 @@
+// Package scan reads Parquet files in parallel, and only those of their bytes that a query needs.
+//
+// A Scan is an operators.Source. It leaves out columns, row groups and pages, by their statistics and bloom filters,
+// and decodes the columns of its predicate before the others. docs/scan.md has the details.
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/fetch"
+	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/folders"
+	"github.com/weft/weft/internal/pqfile"
+	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/widen"
+	"github.com/weft/weft/operators"
+)
+
+// Options says what to read, and how. The zero value reads everything.
+type Options struct {
+	// Columns are the names of the columns to give, in order. Nil means all, and an empty list only counts rows.
+	Columns []string
+	// Where is a predicate on any columns. Only the rows for which it is TRUE are given.
+	Where string
+	// Ordered gives all rows to partition 0, in file order. Decoding still runs on Env.Threads threads.
+	Ordered bool
+	// SkipRowGroups lists row groups to leave out, by the Name of their File and their number in it, from 0.
+	SkipRowGroups map[string][]int
+	// FileColumn, if not empty, names one more column: the place in Files of each row's file, as an int32.
+	// With File.Missing it tells a NULL from a value that a file lacks.
+	FileColumn string
+
+	// SeekBytes is the gap below which two reads ahead are merged into one. Zero means 256 KiB, and -1 no gap.
+	SeekBytes int64
+	// Reads is how many reads ahead may be under way at once. Zero means 16, and none of local files,
+	// which the operating system reads ahead.
+	Reads int
+	// Client makes HTTP requests. Nil means one that takes its proxy from the environment.
+	Client *http.Client
+	// Timeout is how long an HTTP request may go without progress. Zero means 30 seconds.
+	Timeout time.Duration
+	// Attempts is how often an HTTP request is made before its failure stands. Zero means 4.
+	Attempts int
+}
+
+const (
+	defaultSeekBytes = 256 << 10
+	defaultReads     = 16
+	defaultTimeout   = 30 * time.Second
+	defaultAttempts  = 4
+)
+
+// Scan is some columns and rows of a set of Parquet files. It can be run many times, also at once.
+// It is an operators.Source, RowEstimator and Narrower.
+type Scan struct {
+	*dataset
+	schema *arrow.Schema
+	// columns, and the columns of where and hint, are places in the data set's schema.
+	columns []int
+	// A row must pass where, and may be left out if it fails hint. Either may be nil.
+	where, hint *expr.Node
+	runs        runs.Registry[*run]
+}
+
+// dataset is what a Scan shares with those that are narrowed from it.
+type dataset struct {
+	options Options
+	files   []*file
+	all     *arrow.Schema
+	// fileColumn is the place in all of Options.FileColumn, or -1.
+	fileColumn int
+
+	fetched                             fetch.Counts
+	groupsRead, groupsSkipped, rowsRead atomic.Int64
+}
+
+type file struct {
+	*pqfile.File
+	number int
+	// fields has the file's own place for each column of the data set, or -1.
+	fields []int
+	// groups are those that have rows, and that the caller does not skip.
+	groups []int
+}
+
+// Open reads the footers of files, each given as a path, a folder, a glob or an HTTP URL.
+// Their columns are matched by name, and widened where that loses nothing. A mistake in Where is an *expr.Error.
+func Open(ctx context.Context, paths []string, options Options) (*Scan, error) {
+	paths, err := folders.Expand(paths, ".parquet", ".parq", ".pq")
+	if err != nil {
+		return nil, err
+	}
+	d := &dataset{options: options}
+	web := fetch.HTTP{Client: options.Client, Timeout: cmp.Or(options.Timeout, defaultTimeout), Attempts: cmp.Or(options.Attempts, defaultAttempts)}
+	return d.open(ctx, paths, func(ctx context.Context, path string) (*fetch.File, error) {
+		if fetch.IsURL(path) {
+			return web.Open(ctx, path, &d.fetched)
+		}
+		return fetch.Local(path, &d.fetched)
+	})
+}
+
+// OpenReader is like Open for one file of a size, which r reads. Errors give its name.
+// Reads of r run at once, and a cancelled run waits for those under way.
+func OpenReader(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Scan, error) {
+	d := &dataset{options: options}
+	return d.open(ctx, []string{name}, func(context.Context, string) (*fetch.File, error) {
+		return fetch.FromReaderAt(name, r, size, &d.fetched), nil
+	})
+}
+
+func (d *dataset) open(ctx context.Context, paths []string, open func(context.Context, string) (*fetch.File, error)) (s *Scan, err error) {
+	if o := d.options; o.Reads < 0 || o.Timeout < 0 || o.Attempts < 0 {
+		return nil, errors.New("a scan's Reads, Timeout and Attempts must not be negative")
+	} else if len(paths) == 0 {
+		return nil, errors.New("a scan needs at least one file")
+	}
+	d.files = make([]*file, len(paths))
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, d.close())
+		}
+	}()
+	opening, ctx := errgroup.WithContext(ctx)
+	opening.SetLimit(d.reads())
+	for i, path := range paths {
+		opening.Go(func() error {
+			source, err := open(ctx, path)
+			if err == nil {
+				d.files[i] = &file{number: i}
+				d.files[i].File, err = pqfile.Open(ctx, source)
+			}
+			return named(fetch.NameOf(path), err)
+		})
+	}
+	if err := opening.Wait(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(d.unify(), d.chooseGroups()); err != nil {
+		return nil, err
+	}
+	return d.newScan()
+}
+
+func named(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot read %s (Parquet): %w", name, err)
+}
+
+func (d *dataset) reads() int { return cmp.Or(d.options.Reads, defaultReads) }
+
+func (d *dataset) seekBytes() int64 { return cmp.Or(d.options.SeekBytes, defaultSeekBytes) }
+
+func (d *dataset) unify() (err error) {
+	origins := make([]widen.Origin, len(d.files))
+	for i, f := range d.files {
+		origins[i] = widen.Origin{Name: f.Name, Schema: f.Schema}
+	}
+	if d.all, err = widen.Unify(origins); err != nil {
+		return err
+	}
+	if d.fileColumn = -1; d.options.FileColumn != "" {
+		if d.all.HasField(d.options.FileColumn) {
+			return fmt.Errorf("the files already have a column %q: choose another FileColumn", d.options.FileColumn)
+		}
+		d.fileColumn = d.all.NumFields()
+		d.all = arrow.NewSchema(append(d.all.Fields(), arrow.Field{Name: d.options.FileColumn, Type: arrow.PrimitiveTypes.Int32}), nil)
+	}
+	for _, f := range d.files {
+		f.fields = widen.Places(f.Schema, d.all)
+	}
+	return nil
+}
+
+func (d *dataset) chooseGroups() error {
+	names := map[string]bool{}
+	for _, f := range d.files {
+		skipped := make([]bool, f.Groups())
+		for _, group := range d.options.SkipRowGroups[f.Name] {
+			if group < 0 || group >= f.Groups() {
+				return fmt.Errorf("cannot skip row group %d of %s, which has %d", group, f.Name, f.Groups())
+			}
+			skipped[group] = true
+		}
+		for group := range f.Groups() {
+			if f.Rows(group) > 0 && !skipped[group] {
+				f.groups = append(f.groups, group)
+			}
+		}
+		names[f.Name] = true
+	}
+	for name := range d.options.SkipRowGroups {
+		if !names[name] {
+			return fmt.Errorf("cannot skip row groups of %s, which is not among the files", name)
+		}
+	}
+	return nil
+}
+
+func (d *dataset) newScan() (_ *Scan, err error) {
+	s := &Scan{dataset: d, columns: filter.All(d.all)}
+	if d.options.Columns != nil {
+		s.columns = nil
+		for _, name := range d.options.Columns {
+			places := d.all.FieldIndices(name)
+			if len(places) != 1 {
+				return nil, fmt.Errorf("%d columns are named %q", len(places), name)
+			}
+			s.columns = append(s.columns, places[0])
+		}
+		if d.fileColumn >= 0 && !slices.Contains(s.columns, d.fileColumn) {
+			s.columns = append(s.columns, d.fileColumn)
+		}
+	}
+	if s.schema = filter.SchemaOf(d.all, s.columns); d.options.Where != "" {
+		if s.where, err = filter.Compile(d.options.Where, d.all); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Schema implements operators.Source.
+func (s *Scan) Schema() *arrow.Schema { return s.schema }
+
+func (s *Scan) inDataset(predicate *expr.Node) *expr.Node {
+	return filter.Renumber(predicate, func(column int) int { return s.columns[column] })
+}
+
+// Narrow implements operators.Narrower. The result is a *Scan.
+func (s *Scan) Narrow(columns []int, where *expr.Node) operators.Source {
+	return &Scan{
+		dataset: s.dataset, schema: filter.SchemaOf(s.schema, columns), columns: filter.Pick(s.columns, columns),
+		where: s.where, hint: filter.And(s.hint, s.inDataset(where)),
+	}
+}
+
+// Filter returns a *Scan of exactly those rows for which a predicate on Schema's columns is TRUE.
+func (s *Scan) Filter(where *expr.Node) operators.Source {
+	return &Scan{dataset: s.dataset, schema: s.schema, columns: s.columns, where: filter.And(s.where, s.inDataset(where)), hint: s.hint}
+}
+
+// EstimateRows implements operators.RowEstimator. It is exact if there is no predicate.
+func (s *Scan) EstimateRows() (rows int64, known bool) {
+	for _, f := range s.files {
+		for _, group := range f.groups {
+			rows += f.Rows(group)
+		}
+	}
+	return rows, true
+}
+
+// File describes one file of a scan.
+type File struct {
+	// Name is its path, or its URL without password and query.
+	Name      string
+	Schema    *arrow.Schema
+	RowGroups int
+	// Missing lists the columns of the scan's Schema that the file lacks, and that read as NULL in its rows.
+	Missing []int
+}
+
+// Files lists the scan's files, in order.
+func (s *Scan) Files() []File {
+	files := make([]File, len(s.files))
+	for i, f := range s.files {
+		files[i] = File{Name: f.Name, Schema: f.Schema, RowGroups: f.Groups()}
+		for place, column := range s.columns {
+			if f.fields[column] < 0 && column != s.fileColumn {
+				files[i].Missing = append(files[i].Missing, place)
+			}
+		}
+	}
+	return files
+}
+
+// Stats counts the work of a scan, and of those narrowed from it, over all runs.
+type Stats struct {
+	BytesRead int64 `json:"bytes_read"`
+	Reads     int64 `json:"reads"`
+	// RowGroupsSkipped are those that statistics, the page index or a bloom filter ruled out.
+	RowGroupsSkipped int64 `json:"row_groups_skipped"`
+	RowGroupsRead    int64 `json:"row_groups_read"`
+	// RowsRead are those of which any column was decoded.
+	RowsRead int64 `json:"rows_read"`
+}
+
+// Stats returns the counts so far.
+func (s *Scan) Stats() Stats {
+	return Stats{
+		BytesRead: s.fetched.Bytes.Load(), Reads: s.fetched.Requests.Load(),
+		RowGroupsSkipped: s.groupsSkipped.Load(), RowGroupsRead: s.groupsRead.Load(), RowsRead: s.rowsRead.Load(),
+	}
+}
+
+// Close removes the copies of files whose server ignores Range. It ends every scan narrowed from the same Open too.
+func (s *Scan) Close() error { return s.close() }
+
+func (d *dataset) close() (err error) {
+	for _, f := range d.files {
+		if f != nil {
+			err = errors.Join(err, f.Close())
+		}
+	}
+	return err
+}
