@@ -1,0 +1,218 @@
+package batchlog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/gather"
+)
+
+// producer is the goroutine that fills a part. Its methods but produce need the lock, and may let go of it
+// for a while. After that the run may have failed, which leaves the log empty.
+type producer struct {
+	*part
+	checked  *arrow.Schema // the last one seen to have the body's types
+	maskers  map[*need]*filter.Masker
+	trims    []*trim
+	gatherer *gather.Gatherer
+}
+
+func (p *producer) produce(partition int) {
+	var stream operators.Stream
+	// This error stands only if the goroutine ends without returning.
+	err := errors.New("the body of a batch log was ended by runtime.Goexit")
+	defer func() {
+		if err != nil {
+			p.locked(func() { p.fail(err) })
+		}
+		var closeErr error
+		if stream != nil {
+			closeErr = panics.Catch(stream.Close)
+		}
+		p.locked(func() { p.finish(closeErr) })
+	}()
+	err = panics.Catch(func() error {
+		opened, err := p.source.Open(p.ctx, p.env, partition, len(p.parts))
+		if err != nil {
+			return err
+		}
+		stream = opened
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.pump(stream)
+	})
+}
+
+func (p *producer) finish(closeErr error) {
+	if p.err != nil {
+		p.closeErrors = errors.Join(p.closeErrors, closeErr)
+	} else if closeErr != nil {
+		p.fail(closeErr)
+	}
+	p.complete = true
+	p.wakeReaders()
+	p.leaveFiles()
+}
+
+func (p *producer) pump(stream operators.Stream) error {
+	for p.err == nil {
+		if !p.wanted() {
+			p.park()
+			continue
+		}
+		batch, bytes, err := p.fetch(stream)
+		if err == io.EOF {
+			return nil
+		}
+		if err == nil {
+			err = p.admit(batch, bytes)
+		}
+		if err == nil {
+			err = p.settleBefore(p.end.number - 2*window)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wanted reports whether the body should compute another batch.
+func (p *producer) wanted() bool {
+	near := func(c *cursor) bool { return c.active() && c.behind() < window }
+	far := func(c *cursor) bool { return c.behind() >= window }
+	if p.bytes < p.capacity && slices.ContainsFunc(p.cursors, near) && (!p.paced || !slices.ContainsFunc(p.cursors, far)) {
+		return true
+	}
+	return p.urgent()
+}
+
+// urgent reports whether a reader cannot go on without another batch from this partition.
+func (p *producer) urgent() bool {
+	if p.awaited() {
+		return !p.paced || p.first == p.end
+	}
+	return p.stalled && !slices.ContainsFunc(p.cursors, (*cursor).active) && p.starved()
+}
+
+func (p *producer) park() {
+	start := time.Now()
+	p.parked = true
+	p.wake.Wait()
+	p.parked = false
+	p.stats.ProducerWaitTime += time.Since(start)
+}
+
+func (p *producer) fetch(stream operators.Stream) (batch arrow.RecordBatch, bytes int64, err error) {
+	if p.inBody = true; p.awaited() {
+		p.nudge()
+	}
+	// A producer and one reader can keep a core between them. Another that only lacks its turn must not fall behind.
+	yield := slices.ContainsFunc(p.cursors, func(c *cursor) bool { return c.active() && c.behind() > window })
+	p.unlocked(func() {
+		if yield {
+			runtime.Gosched()
+		}
+		if batch, err = stream.Next(p.ctx); err == nil {
+			bytes = gather.BatchBytes(batch)
+		}
+	})
+	p.inBody = false
+	return batch, bytes, err
+}
+
+// check guards the kernels, which read a column's memory as the type that the schema promised.
+func (p *producer) check(batch arrow.RecordBatch) error {
+	if batch.Schema() == p.checked {
+		return nil
+	}
+	if !slices.EqualFunc(batch.Columns(), p.whole.schema.Fields(), func(column arrow.Array, field arrow.Field) bool {
+		return arrow.TypeEqual(column.DataType(), field.Type)
+	}) {
+		return fmt.Errorf("the body of a batch log gave a batch of %s, but promised %s", batch.Schema(), p.whole.schema)
+	}
+	p.checked = batch.Schema()
+	return nil
+}
+
+// admit appends a batch once there is room, or a reader needs it. It releases the batch.
+func (p *producer) admit(batch arrow.RecordBatch, bytes int64) error {
+	defer batch.Release()
+	if err := p.check(batch); err != nil || batch.NumRows() == 0 {
+		return err
+	}
+	size := bytes + entryOverhead
+	for p.err == nil && (p.held || len(p.cursors) > 0) {
+		if merged, err := p.merge(batch, bytes); merged || err != nil {
+			return err
+		}
+		var err error
+		switch {
+		case p.reserve(size):
+			p.publish(batch, size, size)
+			return nil
+		case !p.urgent():
+			p.park()
+		case p.first == p.end || p.bytes == 0:
+			// It only passes from hand to hand, and is spilled before the next if a reader has not taken it.
+			p.publish(batch, size, 0)
+			return nil
+		case p.fresh != p.end:
+			err = p.settleBefore(p.end.number)
+		case p.env.Spill != nil:
+			err = p.spillDownTo(min(p.bytes/4*3, p.capacity-size))
+		default:
+			if err := p.memory.Reserve(size); err != nil {
+				return fmt.Errorf("spilling is off, and a scan of the batch log is too far behind: %w", err)
+			}
+			p.publish(batch, size, size)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// merge copies a small batch to the log's last entry, or to a new open one. A reader that waits gets it as it is.
+func (p *producer) merge(batch arrow.RecordBatch, bytes int64) (merged bool, err error) {
+	// A settled entry may have been passed by some readers, and lack the rows of others.
+	var last *entry
+	if p.fresh != p.end {
+		last = p.end.previous
+	}
+	small := p.small(p.whole, batch.NumRows(), bytes) && !p.awaited()
+	if !small || !p.takes(last, p.whole, batch.NumRows(), bytes) {
+		if last != nil {
+			if err := p.seal(last); err != nil {
+				return false, err
+			}
+		}
+		if !small || !p.reserve(2*p.mergeLimit()) {
+			return false, nil
+		}
+		last = p.push()
+		p.reopen(last, p.whole)
+	}
+	last.open.Append(batch)
+	last.filled += bytes
+	return true, nil
+}
+
+func (p *producer) publish(batch arrow.RecordBatch, bytes, reserved int64) {
+	e := p.push()
+	batch.Retain()
+	e.batch, e.reserved = batch, reserved
+	p.resize(e, bytes)
+	p.wakeReaders()
+}
