@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 )
 
@@ -91,8 +91,7 @@ func (f *joinFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.inputs.with(command, args, func(inputs []*input.Input) error {
-		left, right := inputs[0], inputs[1]
+	return f.inputs.withSides(command, args, func(left, right operators.Source, measureInputs func(*stats)) error {
 		joined, err := join.New(left, right, f.options)
 		if err != nil {
 			return usageError{err}
@@ -112,7 +111,7 @@ func (f *joinFlags) run(command *cobra.Command, args []string) error {
 		return f.results.deliver(command, env, joined, func(s *stats) {
 			s.Join = joined.Stats()
 			s.PairsTested = int64(s.Join.PairsTested)
-			s.BytesRead = left.BytesRead() + right.BytesRead()
+			measureInputs(s)
 		})
 	})
 }

@@ -69,7 +69,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("weft {{.Version}}\n")
-	root.AddCommand(joinCommand(), scanCommand(), infoCommand())
+	root.AddCommand(joinCommand(), scanCommand(), splitCommand(), infoCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)

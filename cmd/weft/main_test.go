@@ -180,7 +180,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"jion", exitUsage, "join"},
 		{"join l.csv --on true", exitUsage, "two inputs"},
 		{"join l.csv r.csv", exitUsage, "--on"},
-		{"join - - --on true", exitUsage, "only once"},
+		{"scan - -", exitUsage, "only once"},
 		{"join l.csv r.csv --on l.nmae=1", exitUsage, "nmae"},
 		{join + "--select r.name", exitUsage, "name"},
 		{join + "--type outer", exitUsage, "outer"},

@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/output"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/batchlog"
 	"github.com/weft/weft/operators/join"
 	"github.com/weft/weft/operators/scan"
 )
@@ -48,6 +49,7 @@ type stats struct {
 	SpilledBytes        int64            `json:"spilled_bytes"`
 	BytesRead           int64            `json:"bytes_read"`
 	Join                join.Stats       `json:"join"`
+	BatchLog            *batchlog.Stats  `json:"batch_log,omitempty"`
 	Scan                *scan.Stats      `json:"scan,omitempty"`
 }
 

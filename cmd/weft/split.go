@@ -1,0 +1,164 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/internal/output"
+	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/batchlog"
+)
+
+type splitFlags struct {
+	into, where []string
+	ordered     bool
+	inputs      inputFlags
+	results     resultFlags
+}
+
+func splitCommand() *cobra.Command {
+	f := new(splitFlags)
+	command := &cobra.Command{
+		Use:   "split INPUT... --into FILE --where EXPR [--into FILE --where EXPR]...",
+		Short: "Read a table once, and write its rows to several files",
+		Long: `Read a table once, and write to each --into the rows for which its --where is true.
+
+A row may go to several files, or to none. The files are put in place once all are complete.`,
+		Example: `  zcat orders.csv.gz | weft split - --into large.parquet --where 'total >= 1000' --into open.csv --where 'paid IS NULL'`,
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    f.run,
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.into, "into", nil, "write a `FILE` that ends in .parquet, .arrow, .arrows, .csv or .tsv")
+	flags.StringArrayVar(&f.where, "where", nil, "the rows for that file, as an `EXPR` such as 'a < 5'")
+	flags.BoolVar(&f.ordered, "ordered", false, "keep the order of the inputs and their rows")
+	flags.Int64Var(&f.results.limit, "limit", 0, "write at most `N` rows to each file, and stop when all are full")
+	flags.IntVar(&f.results.threads, "threads", 0, "use `N` threads (default every core)")
+	f.results.memory.add(command)
+	flags.StringVar(&f.results.statsPath, "stats", "", "write the run's metrics to `FILE` as JSON")
+	f.inputs = addInputFlags(command)
+	return command
+}
+
+func (f *splitFlags) check() error {
+	if len(f.into) == 0 || len(f.into) != len(f.where) {
+		return usage("split needs one --where for each --into, and at least one, but got %d --into and %d --where", len(f.into), len(f.where))
+	}
+	var taken []string
+	for i, path := range f.into {
+		if _, err := output.FormatOf(path); err != nil {
+			return usageError{err}
+		}
+		if f.where[i] == "" {
+			return usage("the --where of %s is empty: give --where true for every row", path)
+		}
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(taken, absolute) {
+			return usage("--into names %s twice: join its predicates with OR", path)
+		}
+		taken = append(taken, absolute)
+	}
+	return nil
+}
+
+func (f *splitFlags) run(command *cobra.Command, args []string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	env, err := f.results.prepare(command)
+	if err != nil {
+		return err
+	}
+	return f.inputs.withTables(command, [][]string{args}, func(inputs []*input.Input) error {
+		return f.split(command, env, inputs[0])
+	})
+}
+
+func (f *splitFlags) split(command *cobra.Command, env operators.Env, body *input.Input) (err error) {
+	options := batchlog.Options{IndependentScans: true}
+	if f.ordered {
+		options.Partitions = 1
+	}
+	log, err := batchlog.New(body, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, log.Close()) }()
+	scans, files := make([]*batchlog.Scan, len(f.into)), make([]*output.File, len(f.into))
+	for i, path := range f.into {
+		if scans[i], err = log.Scan(batchlog.ScanOptions{Where: f.where[i]}); err != nil {
+			return usage("the --where of %s: %w", path, err)
+		}
+	}
+	for i, path := range f.into {
+		if files[i], err = output.Create(command.Context(), env.Pool, path, body.Schema()); err != nil {
+			return err
+		}
+		defer files[i].Discard()
+	}
+	rows, err := f.writeAll(command, env, scans, files)
+	if err != nil {
+		return err
+	}
+	if f.results.statsPath != "" {
+		s := newStats(env, rows)
+		s.BytesRead, s.Scan, s.BatchLog = body.BytesRead(), body.ScanStats(), new(log.Stats())
+		if err := s.write(f.results.statsPath); err != nil {
+			return fmt.Errorf("cannot write --stats: %w", err)
+		}
+	}
+	for _, file := range files {
+		if err := file.Commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeAll finishes every file, and returns the rows in all. The first failure stops the others.
+func (f *splitFlags) writeAll(command *cobra.Command, env operators.Env, scans []*batchlog.Scan, files []*output.File) (int64, error) {
+	var rows atomic.Int64
+	defer f.results.watch(command, env, rows.Load)()
+	ctx, cancel := context.WithCancelCause(command.Context())
+	defer cancel(nil)
+	var writers sync.WaitGroup
+	for i, file := range files {
+		writers.Go(func() {
+			if err := panics.Catch(func() error {
+				if _, err := copyRows(ctx, env, scans[i], sharedCount{file, &rows}, f.results.limit); err != nil {
+					return err
+				}
+				return file.Finish()
+			}); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	writers.Wait()
+	return rows.Load(), context.Cause(ctx)
+}
+
+// sharedCount adds the rows that it writes to those of other writers.
+type sharedCount struct {
+	output.Writer
+	rows *atomic.Int64
+}
+
+func (w sharedCount) Write(batch arrow.RecordBatch) error {
+	w.rows.Add(batch.NumRows())
+	return w.Writer.Write(batch)
+}
