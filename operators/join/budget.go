@@ -16,10 +16,12 @@ import (
 // and no single row takes more than a small part of the limit.
 const MinMemory = 256 << 10
 
-// budget divides the pool's limit: a half for the build side and its index, an eighth for probe batches,
-// and a sixteenth each for output and scratch. The rest is for the inputs' own use.
+// budget divides what is free of the pool's limit when a run starts: a half for the build side and its index,
+// an eighth for probe batches, and a sixteenth each for output and scratch. The rest is for the inputs' own use.
 type budget struct {
 	build, probe, slice int64
+	// headroom is what the build side leaves free in the pool, however much others have taken since.
+	headroom int64
 	// readers is the number of an input's partitions. Each holds a batch.
 	readers int
 	// indexRow is what an index and its making take for each build row, and probeRow is a probe row's state.
@@ -37,8 +39,10 @@ const fewProbeRows = 256
 
 func newBudget(j *Join, env operators.Env, threads int) budget {
 	b := budget{build: math.MaxInt64, probe: math.MaxInt64, slice: math.MaxInt64, readers: threads, probeRow: 8}
-	if limit := env.Pool.Limit(); limit > 0 {
+	if env.Pool.Limit() > 0 {
 		const readerBytes = 16 << 20
+		limit := max(env.Pool.Available(), MinMemory)
+		b.headroom = limit / 4
 		b.readers = int(min(int64(threads), max(1, limit/readerBytes)))
 		b.probe, b.slice = limit/16, limit/16/int64(b.readers)
 		if env.Spill != nil {

@@ -46,8 +46,12 @@ func (h *held) free() {
 
 // reserveSpare reserves memory that the join can do without, if that leaves enough for probe and output batches.
 func (h *held) reserveSpare(bytes int64) bool {
-	p := h.run.env.Pool
-	return h.memory.Used()+bytes <= h.run.budget.build && p.Available()-bytes >= p.Limit()/4 && h.memory.Reserve(bytes) == nil
+	return h.hasRoom(bytes) && h.memory.Reserve(bytes) == nil
+}
+
+func (h *held) hasRoom(bytes int64) bool {
+	b := &h.run.budget
+	return h.memory.Used()+bytes <= b.build && h.run.env.Pool.Available()-bytes >= b.headroom
 }
 
 // load reads the build side into memory, and from the point where it no longer fits, into spill.
@@ -78,7 +82,7 @@ func (r *run) load() error {
 			if !r.maySpill(err) {
 				return err
 			}
-			if err := r.startSpilling(err); err != nil {
+			if err := r.startSpilling(err, k.Bytes()/batch.NumRows()); err != nil {
 				return err
 			}
 		}
@@ -86,7 +90,7 @@ func (r *run) load() error {
 	})
 	if err == nil && r.spilled == nil {
 		if err = r.held.complete(); r.maySpill(err) {
-			err = r.startSpilling(err)
+			err = r.startSpilling(err, 0)
 		}
 	}
 	if err != nil || r.spilled == nil {
@@ -105,7 +109,7 @@ func (r *run) maySpill(err error) bool {
 func (h *held) add(batch arrow.RecordBatch, k *keys.Batch) error {
 	r, rows := h.run, int64(h.Table.NumRows())+batch.NumRows()
 	bytes := h.holding.Add(batch) + k.Bytes()
-	if r.env.Spill != nil && (h.memory.Used()+bytes+rows*r.budget.indexRow > r.budget.build || rows > gather.MaxRows) {
+	if r.env.Spill != nil && (!h.hasRoom(bytes+rows*r.budget.indexRow) || rows > gather.MaxRows) {
 		return errOverBudget
 	}
 	if err := h.memory.Reserve(bytes); err != nil {
@@ -118,7 +122,7 @@ func (h *held) add(batch arrow.RecordBatch, k *keys.Batch) error {
 func (h *held) complete() (err error) {
 	r := h.run
 	h.rows = h.Table.NumRows()
-	if r.env.Spill != nil && r.env.Pool.Available() < int64(h.rows)*r.budget.indexRow+r.env.Pool.Limit()/8 && h.rows > 0 && r.spilled == nil {
+	if r.env.Spill != nil && r.env.Pool.Available() < int64(h.rows)*r.budget.indexRow+r.budget.headroom/2 && h.rows > 0 && r.spilled == nil {
 		// Others in the pool have left too little for an index and for the probe side.
 		return errOverBudget
 	}

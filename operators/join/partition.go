@@ -10,15 +10,23 @@ import (
 	"github.com/weft/weft/operators/gather"
 )
 
+// sorters is the number of threads that sort rows into partitions. In little memory, more would write tiny pieces.
+func (s *spilled) sorters() int {
+	const sorterBytes = 1 << 20
+	return int(min(int64(s.threads), max(int64(s.budget.readers), s.chunkBytes/sorterBytes)))
+}
+
 // windowSize bounds the rows that one thread sorts into partitions at a time.
 func (s *spilled) windowSize() (bytes, rows int64) {
-	return min(s.chunkBytes/int64(s.threads+1), 64<<20), 1 << 20
+	return min(s.chunkBytes/int64(s.sorters()+1), 64<<20), 1 << 20
 }
 
 // partitionBuild ends the build side's input, and cuts it by its keys if their bounds can spare probe rows chunks.
 func (s *spilled) partitionBuild() (err error) {
-	// Others may hold part of the pool.
-	s.chunkBytes = min(s.chunkBytes, max(s.env.Pool.Available()/3*2, MinMemory/8))
+	if s.env.Pool.Limit() > 0 {
+		// Others may have taken part of the pool since the run started.
+		s.chunkBytes = min(s.chunkBytes, max((s.env.Pool.Available()+s.sample.memory.Used())/3*2, MinMemory/8))
+	}
 	if s.mayIndex() {
 		var total int64
 		for _, piece := range s.unsorted {
@@ -29,15 +37,17 @@ func (s *spilled) partitionBuild() (err error) {
 			return err
 		}
 	}
-	if s.router == nil {
+	if s.router == nil || !s.ordersText() {
 		s.sample.free()
+	}
+	if s.router == nil {
 		s.partitions = make([]partition, 2)
 		s.partitions[0].pieces[s.build] = s.unsorted
 		return nil
 	}
 	s.partitions = make([]partition, s.router.partitions+1)
 	bytes, rows := s.windowSize()
-	windows, threads := s.groups(s.build, s.unsorted, bytes, rows), s.threads
+	windows, threads := s.groups(s.build, s.unsorted, bytes, rows), s.sorters()
 	if s.distance != nil {
 		threads = 1 // which keeps each partition's rows in their order
 	}
@@ -81,12 +91,23 @@ func (s *spilled) addProbe(batch arrow.RecordBatch) error {
 	s.mu.Lock()
 	s.window, s.windowBytes = append(s.window, batch), s.windowBytes+bytes
 	most, _ := s.windowSize()
-	full := s.windowBytes >= most || s.router == nil
+	full := s.windowBytes >= most*int64(s.sortersEach()) || s.router == nil
 	s.mu.Unlock()
 	if !full {
 		return nil
 	}
-	return s.routeWindow(s.takeWindow())
+	return s.routeWindows(s.takeWindow())
+}
+
+// sortersEach is how many threads sort what one reader has read. A low limit allows fewer readers than sorters.
+func (s *spilled) sortersEach() int { return s.sorters() / s.budget.readers }
+
+// routeWindows shares probe batches among threads, and then frees them.
+func (s *spilled) routeWindows(batches []arrow.RecordBatch, bytes int64) error {
+	defer s.probeMemory.Release(bytes)
+	defer releaseAll(batches)
+	n := min(len(batches), s.sortersEach())
+	return s.share(n, n, func(i int) error { return s.routeWindow(batches[i*len(batches)/n : (i+1)*len(batches)/n]) })
 }
 
 func (s *spilled) takeWindow() (window []arrow.RecordBatch, bytes int64) {
@@ -97,9 +118,7 @@ func (s *spilled) takeWindow() (window []arrow.RecordBatch, bytes int64) {
 }
 
 // routeWindow writes probe rows to the first partition that each must meet.
-func (s *spilled) routeWindow(window []arrow.RecordBatch, bytes int64) error {
-	defer s.probeMemory.Release(bytes)
-	defer releaseAll(window)
+func (s *spilled) routeWindow(window []arrow.RecordBatch) error {
 	side := keys.NewSide(s.hoisted, s.catalog, s.inputs[s.probe].Schema())
 	defer side.Table.Release()
 	for _, batch := range window {
@@ -110,6 +129,9 @@ func (s *spilled) routeWindow(window []arrow.RecordBatch, bytes int64) error {
 		if err != nil {
 			return err
 		}
+	}
+	if s.router != nil && s.distance != nil {
+		s.oriented.Do(func() { s.orient(side) })
 	}
 	next, err := s.nextPartitions(side, 0, nil)
 	if err != nil {

@@ -17,8 +17,11 @@ type pushdown struct {
 	probeColumns []int
 	probeWhere   []*expr.Node
 	// bounded are comparisons in which the build side's bounds can stand for its value.
-	bounded []*expr.Node
+	bounded []bounded
 }
+
+// bounded is a comparison, and its build side's operand in terms of keys.
+type bounded struct{ comparison, buildValue *expr.Node }
 
 // eachNode visits each node of an expression once.
 func eachNode(n *expr.Node, seen map[*expr.Node]bool, visit func(*expr.Node)) {
@@ -105,7 +108,7 @@ func (j *Join) narrowInputs() {
 	}
 }
 
-func (j *Join) boundedComparisons() (found []*expr.Node) {
+func (j *Join) boundedComparisons() (found []bounded) {
 	// Waiting for the build side before a short input is opened costs more than its bounds could save.
 	const rowsWorthWaiting = 1 << 18
 	if rows, known := estimateRows(j.inputs[j.probe]); known && rows < rowsWorthWaiting {
@@ -118,8 +121,10 @@ func (j *Join) boundedComparisons() (found []*expr.Node) {
 		only := func(n *expr.Node, side expr.Side) bool {
 			return n.Uses(side) && !n.Uses(side.Other()) && lower.IsNumber(n.Type) && n.Type.Kind != expr.Bool
 		}
-		if a, b := c.Args[0], c.Args[1]; only(a, j.build) && only(b, j.probe) || only(a, j.probe) && only(b, j.build) {
-			found = append(found, c)
+		for i, operand := range c.Args {
+			if only(operand, j.build) && only(c.Args[1-i], j.probe) {
+				found = append(found, bounded{c, j.hoisted.Add(operand)})
+			}
 		}
 	}
 	return found
@@ -132,13 +137,14 @@ func (r *run) withinBuildBounds() operators.Source {
 	}
 	l := r.hoisted.With(new(lane.Graph), r.held.facts)
 	where := slices.Clone(r.probeWhere)
-	for _, c := range r.bounded {
+	for _, b := range r.bounded {
+		c := b.comparison
 		build, probe := c.Args[0], c.Args[1]
 		buildFirst := build.Uses(r.build)
 		if !buildFirst {
 			build, probe = probe, build
 		}
-		v := l.Signed(l.Number(r.hoisted.Add(build)))
+		v := l.Signed(l.Number(b.buildValue))
 		if !v.Doubt.Never() || v.Lanes.Range.NaN {
 			continue
 		}

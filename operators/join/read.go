@@ -58,12 +58,22 @@ func (r *run) inSlices(side expr.Side, batch arrow.RecordBatch, use func(arrow.R
 	if err := checkSchema(r.inputs[side].Schema(), batch); err != nil || batch.NumRows() == 0 {
 		return err
 	}
-	most := r.budget.sliceRows(side == r.build, batch)
+	return r.cut(side, batch, r.budget.sliceRows(side == r.build, batch), use)
+}
+
+// cut passes use slices of at most so many rows, and shorter ones where rows are much wider than the average.
+func (r *run) cut(side expr.Side, batch arrow.RecordBatch, most int64, use func(arrow.RecordBatch) error) error {
 	if batch.NumRows() <= most {
 		return use(batch)
 	}
+	useOrCut := func(slice arrow.RecordBatch) error {
+		if fitting := r.budget.sliceRows(side == r.build, slice); fitting < slice.NumRows()*3/4 {
+			return r.cut(side, slice, fitting, use)
+		}
+		return use(slice)
+	}
 	for first := int64(0); first < batch.NumRows() && r.ctx.Err() == nil; first += most {
-		if err := useAndRelease(batch.NewSlice(first, min(batch.NumRows(), first+most)), use); err != nil {
+		if err := useAndRelease(batch.NewSlice(first, min(batch.NumRows(), first+most)), useOrCut); err != nil {
 			return err
 		}
 	}

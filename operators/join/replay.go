@@ -57,7 +57,7 @@ func (s *spilled) queueReplay(pieces []spillfile.Piece, partition int, more bool
 		return err
 	}
 	p.replay = &replay{probeBatch: p, spilled: s, partition: partition, more: more}
-	if err := p.replay.restore(); err != nil {
+	if err := s.guarded(p.replay.restore); err != nil {
 		p.free()
 		return err
 	}

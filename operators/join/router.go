@@ -170,25 +170,14 @@ func (t *router) seal() {
 // route finds, for each of some probe rows, the first partition from one on that it must meet, or -1.
 // In a nearest join, best is what each row has found so far, or nil.
 func (t *router) route(side *keys.Side, from int, best []candidate) (next []int32, err error) {
-	side, next = side.Recoded(t.orders), make([]int32, side.Table.NumRows())
-	machine, hoister := t.program.NewMachine(), t.program.probe.NewHoister()
-	search := &routeSearch{router: t, machine: machine}
-	var scalars []program.Array
+	next = slices.Repeat([]int32{-1}, side.Table.NumRows())
+	search := t.newSearch(side)
 	for first := 0; first < len(next); first += routeRows {
 		if t.ctx.Err() != nil {
 			return nil, context.Cause(t.ctx)
 		}
 		some := next[first:min(len(next), first+routeRows)]
-		scalars = hoister.Arrays(scalars, len(some))
-		hoister.Run(side, first, len(some), scalars, 0)
-		machine.Bind(t.lanes, scalars)
-		search.rows = search.rows[:0]
-		for row := range some {
-			search.rows, some[row] = append(search.rows, uint32(row)), -1
-		}
-		if t.plan.distance != nil {
-			search.findReach(best[min(len(best), first):])
-		}
+		search.start(first, len(some), best[min(len(best), first):])
 		search.findNext(from, some)
 	}
 	return next, nil
@@ -198,11 +187,32 @@ const routeRows = 256
 
 type routeSearch struct {
 	*router
+	side         *keys.Side
 	machine      *program.Machine
+	hoister      *program.Hoister
+	scalars      []program.Array
 	rows, starts []uint32
 	// reach is a distance that each row's nearest match is known not to exceed.
 	reach     [routeRows]int64
 	distances []int64
+}
+
+func (t *router) newSearch(side *keys.Side) *routeSearch {
+	return &routeSearch{router: t, side: side.Recoded(t.orders), machine: t.program.NewMachine(), hoister: t.program.probe.NewHoister()}
+}
+
+// start takes up at most routeRows probe rows.
+func (s *routeSearch) start(first, count int, best []candidate) {
+	s.scalars = s.hoister.Arrays(s.scalars, count)
+	s.hoister.Run(s.side, first, count, s.scalars, 0)
+	s.machine.Bind(s.lanes, s.scalars)
+	s.rows = s.rows[:0]
+	for row := range uint32(count) {
+		s.rows = append(s.rows, row)
+	}
+	if s.plan.distance != nil {
+		s.findReach(best)
+	}
 }
 
 // bound runs the program for the rows against a block of 64 partitions.

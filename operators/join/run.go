@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
@@ -45,9 +44,13 @@ func newRun(ctx context.Context, j *Join, env operators.Env, threads int) *run {
 
 func (r *run) drive() {
 	defer r.finish()
+	defer func() {
+		r.quiesce()
+		r.free()
+		// A host's hook or allocator may have panicked after the last reservation.
+		_ = r.guarded(r.env.Pool.Err)
+	}()
 	_ = r.guarded(r.joinInputs)
-	r.quiesce()
-	r.free()
 }
 
 // free is for when no worker runs any more. Each step is tried, since a host's hook may panic in any.
@@ -91,7 +94,8 @@ func (r *run) joinInputs() error {
 func (r *run) readProbe(loaded <-chan struct{}) error {
 	// The probe side's first batches are decoded while the build side is, unless its bounds can spare reading some.
 	source := r.inputs[r.probe]
-	if len(r.bounded) > 0 {
+	// Independent partitions may not all have those, and must split one and the same source.
+	if len(r.bounded) > 0 && r.probePartitions <= 1 {
 		if <-loaded; r.ctx.Err() != nil {
 			return context.Cause(r.ctx)
 		}
@@ -125,15 +129,6 @@ func (r *run) endHeld() error {
 	}
 	r.submit(h.loneJob())
 	return r.waitForJobs(0)
-}
-
-// guarded fails the run if work does, or panics.
-func (r *run) guarded(work func() error) error {
-	err := panics.Catch(work)
-	if err != nil {
-		r.fail(err)
-	}
-	return err
 }
 
 // together runs n functions at once. The first error or panic fails the run.

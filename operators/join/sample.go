@@ -1,10 +1,13 @@
 package join
 
 import (
+	"errors"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
@@ -29,6 +32,19 @@ func (m *sample) init(s *spilled) {
 	}
 }
 
+// ordersText reports whether a router needs the sample's texts for as long as it is used.
+func (j *Join) ordersText() bool {
+	return slices.ContainsFunc(j.hoisted.Inputs, func(input lower.Input) bool { return input.Order >= 0 })
+}
+
+// share is the memory that the sample may take. One that ends before the first chunk is loaded can have more.
+func (m *sample) share() int64 {
+	if m.of.ordersText() {
+		return m.of.chunkBytes / 8
+	}
+	return m.of.chunkBytes / 2
+}
+
 func (m *sample) free() {
 	m.table.Release()
 	m.memory.Close()
@@ -48,26 +64,40 @@ func (m *sample) add(batch arrow.RecordBatch) error {
 	if err := m.copyRows(from, rows); err != nil {
 		return err
 	}
-	if m.table.NumRows() <= 1 || m.table.NumRows() <= maxSampleRows && m.memory.Used() <= m.of.chunkBytes/16 {
+	if m.table.NumRows() <= 1 || m.table.NumRows() <= maxSampleRows && m.memory.Used() <= m.share() {
 		return nil
 	}
-	old, oldBytes := m.table, m.memory.Used()
-	defer m.memory.Release(oldBytes)
+	// Many short batches are mostly padding, so packing them may be enough.
+	if err := m.keepOneIn(1); err != nil || m.table.NumRows() <= maxSampleRows && m.memory.Used() <= m.share()/4*3 {
+		return err
+	}
+	return m.keepOneIn(2)
+}
+
+func (m *sample) keepOneIn(n int) error {
+	old := m.table
+	defer m.memory.Release(m.memory.Used())
 	defer old.Release()
-	m.table, m.stride, rows = gather.NewTable(batch.Schema()), min(2*m.stride, 1<<29), nil
-	for row := 0; row+1 < old.NumRows(); row += 2 {
-		rows = append(rows, uint32(row+m.random.IntN(2)))
+	m.table, m.stride = gather.NewTable(m.of.schemas[m.of.build]), min(n*m.stride, 1<<29)
+	var rows []uint32
+	for row := 0; row+n <= old.NumRows(); row += n {
+		rows = append(rows, uint32(row+m.random.IntN(n)))
 	}
 	return m.copyRows(old, rows)
 }
 
 func (m *sample) copyRows(from *gather.Table, rows []uint32) error {
 	schema := m.of.schemas[m.of.build]
-	return m.of.assemble(m.gatherer, schema, len(rows), []part{{from, schema.NumFields(), rows}}, func(batch arrow.RecordBatch) error {
+	err := m.of.assemble(m.gatherer, schema, len(rows), []part{{from, schema.NumFields(), rows}}, func(batch arrow.RecordBatch) error {
 		// A dictionary that is shared with the input would count in full each time.
-		if err := m.memory.Reserve(min(gather.BatchBytes(batch), m.of.chunkBytes/32)); err != nil {
+		if err := m.memory.Reserve(min(gather.BatchBytes(batch), m.of.chunkBytes/8)); err != nil {
 			return err
 		}
 		return m.table.Append(batch)
 	})
+	if errors.Is(err, pool.ErrExhausted) {
+		// A poorer sample gives less even partitions, and the same rows.
+		return nil
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package join
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -54,10 +55,28 @@ func (s *scheduler) init(ctx context.Context, newWorker func() *worker) {
 
 // fail cancels the run. The first cause stays.
 func (s *scheduler) fail(cause error) {
+	if errors.Is(cause, io.EOF) {
+		// A failure must not pass for the end of the rows.
+		cause = fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, cause)
+	}
 	s.cancel(cause)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.changed.Broadcast()
+}
+
+var errGoexit = errors.New("a goroutine of the join was ended by runtime.Goexit")
+
+// guarded fails the run if work does, panics or never returns.
+func (s *scheduler) guarded(work func() error) error {
+	err := errGoexit
+	defer func() {
+		if err != nil {
+			s.fail(err)
+		}
+	}()
+	err = panics.Catch(work)
+	return err
 }
 
 // submit queues a job, which is freed even if the run has failed.
@@ -206,22 +225,25 @@ func (s *scheduler) newStream(ctx context.Context) *stream {
 	return &stream{scheduler: s, unwatch: s.watch(ctx)}
 }
 
-func (s *stream) Next(ctx context.Context) (batch arrow.RecordBatch, err error) {
+func (s *stream) Next(ctx context.Context) (batch arrow.RecordBatch, _ error) {
 	for s.end == nil && batch == nil {
 		if s.last, s.end = s.borrow(ctx, s.last); s.end != nil {
 			s.unwatch()
 			break
 		}
-		err = panics.Catch(func() (err error) {
-			batch, err = s.last.advance(ctx)
-			return err
-		})
-		if err != nil {
-			s.fail(err)
-		}
-		s.giveBack(s.last)
+		batch = s.work(ctx)
 	}
 	return batch, s.end
+}
+
+// work gives the worker back whatever a host's function does, or the driver would wait for it for ever.
+func (s *stream) work(ctx context.Context) (batch arrow.RecordBatch) {
+	defer s.giveBack(s.last)
+	_ = s.guarded(func() (err error) {
+		batch, err = s.last.advance(ctx)
+		return err
+	})
+	return batch
 }
 
 func (s *stream) Close() error {

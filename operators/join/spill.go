@@ -38,7 +38,8 @@ type spilled struct {
 	// windowBytes of probe rows are in window, and reserved.
 	windowBytes int64
 
-	router *router // nil if every probe row must meet every chunk
+	router   *router // nil if every probe row must meet every chunk
+	oriented sync.Once
 	// The last partition has no build rows. Probe rows that can match nothing wait there, if they are output.
 	partitions []partition
 }
@@ -54,10 +55,10 @@ func (p *partition) add(side expr.Side, pieces []spillfile.Piece) {
 	p.pieces[side] = append(p.pieces[side], pieces...)
 }
 
-// startSpilling moves the build rows that are held to disk.
-func (r *run) startSpilling(cause error) error {
+// startSpilling moves the build rows that are held to disk. keyRow is that of the batch that did not fit.
+func (r *run) startSpilling(cause error, keyRow int64) error {
 	h := r.held
-	s := &spilled{run: r, chunkBytes: r.budget.build}
+	s := &spilled{run: r, chunkBytes: r.budget.build, keyRow: keyRow}
 	s.schemas[r.build] = r.inputs[r.build].Schema()
 	if r.distance != nil {
 		s.schemas[r.build] = extended(s.schemas[r.build], arrow.Field{Name: "row", Type: arrow.PrimitiveTypes.Int64})
@@ -73,10 +74,20 @@ func (r *run) startSpilling(cause error) error {
 	s.sample.init(s)
 	r.spilled = s
 	defer r.freeHeld()
+	batches := make([]arrow.RecordBatch, len(h.Batches))
 	for i, k := range h.Batches {
-		batch, _ := h.Table.Segment(i)
-		s.keyRow = max(s.keyRow, k.Bytes()/batch.NumRows())
-		if err := s.addBuild(batch); err != nil {
+		batches[i], _ = h.Table.Segment(i)
+		batches[i].Retain()
+		s.keyRow = max(s.keyRow, k.Bytes()/batches[i].NumRows())
+	}
+	defer func() { releaseAll(batches) }()
+	h.Table.Release()
+	// The pool may be full, so each batch makes room for its own part of the sample.
+	for h.Batches = nil; len(batches) > 0; {
+		batch := batches[0]
+		h.memory.Release(h.memory.Used() / int64(len(batches)))
+		batches[0], batches = nil, batches[1:]
+		if err := useAndRelease(batch, s.addBuild); err != nil {
 			return err
 		}
 	}
