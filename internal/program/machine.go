@@ -95,6 +95,12 @@ func (m *Machine) TileLanes() int {
 // Bind supplies an array for each of the program's Vectors and Scalars.
 func (m *Machine) Bind(vectors, scalars []Array) { m.vectors, m.scalars = vectors, scalars }
 
+// Unbind lets go of the arrays.
+func (m *Machine) Unbind() {
+	m.Bind(nil, nil)
+	clear(m.operands)
+}
+
 // Run evaluates a row of lanes for each entry of rows, which is the position of its scalars.
 // Its vectors start at the same entry of starts. Both lanes and starts are multiples of 64.
 // The caller sees to it that all of those lie within the arrays.

@@ -65,7 +65,7 @@ func (w *worker) hasWork() bool { return w.stage != noTask }
 
 // advance returns the next output batch, or nil at the task's end.
 func (w *worker) advance(ctx context.Context) (arrow.RecordBatch, error) {
-	defer w.reportTested()
+	defer w.pause()
 	for w.hasWork() {
 		for _, c := range [...]context.Context{ctx, w.run.ctx} {
 			if c.Err() != nil {
@@ -88,11 +88,23 @@ func (w *worker) advance(ctx context.Context) (arrow.RecordBatch, error) {
 	return nil, nil
 }
 
-func (w *worker) reportTested() {
+// pause reports the worker's progress. One that is idle must not keep alive the rows that it last worked on.
+func (w *worker) pause() {
 	if tested := w.matcher.tested; tested > 0 {
 		w.matcher.tested = 0
 		if w.run.counts.pairsTested.Add(tested); w.plan.test.Fused() {
 			w.run.counts.pairsFused.Add(tested)
+		}
+	}
+	if w.hasWork() {
+		return
+	}
+	w.job, w.held, w.batch, w.plan, w.walk.pruning, w.output.marks = nil, nil, nil, nil, nil, nil
+	clear(w.output.tables[:])
+	clear(w.finisher.sides[:])
+	for _, t := range [...]*tester{w.tester, w.nearest.tester, w.walk.opener, w.walk.crowded.tester} {
+		if t != nil {
+			t.Unbind()
 		}
 	}
 }
