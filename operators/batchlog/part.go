@@ -38,9 +38,9 @@ type entry struct {
 }
 
 type spilled struct {
-	file   *spillfile.File
-	piece  spillfile.Piece
-	bounds bounds
+	file     *spillfile.File
+	piece    spillfile.Piece
+	extremes extremes
 }
 
 // cursor is a scan's place in a log.

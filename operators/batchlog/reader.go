@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/bounds"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/panics"
@@ -40,7 +40,7 @@ type view struct {
 	places []int
 	asIs   bool // the layout has just its columns
 	masker *filter.Masker
-	where  *expr.Node
+	judge  *bounds.Judge
 }
 
 func (r *reader) viewOf(l *layout) *view {
@@ -53,7 +53,7 @@ func (r *reader) viewOf(l *layout) *view {
 		if r.need.hint {
 			compile = filter.NewLenient
 		}
-		v.masker, v.where = compile(where).NewMasker(), where
+		v.masker, v.judge = compile(where).NewMasker(), bounds.New(where)
 	}
 	if r.views == nil {
 		r.views, r.taker = map[*layout]*view{}, filter.NewTaker(r.env)
@@ -133,7 +133,7 @@ func (r *reader) read(c *cursor) (batch arrow.RecordBatch, l *layout, err error)
 		// The cursor keeps the piece in the log meanwhile. The batch is the caller's, so nothing is reserved for it.
 		s := e.spilled
 		r.run.unlocked(func() {
-			if skipped = s.bounds.excludes(r.viewOf(l).where, false); !skipped {
+			if skipped = s.extremes.ruleOut(r.env.Kernels, r.viewOf(l).judge); !skipped {
 				batch, err = s.file.Read(s.piece)
 			}
 		})

@@ -208,7 +208,7 @@ func (p *producer) spill(e *entry) (err error) {
 		pieces, err = file.Append(batch)
 		first := 0
 		for _, piece := range pieces {
-			written = append(written, &spilled{file, piece, boundsOf(p.env.Kernels, batch, tested, first, piece.Rows)})
+			written = append(written, &spilled{file, piece, extremesOf(p.env.Kernels, batch, tested, first, piece.Rows)})
 			first += piece.Rows
 		}
 	})
