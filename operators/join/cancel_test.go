@@ -60,7 +60,7 @@ func (r *rig) isWaiting(what string, end <-chan error) {
 }
 
 func spilling(on string) join.Options {
-	return join.Options{On: on, Type: join.Full, Build: join.BuildRight, Strategy: join.Indexed, BuildMemory: smallChunk}
+	return spillIn(smallChunk, join.Options{On: on, Type: join.Full})
 }
 
 // The driver is stuck at a gate that ignores the context, as a disk or a host's read may be.

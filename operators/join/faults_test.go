@@ -116,6 +116,15 @@ const (
 	opaque = "(l.k + r.k) % 397 = 30"
 )
 
+// spillIn makes probe rows be routed by bounds, or else meet every chunk. Without an index, rows take less room.
+func spillIn(bytes int64, options join.Options) join.Options {
+	options.Build, options.Strategy, options.BuildMemory = join.BuildRight, join.Indexed, bytes
+	if options.On != routed {
+		options.Strategy, options.BuildMemory = join.NestedLoop, bytes/3
+	}
+	return options
+}
+
 var everyFault = flag.Bool("every-fault", false, "sweep the panics over every call, as the errors are")
 
 // TestEveryFaultGivesAllRowsOrAnError fails the n-th call of each kind, for n from 1 until a run makes fewer.
@@ -127,11 +136,11 @@ func TestEveryFaultGivesAllRowsOrAnError(t *testing.T) {
 		} {
 			t.Run(fmt.Sprint(on, " ", options.Type), func(t *testing.T) {
 				r, dir := newRig(t, weft.WithThreads(1+(i+k)%2*2)), t.TempDir()
-				left, right := r.keyedInputs(12, 260)
-				options.On, options.Build, options.Strategy = on, join.BuildRight, join.Indexed
+				left, right := r.keyedInputs(8, 260)
+				options.On = on
 				want, err := r.collect(t.Context(), r.join(left, right, options))
 				r.must(err)
-				options.BuildMemory = 16 << 10
+				options = spillIn(16<<10, options)
 				for f, fault := range []string{"reserve", "write", "read", "close", "Next", "release", "allocate", "reserve panics"} {
 					stride := 1
 					if f > 4 && !*everyFault {

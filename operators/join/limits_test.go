@@ -91,7 +91,7 @@ func shapes() []shape {
 		{name: "one large dictionary", rowsEach: rows, keyType: dictionary, key: long, payloadType: dictionary},
 		{name: "one batch", rowsEach: rows},
 		{name: "one batch whose wide rows are together", rowsEach: rows, payload: func(row int) any {
-			return strings.Repeat("w", 1+2000*max(0, min(1, 200-row)))
+			return strings.Repeat("w", 1+4000*max(0, min(1, 120-row)))
 		}},
 		{name: "one heavy key", on: "l.k = r.k AND l.v = r.v", key: func(_, row int) any { return max(0, row%10-8) * row }},
 		{name: "one heavy key alone", key: func(side, row int) any { return min(1, (1-side)*(row%2000)+row%10/9) * row }},
