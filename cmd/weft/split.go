@@ -19,6 +19,9 @@ import (
 	"github.com/weft/weft/operators/batchlog"
 )
 
+// splitBytes is about what a split holds. The collector aims at that, or garbage would be most of its memory.
+const splitBytes = 4 << 20
+
 type splitFlags struct {
 	into, where []string
 	ordered     bool
@@ -83,6 +86,7 @@ func (f *splitFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	heap.limitTo(min(splitBytes, env.Pool.Limit()))
 	return f.inputs.withTables(command, [][]string{args}, func(inputs []*input.Input) error {
 		return f.split(command, env, inputs[0])
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/weft/weft/operators"
 )
 
-// One mutex, Log.mu, guards all that goroutines share. It is never held across the body, a filter or the disk.
+// The lock, Log.mu, guards all that goroutines share. It is never held across the body, a filter, or a spill's read or write.
 // A run owns its logs, and has a goroutine for each, the producer, which alone uses its stream of the body.
 // A reader owns its cursors, and every batch that it has been given.
 //

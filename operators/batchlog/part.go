@@ -75,6 +75,9 @@ type part struct {
 	bytes             int64
 	complete          bool
 
+	// filling is held to add to an open entry without the lock, and under the lock to seal or empty one.
+	filling sync.Mutex
+
 	wake           sync.Cond // of the producer
 	parked, inBody bool
 
@@ -153,6 +156,8 @@ func (p *part) remove(e *entry) {
 
 // empty frees an entry's content.
 func (p *part) empty(e *entry) {
+	p.filling.Lock()
+	defer p.filling.Unlock()
 	switch {
 	case e.batch != nil:
 		e.batch.Release()
@@ -207,6 +212,8 @@ func sizeOf(batch arrow.RecordBatch) int64 { return gather.BatchBytes(batch) + e
 // seal turns an entry that is still taking rows into a batch.
 func (p *part) seal(e *entry) (err error) {
 	if e.open != nil {
+		p.filling.Lock()
+		defer p.filling.Unlock()
 		if e.batch, err = e.open.Finish(); err == nil {
 			e.open = nil
 			p.resize(e, min(e.bytes, sizeOf(e.batch)))

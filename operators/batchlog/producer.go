@@ -16,8 +16,8 @@ import (
 	"github.com/weft/weft/operators/gather"
 )
 
-// producer is the goroutine that fills a part. Its methods but produce need the lock, and may let go of it
-// for a while. After that the run may have failed, which leaves the log empty.
+// producer is the goroutine that fills a part. Its methods need the lock unless they say otherwise, and may let go
+// of it for a while. After that the run may have failed, which leaves the log empty.
 type producer struct {
 	*part
 	checked  *arrow.Schema // the last one seen to have the body's types
@@ -26,6 +26,7 @@ type producer struct {
 	gatherer *gather.Gatherer
 }
 
+// produce is called without the lock.
 func (p *producer) produce(partition int) {
 	var stream operators.Stream
 	// This error stands only if the goroutine ends without returning.
@@ -112,22 +113,59 @@ func (p *producer) park() {
 	p.stats.ProducerWaitTime += time.Since(start)
 }
 
+// fetch returns the body's next batch that does not just extend the log's last entry, and its size.
 func (p *producer) fetch(stream operators.Stream) (batch arrow.RecordBatch, bytes int64, err error) {
 	if p.inBody = true; p.awaited() {
 		p.nudge()
 	}
 	// A producer and one reader can keep a core between them. Another that only lacks its turn must not fall behind.
 	yield := slices.ContainsFunc(p.cursors, func(c *cursor) bool { return c.active() && c.behind() > window })
+	last := p.lastFresh()
 	p.unlocked(func() {
 		if yield {
 			runtime.Gosched()
 		}
-		if batch, err = stream.Next(p.ctx); err == nil {
+		batch, err = stream.Next(p.ctx)
+		for err == nil && p.extend(last, batch) {
+			batch, err = stream.Next(p.ctx)
+		}
+		if err == nil {
 			bytes = gather.BatchBytes(batch)
 		}
 	})
 	p.inBody = false
 	return batch, bytes, err
+}
+
+// lastFresh returns the log's last entry, or nil if that is settled: it may then have been passed by some readers,
+// and lack the rows of others.
+func (p *producer) lastFresh() *entry {
+	if p.fresh == p.end {
+		return nil
+	}
+	return p.end.previous
+}
+
+// extend moves a small batch into the last entry if that is still open, and reports whether it did.
+// No reader can be waiting then, so it does without the lock, which all partitions share.
+func (p *producer) extend(last *entry, batch arrow.RecordBatch) bool {
+	p.filling.Lock()
+	defer p.filling.Unlock()
+	if last == nil || last.open == nil || batch.Schema() != p.checked {
+		return false
+	}
+	rows := batch.NumRows()
+	bytes := rows * p.whole.rowBytes
+	if bytes == 0 {
+		bytes = gather.BatchBytes(batch)
+	}
+	if !p.small(p.whole, rows, bytes) || !p.takes(last, p.whole, rows, bytes) {
+		return false
+	}
+	defer batch.Release()
+	last.open.Append(batch)
+	last.filled += bytes
+	return true
 }
 
 // check guards the kernels, which read a column's memory as the type that the schema promised.
@@ -186,11 +224,7 @@ func (p *producer) admit(batch arrow.RecordBatch, bytes int64) error {
 
 // merge copies a small batch to the log's last entry, or to a new open one. A reader that waits gets it as it is.
 func (p *producer) merge(batch arrow.RecordBatch, bytes int64) (merged bool, err error) {
-	// A settled entry may have been passed by some readers, and lack the rows of others.
-	var last *entry
-	if p.fresh != p.end {
-		last = p.end.previous
-	}
+	last := p.lastFresh()
 	small := p.small(p.whole, batch.NumRows(), bytes) && !p.awaited()
 	if !small || !p.takes(last, p.whole, batch.NumRows(), bytes) {
 		if last != nil {

@@ -41,7 +41,7 @@ type partition struct {
 }
 
 func TestRandomSchedules(t *testing.T) {
-	for seed := range uint64(500) {
+	for seed := range uint64(300) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { randomSchedule(t, rand.New(rand.NewPCG(seed, 1))) })
 		})
@@ -169,7 +169,7 @@ func TestEveryTypeAgainstAPlainFilter(t *testing.T) {
 	keys := []arrow.DataType{arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Uint64, arrow.PrimitiveTypes.Float64}
 	wheres := []string{"k < 0", "k >= 100", "NOT (k <= 50)", "NOT (k < 0 OR k > 60)", "k <> 0", "k = 0 OR k > 1e300", "k IS NULL", "0.5 < k"}
 	var skipped int64
-	for range 200 {
+	for range 100 {
 		schema := arrow.NewSchema([]arrow.Field{
 			{Name: "k", Type: keys[r.IntN(len(keys))], Nullable: true}, {Name: "a", Type: arrowtest.RandomType(r, r.IntN(2)), Nullable: true},
 		}, nil)

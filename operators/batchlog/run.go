@@ -24,11 +24,24 @@ type layout struct {
 	columns []int // of the body, ascending
 	schema  *arrow.Schema
 	merges  bool
+	// rowBytes is the size of a row, or 0 if that varies.
+	rowBytes int64
 }
 
 func newLayout(body *arrow.Schema, columns []int) *layout {
 	schema := filter.SchemaOf(body, columns)
-	return &layout{columns: columns, schema: schema, merges: coalesce.Merges(schema)}
+	return &layout{columns: columns, schema: schema, merges: coalesce.Merges(schema), rowBytes: rowBytes(schema)}
+}
+
+func rowBytes(schema *arrow.Schema) (bytes int64) {
+	for _, field := range schema.Fields() {
+		fixed, ok := field.Type.(arrow.FixedWidthDataType)
+		if !ok || fixed.ID() == arrow.DICTIONARY {
+			return 0
+		}
+		bytes += int64(fixed.BitWidth()+7) / 8
+	}
+	return bytes
 }
 
 func columnsOf(needs []*need) (columns []int) {

@@ -109,21 +109,11 @@ func (p *producer) settle(e *entry) (err error) {
 	}
 	kept := filter.Project(batch, t.layout.schema, t.places)
 	defer kept.Release()
-	// The rows that are kept may be the long ones, so only fixed-width rows are taken to be alike.
-	bytes := gather.BatchBytes(kept)
-	if isFixedWidth(t.layout.schema) {
-		bytes = bytes/batch.NumRows()*rows + 1
+	bytes := rows * t.layout.rowBytes
+	if bytes == 0 {
+		bytes = gather.BatchBytes(kept) // The rows that are kept may be the long ones.
 	}
 	return p.absorb(e, t.layout, kept, mask, bytes)
-}
-
-func isFixedWidth(schema *arrow.Schema) bool {
-	for i := range schema.NumFields() {
-		if id := schema.Field(i).Type.ID(); !arrow.IsPrimitive(id) && !arrow.IsFixedSizeBinary(id) {
-			return false
-		}
-	}
-	return true
 }
 
 // replace copies the rows of a mask, even if that is all: a batch's columns may share one allocation.
