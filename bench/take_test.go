@@ -105,10 +105,7 @@ func benchTake(b *testing.B, column *arrow.Chunked, picked []uint32) {
 	run("weft", func(b *testing.B) { byWeft(b).Release() })
 	run("arrow-chunked", func(b *testing.B) { byArrow(b, memory.DefaultAllocator, column).Release() })
 	run("arrow-array", func(b *testing.B) { byArrow(b, memory.DefaultAllocator, whole).Release() })
-	// Arrow-go's kernel for strings panics on an allocator that gives more capacity than it was asked for.
-	if whole.DataType().ID() != arrow.STRING {
-		run("arrow-array-recycled", func(b *testing.B) { byArrow(b, env.Pool.Allocator(), whole).Release() })
-	}
+	run("arrow-array-recycled", func(b *testing.B) { byArrow(b, env.Pool.Allocator(), whole).Release() })
 	run("arrow-concatenate", func(b *testing.B) {
 		whole := concatenate(b)
 		byArrow(b, memory.DefaultAllocator, whole).Release()

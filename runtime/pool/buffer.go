@@ -1,6 +1,10 @@
 package pool
 
-import "github.com/apache/arrow-go/v18/arrow/memory"
+import (
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
 
 // slack is the room past a Buffer's end on which a SIMD kernel may scribble.
 const slack = 64
@@ -45,14 +49,23 @@ func (s *shard) Allocate(size int) []byte {
 	if !zeroed {
 		clear(block[:size])
 	}
-	return block[:size]
+	// arrow-go's compute kernels take all of a slice's capacity for theirs, so there is none to spare.
+	return block[:size:size]
+}
+
+// whole returns the block that b starts.
+func (s *shard) whole(b []byte) []byte {
+	if cap(b) == 0 || cap(b) > s.budget {
+		return b[:cap(b)]
+	}
+	return unsafe.Slice(unsafe.SliceData(b), blockSize(cap(b)))
 }
 
 func (s *shard) Reallocate(size int, b []byte) []byte {
-	// A block that shrinks a lot moves, or it would keep alive much more than its length shows.
-	if size <= cap(b) && size >= cap(b)/2 {
-		clear(b[min(len(b), size):size])
-		return b[:size]
+	// A block stays only within its size class, by which it is known when it is freed.
+	if block := s.whole(b); size > 0 && size <= s.budget && blockSize(size) == len(block) {
+		clear(block[min(len(b), size):size])
+		return block[:size:size]
 	}
 	block, zeroed := s.get(size)
 	kept := copy(block[:size], b)
@@ -60,7 +73,7 @@ func (s *shard) Reallocate(size int, b []byte) []byte {
 		clear(block[kept:size])
 	}
 	s.Free(b)
-	return block[:size]
+	return block[:size:size]
 }
 
-func (s *shard) Free(b []byte) { s.put(b[:cap(b)]) }
+func (s *shard) Free(b []byte) { s.put(s.whole(b)) }

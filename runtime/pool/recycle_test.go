@@ -93,3 +93,16 @@ func TestAllocatorZeroesWhatItRecycles(t *testing.T) {
 	}
 	allocator.Free(nil)
 }
+
+// arrow-go's compute kernels write up to a slice's capacity, and later reslice it as if that had been asked for.
+func TestAllocatorGivesNoSpareCapacity(t *testing.T) {
+	allocator := New(0).Allocator()
+	for _, size := range []int{1, 65, 1000, 20_000, 5 << 20} {
+		first := allocator.Allocate(size)
+		grown := allocator.Reallocate(size+1, first)
+		if cap(first) != size || cap(grown) != size+1 {
+			t.Errorf("asked for %d and %d bytes, got room for %d and %d", size, size+1, cap(first), cap(grown))
+		}
+		allocator.Free(grown)
+	}
+}
