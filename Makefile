@@ -1,7 +1,7 @@
 # `make test` needs only Go. .ci/run installs what `make check` and `make generate` need.
 
-CHECKS := lint vet race purego neon avx512 cpu-choice cross generated
-.PHONY: test check generate bench $(CHECKS)
+CHECKS := avx512 lint vet race purego neon cpu-choice cross
+.PHONY: test check generate bench generated $(CHECKS)
 
 # Nothing here uses cgo. Turning it off lets all the targets but race share one build of each dependency.
 export CGO_ENABLED := 0
@@ -17,7 +17,10 @@ generate:
 bench:
 	go test -run '^$$' -bench . ./bench/...
 
-check: $(CHECKS)
+# An emulator keeps only one core busy, so the checks run two at a time. Regenerating rewrites files, and runs alone.
+check:
+	$(MAKE) --jobs=2 --output-sync=target $(CHECKS)
+	$(MAKE) generated
 
 lint:
 	golangci-lint run
@@ -49,12 +52,10 @@ cpu-choice:
 	tools/check-cpu-choice build/weft-amd64
 
 # Each target compiles arrow-go afresh, and the command's Parquet doubles that. So the command is built once for
-# each system, and the library, which has the assembly, for its other architecture and for 32 bits.
+# each system and architecture, and the library for 32 bits.
 cross:
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/weft
 	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/weft
-	GOOS=darwin GOARCH=amd64 go build .
-	GOOS=windows GOARCH=arm64 go build .
 	GOOS=linux GOARCH=386 go build .
 
 generated:

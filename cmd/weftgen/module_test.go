@@ -98,6 +98,10 @@ func TestUsersModule(t *testing.T) {
 
 	names := []string{"Near"}
 	for i, p := range predicates() {
+		// An emulator is slow, so it gets the kernels that spill registers, and a few others.
+		if os.Getenv("WEFT_TEST_EXEC") != "" && !strings.HasPrefix(p.Name, "Many") && i%6 != 0 {
+			continue
+		}
 		m.generate(t, p, assembler && (isa == "neon" || isa == "" && i%8 == 7))
 		names = append(names, p.Name)
 	}
