@@ -10,6 +10,7 @@ import (
 )
 
 // csvWriter writes NULL as nothing and empty text as "", a difference that encoding/csv cannot make.
+// Only in a table of one column is NULL written as "" too.
 type csvWriter struct {
 	w         io.Writer
 	delimiter byte
@@ -46,6 +47,8 @@ func (c *csvWriter) Write(batch arrow.RecordBatch) error {
 			}
 			if !column.IsNull(row) {
 				c.pending = quoteFrom(column.Append(c.pending, row), len(c.pending))
+			} else if len(columns) == 1 {
+				c.pending = append(c.pending, `""`...) // Readers skip a blank line, and the row would be lost.
 			}
 		}
 		if c.pending = append(c.pending, '\n'); len(c.pending) >= 64<<10 {

@@ -124,7 +124,13 @@ func TestEveryTypeInEveryFormat(t *testing.T) {
 	} {
 		t.Run(c.kind.String(), func(t *testing.T) {
 			batches := []arrow.RecordBatch{batchOf(c.kind, c.first), batchOf(c.kind, c.second)}
-			schema, want := batches[0].Schema(), "v\n"+strings.ReplaceAll(c.lines, "¶", "\n")+"\n"
+			schema, want := batches[0].Schema(), "v\n"
+			for line := range strings.SplitSeq(c.lines, "¶") {
+				if line == "" {
+					line = `""` // NULL, alone on its line
+				}
+				want += line + "\n"
+			}
 			var text bytes.Buffer
 			if err := writeAll(New(&text, CSV, schema), batches...); err != nil || text.String() != want {
 				t.Errorf("CSV is %q (%v), want %q", &text, err, want)

@@ -8,19 +8,10 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 )
 
 // Each of these fills dst exactly, or reports false. Unlike arrow-go's, none allocates by a size in its input.
-
-func unsnap(dst, src []byte) bool {
-	if size, err := s2.DecodedLen(src); err != nil || size != len(dst) {
-		return false
-	}
-	_, err := s2.Decode(dst, src)
-	return err == nil
-}
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/weft/weft/internal/fetch"
 )
@@ -28,11 +30,30 @@ type Column interface {
 	Close()
 }
 
-// Column starts to read a field of a row group. With an index, which may be nil, it reads only the pages that it needs.
-func (f *File) Column(source fetch.Reader, budget *Budget, group, field int, index *PageIndex) Column {
+// Group is what the columns of a row group share while they are read.
+type Group struct {
+	file   *File
+	number int
+	source fetch.Reader
+	budget *Budget
+	plain  plainLeaves
+	shown  func() (*pqarrow.FileReader, error)
+}
+
+// Group starts to read a row group.
+func (f *File) Group(source fetch.Reader, budget *Budget, number int) *Group {
+	g := &Group{file: f, number: number, source: source, budget: budget, plain: plainLeaves{}}
+	g.shown = sync.OnceValues(g.show)
+	return g
+}
+
+// Column starts to read a field. With an index, which may be nil, it reads only the pages that it needs.
+// Each field is started once, and all before any is read.
+func (g *Group) Column(field int, index *PageIndex) Column {
+	f, source, budget, group := g.file, g.source, g.budget, g.number
 	layout, ok := f.flatLayout(group, field)
 	if !ok {
-		return f.generalColumn(source, budget, group, field)
+		return g.generalColumn(field)
 	}
 	leaf := f.leaves[field][0]
 	return &flatColumn{

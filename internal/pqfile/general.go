@@ -11,8 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-
-	"github.com/weft/weft/internal/fetch"
 )
 
 // leafSpace is the room that each leaf has in the file that arrow-go is shown.
@@ -22,13 +20,11 @@ const leafSpace = 1 << 40
 // checked and decompressed, since it checks no CRC, lacks a codec, and allocates what a page claims.
 // It skips rows by decoding them, as arrow-go's seeking is wrong for lists.
 type generalColumn struct {
-	file         *File
-	budget       *Budget
-	group, field int
+	*Group
+	field int
 
 	ctx     context.Context // of the current call
-	leaves  map[int]*plainLeaf
-	failure error // arrow-go takes some failed reads for the end
+	failure error           // arrow-go takes some failed reads for the end
 	reader  *pqarrow.ColumnReader
 	row     int64
 	// stepRows is how many rows are decoded at once. It follows their size.
@@ -36,47 +32,52 @@ type generalColumn struct {
 	delivered share
 }
 
-func (f *File) generalColumn(source fetch.Reader, budget *Budget, group, field int) *generalColumn {
-	c := &generalColumn{
-		file: f, budget: budget, group: group, field: field,
-		leaves: map[int]*plainLeaf{}, delivered: share{budget: budget},
-	}
-	_, rowBytes := f.Cost(group, field)
-	c.stepRows = min(max(1, budget.ArrayBytes/max(1, rowBytes)), 1024)
-	for _, leaf := range f.leaves[field] {
-		c.leaves[leaf] = &plainLeaf{
-			pages: f.pages(source, budget, group, leaf), page: budget.held(), copies: share{budget: budget},
-			valuesLeft: f.meta.RowGroups[group].Columns[leaf].MetaData.NumValues,
+func (g *Group) generalColumn(field int) *generalColumn {
+	c := &generalColumn{Group: g, field: field, delivered: share{budget: g.budget}}
+	_, rowBytes := g.file.Cost(g.number, field)
+	c.stepRows = min(max(1, g.budget.ArrayBytes/max(1, rowBytes)), 1024)
+	for _, leaf := range g.file.leaves[field] {
+		g.plain[leaf] = &plainLeaf{
+			column: c, pages: g.file.pages(g.source, g.budget, g.number, leaf), page: g.budget.held(), copies: share{budget: g.budget},
+			valuesLeft: g.file.meta.RowGroups[g.number].Columns[leaf].MetaData.NumValues,
 		}
 	}
 	return c
 }
 
-func (c *generalColumn) open() error {
-	meta, err := c.file.meta.Subset([]int{c.group})
+// show returns arrow-go's reader of a file that has the leaves of all general columns.
+func (g *Group) show() (*pqarrow.FileReader, error) {
+	meta, err := g.file.meta.Subset([]int{g.number})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	group := *meta.RowGroups[0]
 	group.Columns, meta.RowGroups[0] = slices.Clone(group.Columns), &group
-	included := map[int]bool{}
-	for leaf := range c.leaves {
+	for leaf := range g.plain {
 		chunk, m := *group.Columns[leaf], *group.Columns[leaf].MetaData
 		m.Codec, m.DictionaryPageOffset, m.DataPageOffset, m.TotalCompressedSize = 0, nil, int64(leaf)*leafSpace, leafSpace/2
-		chunk.MetaData, group.Columns[leaf], included[leaf] = &m, &chunk, true
+		chunk.MetaData, group.Columns[leaf] = &m, &chunk
 	}
 	meta.SetSourceFileSize(1 << 62)
-	allocator := checkedAllocator{c.budget.Pool.Allocator(), c.budget}
+	allocator := checkedAllocator{g.budget.Pool.Allocator(), g.budget}
 	properties := parquet.NewReaderProperties(allocator)
 	properties.BufferedStreamEnabled = true
 	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxBufferBytes, maxBufferBytes
-	shown, err := file.NewParquetReader(io.NewSectionReader(c, 0, 1<<62), file.WithReadProps(properties), file.WithMetadata(meta))
+	shown, err := file.NewParquetReader(io.NewSectionReader(g.plain, 0, 1<<62), file.WithReadProps(properties), file.WithMetadata(meta))
+	if err != nil {
+		return nil, err
+	}
+	return pqarrow.NewFileReader(shown, pqarrow.ArrowReadProperties{}, allocator)
+}
+
+func (c *generalColumn) open() error {
+	reader, err := c.shown()
 	if err != nil {
 		return err
 	}
-	reader, err := pqarrow.NewFileReader(shown, pqarrow.ArrowReadProperties{}, allocator)
-	if err != nil {
-		return err
+	included := map[int]bool{}
+	for _, leaf := range c.file.leaves[c.field] {
+		included[leaf] = true
 	}
 	if c.reader, err = reader.GetFieldReader(c.ctx, c.field, included, []int{0}); err == nil && c.reader == nil {
 		err = errors.New("it is a struct without fields")
@@ -88,7 +89,8 @@ func (c *generalColumn) Close() {
 	if c.reader != nil {
 		c.reader.Release()
 	}
-	for _, leaf := range c.leaves {
+	for _, number := range c.file.leaves[c.field] {
+		leaf := c.plain[number]
 		leaf.pages.close()
 		leaf.page.free()
 		leaf.copies.free()
@@ -163,27 +165,31 @@ func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Arra
 	return result, nil
 }
 
+// plainLeaves is the file that arrow-go is shown.
+type plainLeaves map[int]*plainLeaf
+
 // ReadAt serves arrow-go, which reads each leaf from its start to its end.
-func (c *generalColumn) ReadAt(p []byte, offset int64) (n int, err error) {
-	leaf := c.leaves[int(offset/leafSpace)]
+func (leaves plainLeaves) ReadAt(p []byte, offset int64) (n int, err error) {
+	leaf := leaves[int(offset/leafSpace)]
 	if leaf == nil || offset%leafSpace != leaf.served {
-		err = errors.New("arrow-go read pages out of order")
+		return 0, errors.New("arrow-go read pages out of order")
 	}
 	for err == nil && n < len(p) {
 		if len(leaf.pending) == 0 {
-			err = leaf.nextPage(c.ctx)
+			err = leaf.nextPage(leaf.column.ctx)
 		}
 		copied := copy(p[n:], leaf.pending)
 		n, leaf.pending, leaf.served = n+copied, leaf.pending[copied:], leaf.served+int64(copied)
 	}
 	if err != nil && err != io.EOF {
-		c.failure = err
+		leaf.column.failure = err
 	}
 	return n, err
 }
 
 // plainLeaf gives a leaf's pages without compression.
 type plainLeaf struct {
+	column             *generalColumn
 	pages              pages
 	page               held
 	copies             share // what arrow-go makes of the pages

@@ -83,10 +83,17 @@ func (h *held) renew(size int) ([]byte, error) {
 	if size < 0 || size > maxBufferBytes {
 		return nil, errTooLarge
 	}
-	if err := h.set(int64(size)); err != nil {
+	// Pages aim at 1 MiB. Buffers of one size for them all are recycled far more often.
+	const usualPage = 1<<20 + 1<<15
+	rounded := size
+	if limit := h.budget.Pool.Limit(); size > usualPage/3 && size < usualPage && (limit == 0 || limit >= 256*usualPage) {
+		rounded = usualPage
+	}
+	if err := h.set(int64(rounded)); err != nil {
 		return nil, err
 	}
-	h.buffer = h.budget.Pool.Buffer(size)
+	h.buffer = h.budget.Pool.Buffer(rounded)
+	h.buffer.ResizeNoShrink(size)
 	return h.buffer.Bytes(), nil
 }
 

@@ -53,11 +53,12 @@ func (t *task) newGroupReader(s selection) *groupReader {
 	if !s.whole {
 		early, late, g.masker = r.keys, r.others, r.filter.NewMasker()
 	}
+	stored := s.file.Group(t.source, t.budget, s.number)
 	open := func(places []int) (columns []*column) {
 		for _, place := range places {
 			c := &column{place: place}
 			if field := s.file.fields[place]; field >= 0 {
-				c.reader = s.file.Column(t.source, t.budget, s.number, field, s.indexes[field])
+				c.reader = stored.Column(field, s.indexes[field])
 			}
 			columns = append(columns, c)
 		}

@@ -156,9 +156,14 @@ func (r *run) cost(groups []group) (pageBytes, rowBytes, rows int64) {
 	for _, g := range groups {
 		pages, row := int64(0), int64(1)
 		for _, column := range r.needs(g) {
-			if field := g.file.fields[column]; field >= 0 {
+			const madeValueBytes = 16
+			field := g.file.fields[column]
+			if field >= 0 {
 				morePages, moreRow := g.file.Cost(g.number, field)
 				pages, row = pages+morePages, row+moreRow
+			}
+			if field < 0 || !arrow.TypeEqual(g.file.Schema.Field(field).Type, r.all.Field(column).Type) {
+				row += madeValueBytes
 			}
 		}
 		pageBytes, rowBytes, rows = max(pageBytes, pages), max(rowBytes, row), max(rows, g.rows())
