@@ -19,6 +19,14 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+// unaided keeps a scan from starting threads of its own, so that all parallel work is the append's.
+type unaided struct{ operators.Source }
+
+func (u unaided) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	env.Threads = 1
+	return u.Source.Open(ctx, env, partition, partitions)
+}
+
 // BenchmarkAppend gives how busy unequal Parquet children of all three kinds keep two cores.
 // With no workers it shows what one core alone makes of them.
 func BenchmarkAppend(b *testing.B) {
@@ -28,7 +36,7 @@ func BenchmarkAppend(b *testing.B) {
 	var children []parallel.Child
 	for kind, sizes := range [][]int{parallel.Single: {2, 9, 1}, parallel.Partial: {14, 1}, parallel.LeaderOnly: {3}} {
 		for _, millions := range sizes {
-			source := inParquet(b, newCounter(millions*1_000_000, 2, batchRows))
+			source := unaided{inParquet(b, newCounter(millions*1_000_000, 2, batchRows))}
 			children = append(children, parallel.Child{Source: source, Kind: parallel.Kind(kind), Cost: float64(millions)})
 		}
 	}
