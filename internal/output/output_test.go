@@ -17,6 +17,7 @@ import (
 
 	"github.com/weft/weft/internal/csvread"
 	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )
@@ -74,7 +75,7 @@ func load(t *testing.T, path string) (*arrow.Schema, string) {
 	in := must(input.OpenAll(t.Context(), []string{path}, nil, csvread.Options{}))
 	var text bytes.Buffer
 	w := New(&text, CSV, in.Schema())
-	err := operators.Drain(t.Context(), operators.Env{Pool: pool.New(0), Threads: 1}, in, w.Write)
+	err := operators.Drain(t.Context(), operators.Env{Kernels: kernels.Scalar(), Pool: pool.New(0), Threads: 1}, in, w.Write)
 	if err != nil || w.Finish() != nil || in.Close() != nil {
 		t.Errorf("%s: %v", path, err)
 	}

@@ -17,15 +17,14 @@ type dictionary struct {
 	// These have one segment, for the kernels, once it is loaded.
 	data    [][]byte
 	offsets [][]int32 // of texts
-	// shortest and longest are the extreme lengths of its texts.
-	shortest, longest int
+	longest int       // of its texts
 }
 
 func (d *dictionary) unload() {
 	if d.data != nil {
 		d.page.free()
 		d.offsetsHeld.free()
-		d.data, d.offsets, d.shortest, d.longest = nil, nil, 0, 0
+		d.data, d.offsets, d.longest = nil, nil, 0
 	}
 }
 
@@ -69,7 +68,7 @@ func (c *flatColumn) loadDictionary(ctx context.Context) error {
 // closeUp takes the lengths out from between a page's texts, to leave them as Arrow has them.
 func (d *dictionary) closeUp(data []byte, offsets []int32) error {
 	from, to := 0, 0
-	offsets[0], d.shortest = 0, len(data)
+	offsets[0] = 0
 	for i := range offsets[1:] {
 		size, ok := textSize(data[from:])
 		if !ok {
@@ -81,7 +80,7 @@ func (d *dictionary) closeUp(data []byte, offsets []int32) error {
 			copy(data[to:], data[from:from+size])
 		}
 		from, to = from+size, to+size
-		offsets[i+1], d.shortest, d.longest = int32(to), min(d.shortest, size), max(d.longest, size)
+		offsets[i+1], d.longest = int32(to), max(d.longest, size)
 	}
 	return nil
 }

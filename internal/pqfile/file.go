@@ -160,10 +160,10 @@ func (f *File) modernizeLists() (changed bool) {
 	}
 	for i := 2; i < len(elements); i++ {
 		if inner := elements[i]; isList(i-1) && isList(i) && inner.GetRepetitionType() == repeated {
-			middle, once := *inner, *inner.RepetitionType
+			middle := *inner
 			middle.Name, middle.ConvertedType, middle.LogicalType, middle.FieldID = "list", nil, nil, nil
-			once = required
-			inner.RepetitionType = &once
+			inner.RepetitionType = new(*inner.RepetitionType)
+			*inner.RepetitionType = required
 			elements, changed = slices.Insert(elements, i, &middle), true
 		}
 	}

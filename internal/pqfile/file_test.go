@@ -13,8 +13,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/weft/weft/internal/fetch"
@@ -168,5 +171,30 @@ func TestUnpackEveryWidth(t *testing.T) {
 				t.Fatalf("width %d, value %d: %d, want %d", width, i, value, want)
 			}
 		}
+	}
+}
+
+func TestOldListsOfListsKeepTheirShape(t *testing.T) {
+	repeated, required := parquet.Repetitions.Repeated, parquet.Repetitions.Required
+	list := func(name string, repetition parquet.Repetition, child schema.Node) schema.Node {
+		return must(schema.NewGroupNodeConverted(name, repetition, schema.FieldList{child}, schema.ConvertedTypes.List, -1))
+	}
+	outer := list("a", required, list("array", repeated, schema.NewInt32Node("array", repeated, -1)))
+	var data bytes.Buffer
+	w := file.NewParquetWriter(&data, must(schema.NewGroupNode("row", required, schema.FieldList{outer}, -1)))
+	group := must(w.AppendRowGroupChecked())
+	must(must(group.NextColumn()).(*file.Int32ColumnChunkWriter).WriteBatch([]int32{1, 2, 3}, []int16{2, 2, 2}, []int16{0, 2, 1}))
+	if err := errors.Join(group.Close(), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	f, buffers := must(Open(t.Context(), inMemory(data.Bytes()))), pool.New(0)
+	source, done, _ := f.Open()
+	defer done()
+	budget := NewBudget(buffers.Consumer("scan"), 0)
+	budget.Pool = buffers
+	column := f.Group(source, budget, 0).Column(0, nil)
+	defer column.Close()
+	if got := fmt.Sprint(must(column.Read(t.Context(), []Span{{End: 1}}, 1))); got != "[[[1 2] [3]]]" {
+		t.Errorf("got %s", got)
 	}
 }

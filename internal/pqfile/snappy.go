@@ -17,11 +17,12 @@ func unsnap(dst, src []byte) bool {
 		return false
 	}
 	d, s := 0, n
-	for others, ok := 0, true; s < len(src); others++ {
+	for others := 0; s < len(src); others++ {
 		if others > 64+d/32 {
 			_, err := s2.Decode(dst, src)
 			return err == nil
 		}
+		var ok bool
 		if d, s, ok = snappyElement(dst, src, d, s); !ok {
 			return false
 		}

@@ -246,8 +246,8 @@ func (c *flatColumn) skipTexts(n int) error {
 // guessText estimates the length of so many texts from the current page.
 func (c *flatColumn) guessText(rows int) int64 {
 	if d := &c.dictionary; c.coded {
-		count := d.header.values
-		return int64(rows) * ((int64(d.offsets[0][count]) + int64(count) - 1) / int64(max(1, count)))
+		count := int64(max(1, d.header.values))
+		return int64(rows) * ((int64(d.offsets[0][d.header.values]) + count - 1) / count)
 	}
 	left := c.end - c.row
 	bytes := max(0, int64(len(c.values))-4*int64(c.countValid(int(left))))

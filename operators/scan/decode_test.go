@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,6 +17,7 @@ import (
 	"github.com/weft/weft/internal/arrowtest"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/widen"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )
@@ -56,8 +58,11 @@ func TestColumnsReadAsArrowGoReadsThem(t *testing.T) {
 	types = append(types, arrowtest.Nestings(arrow.BinaryTypes.String)...)
 	ids, compared := events(rows), 0
 	for _, dtype := range types {
-		for range 4 {
+		for round := range 4 {
 			values := arrowtest.Array(r, dtype, rows)
+			if _, nested := dtype.(arrow.NestedType); round == 0 && !nested {
+				values = widen.Nulls(memory.DefaultAllocator, dtype, rows)
+			}
 			schema := arrow.NewSchema([]arrow.Field{ids.Schema().Field(0), {Name: "v", Type: dtype, Nullable: values.NullN() > 0 || r.IntN(2) == 0}}, nil)
 			var data []byte
 			var reference operators.Source
@@ -127,5 +132,23 @@ func TestDamageIsRefusedOrSafeToRead(t *testing.T) {
 	}
 	if refused < 200 {
 		t.Errorf("only %d files were refused", refused)
+	}
+}
+
+// A small dictionary of long texts must not be multiplied into a batch that passes the limit.
+func TestLongTextsMakeShortBatches(t *testing.T) {
+	const rows, length = 3000, 50_000
+	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil))
+	defer b.Release()
+	for row := range rows {
+		b.Field(0).(*array.StringBuilder).Append(strings.Repeat("x", length*(row%10/9)))
+	}
+	total := 0
+	err := operators.Drain(t.Context(), newEnv(1, 4<<20), open(t, must(encode(b.NewRecordBatch())), scan.Options{}), func(batch arrow.RecordBatch) error {
+		total += len(batch.Column(0).(*array.String).ValueBytes())
+		return nil
+	})
+	if err != nil || total != rows/10*length {
+		t.Errorf("%d bytes, %v", total, err)
 	}
 }

@@ -51,7 +51,8 @@ func TestHTTP(t *testing.T) {
 		{name: "fails now and then", handle: func(w http.ResponseWriter, _ *http.Request, n int64) bool {
 			if n == 3 {
 				panic(http.ErrAbortHandler)
-			} else if n == 1 {
+			}
+			if n == 1 {
 				w.WriteHeader(http.StatusServiceUnavailable)
 			}
 			return n == 1
