@@ -13,35 +13,43 @@ import (
 )
 
 // BenchmarkSpill reports a join's time under a limit over its time without one, on unsorted keys.
+// The smaller limit shows the cost of pieces that are only a few KiB long.
 func BenchmarkSpill(b *testing.B) {
-	const rows, rowBytes = 1 << 20, 7 * 8
-	left, right := scattered(1, rows), scattered(2, rows)
-	for _, p := range []struct{ name, on string }{{"equal", "l.v = r.v"}, {"point-in-range", "l.v BETWEEN r.v AND r.hi"}} {
+	const rowBytes = 7 * 8
+	for _, limit := range []int64{4 << 20, 32 << 20} {
 		for _, times := range []int64{4, 16} {
-			b.Run(fmt.Sprintf("predicate=%s/build=%dx-limit", p.name, times), func(b *testing.B) {
-				var (
-					elapsed [2]time.Duration
-					stats   [2]join.Stats
-					written int64
-				)
-				for b.Loop() {
-					for i, limit := range []int64{0, rows * rowBytes / times} {
-						env, err := weft.NewEnv(weft.WithMemoryLimit(limit), weft.WithSpill(b.TempDir(), 0))
-						check(b, err)
-						start := time.Now()
-						j, err := join.New(left, right, join.Options{On: p.on, Build: join.BuildRight})
-						check(b, err)
-						check(b, operators.Drain(b.Context(), env, j, func(arrow.RecordBatch) error { return nil }))
-						elapsed[i], stats[i], written = elapsed[i]+time.Since(start), j.Stats(), env.Spill.Written()
-					}
+			b.Run(fmt.Sprintf("limit=%dMiB/build=%dx", limit>>20, times), func(b *testing.B) {
+				rows := times * limit / rowBytes
+				left, right := scattered(1, rows), scattered(2, rows)
+				for _, p := range []struct{ name, on string }{{"equal", "l.v = r.v"}, {"point-in-range", "l.v BETWEEN r.v AND r.hi"}} {
+					b.Run("predicate="+p.name, func(b *testing.B) { spillBesideMemory(b, left, right, p.on, limit, times) })
 				}
-				if stats[0].OutputRows != stats[1].OutputRows || stats[1].Chunks < times {
-					b.Fatalf("in memory %+v, spilled %+v", stats[0], stats[1])
-				}
-				reportRatio(b, elapsed[1], elapsed[0], "time-ratio")
-				reportRatio(b, written, 2*rows*rowBytes, "written/input")
-				b.ReportMetric(float64(stats[1].Chunks), "chunks")
 			})
 		}
 	}
+}
+
+func spillBesideMemory(b *testing.B, left, right operators.Source, on string, limit, times int64) {
+	var (
+		elapsed [2]time.Duration
+		stats   [2]join.Stats
+		written int64
+	)
+	for b.Loop() {
+		for i, limit := range []int64{0, limit} {
+			env, err := weft.NewEnv(weft.WithMemoryLimit(limit), weft.WithSpill(b.TempDir(), 0))
+			check(b, err)
+			start := time.Now()
+			j, err := join.New(left, right, join.Options{On: on, Build: join.BuildRight})
+			check(b, err)
+			check(b, operators.Drain(b.Context(), env, j, func(arrow.RecordBatch) error { return nil }))
+			elapsed[i], stats[i], written = elapsed[i]+time.Since(start), j.Stats(), env.Spill.Written()
+		}
+	}
+	if stats[0].OutputRows != stats[1].OutputRows || stats[1].Chunks < times {
+		b.Fatalf("in memory %+v, spilled %+v", stats[0], stats[1])
+	}
+	reportRatio(b, elapsed[1], elapsed[0], "time-ratio")
+	reportRatio(b, written, 2*times*limit, "written/input")
+	b.ReportMetric(float64(stats[1].Chunks), "chunks")
 }

@@ -46,18 +46,7 @@ func ints[T integer]() access {
 	return access{
 		bits: func(bytes []byte, i int) int64 { return int64(recast[T](bytes)[i]) },
 		bounds: func(bytes []byte, skip bitset.Set) (lane.Range, bool) {
-			lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-			if skip == nil {
-				for _, v := range recast[T](bytes) {
-					lo, hi = min(lo, int64(v)), max(hi, int64(v))
-				}
-			} else {
-				for i, v := range recast[T](bytes) {
-					if !skip.Has(i) {
-						lo, hi = min(lo, int64(v)), max(hi, int64(v))
-					}
-				}
-			}
+			lo, hi := intBounds(recast[T](bytes), skip)
 			if lo > hi {
 				return lane.Range{}, false
 			}
@@ -70,26 +59,45 @@ func floats[T float32 | float64]() access {
 	return access{
 		bits: func(bytes []byte, i int) int64 { return int64(math.Float64bits(float64(recast[T](bytes)[i]))) },
 		bounds: func(bytes []byte, skip bitset.Set) (lane.Range, bool) {
-			r := lane.Range{Min: math.Inf(1), Max: math.Inf(-1)}
-			for i, stored := range recast[T](bytes) {
-				if skip.Has(i) {
-					continue
-				}
-				v := float64(stored)
-				if v < r.Min {
-					r.Min = v
-				}
-				if v > r.Max {
-					r.Max = v
-				}
-				r.NaN = r.NaN || math.IsNaN(v)
-			}
+			r := floatBounds(recast[T](bytes), skip)
 			if r.Min > r.Max {
 				return lane.Range{NaN: r.NaN}, r.NaN
 			}
 			return r, true
 		},
 	}
+}
+
+func floatBounds[T float32 | float64](values []T, skip bitset.Set) lane.Range {
+	lo, hi, hasNaN := T(math.Inf(1)), T(math.Inf(-1)), false
+	for i, v := range values {
+		// Few values move a bound, and NaN fails every test.
+		if v >= lo && v <= hi || skip.Has(i) {
+			continue
+		}
+		if math.IsNaN(float64(v)) {
+			hasNaN = true
+		} else {
+			lo, hi = min(lo, v), max(hi, v)
+		}
+	}
+	return lane.Range{Min: float64(lo), Max: float64(hi), NaN: hasNaN}
+}
+
+func intBounds[T integer](values []T, skip bitset.Set) (lo, hi int64) {
+	lo, hi = math.MaxInt64, math.MinInt64
+	if skip == nil {
+		for _, v := range values {
+			lo, hi = min(lo, int64(v)), max(hi, int64(v))
+		}
+		return lo, hi
+	}
+	for i, v := range values {
+		if !skip.Has(i) {
+			lo, hi = min(lo, int64(v)), max(hi, int64(v))
+		}
+	}
+	return lo, hi
 }
 
 func (s numbers) reader(isUnsigned bool) func(int) expr.Value {

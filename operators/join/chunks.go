@@ -14,7 +14,7 @@ import (
 
 // joinChunks runs once both inputs have ended.
 func (s *spilled) joinChunks() error {
-	if err := s.routeWindows(s.takeWindow()); err != nil {
+	if err := s.routeWindows(s.probe); err != nil {
 		return err
 	}
 	for at := range s.partitions {

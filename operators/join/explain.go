@@ -138,7 +138,9 @@ func (s *spilled) explain(text *strings.Builder) error {
 			largest = p
 		}
 	}
-	if s.router == nil {
+	if s.hashes() {
+		fmt.Fprintf(text, ", spilled into %d partitions by the hash of the equal columns\n", used)
+	} else if s.router == nil {
 		text.WriteString(", spilled; each probe row meets every chunk\n")
 	} else {
 		fmt.Fprintf(text, ", spilled into %d partitions; probe rows are routed by their bounds\n", used)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/spillfile"
 	"github.com/weft/weft/operators/gather"
@@ -16,13 +17,19 @@ func (s *spilled) sorters() int {
 	return int(min(int64(s.threads), max(int64(s.budget.readers), s.chunkBytes/sorterBytes)))
 }
 
-// windowSize bounds the rows that one thread sorts into partitions at a time.
+// windowSize bounds the rows that one thread sorts into partitions at a time. Each partition's rows are picked
+// from all over the window, so it is only as large as it takes to make pieces of a fair size.
 func (s *spilled) windowSize() (bytes, rows int64) {
-	return min(s.chunkBytes/int64(s.sorters()+1), 64<<20), 1 << 20
+	const pieceBytes = 64 << 10
+	return min(s.chunkBytes/int64(s.sorters()+1), int64(len(s.partitions))*pieceBytes), 1 << 20
 }
 
 // partitionBuild ends the build side's input, and cuts it by its keys if their bounds can spare probe rows chunks.
 func (s *spilled) partitionBuild() (err error) {
+	if s.hashes() {
+		s.sample.free()
+		return s.routeWindows(s.build)
+	}
 	if s.env.Pool.Limit() > 0 {
 		// Others may have taken part of the pool since the run started.
 		s.chunkBytes = min(s.chunkBytes, max((s.env.Pool.Available()+s.sample.memory.Used())/3*2, MinMemory/8))
@@ -72,17 +79,22 @@ func (s *spilled) partitionWindow(pieces []spillfile.Piece) error {
 	if err != nil {
 		return err
 	}
+	return s.writeBuild(h.Table, lists)
+}
+
+// writeBuild adds to each partition its list of rows.
+func (s *spilled) writeBuild(table *gather.Table, lists [][]uint32) error {
 	g := gather.NewGatherer(s.env)
 	for to, rows := range lists {
-		if err := s.write(g, s.build, to, len(rows), part{h.Table, s.schemas[s.build].NumFields(), rows}); err != nil {
+		if err := s.write(g, s.build, to, len(rows), part{table, s.schemas[s.build].NumFields(), rows}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addProbe collects probe rows until there are enough to sort into partitions.
-func (s *spilled) addProbe(batch arrow.RecordBatch) error {
+// collect holds a side's rows until there are enough to sort into partitions.
+func (s *spilled) collect(side expr.Side, batch arrow.RecordBatch) error {
 	bytes := gather.BatchBytes(batch) + batch.NumRows()*(s.budget.probeRow+s.keyRow+16)
 	if err := s.probeMemory.Reserve(bytes); err != nil {
 		return err
@@ -91,23 +103,24 @@ func (s *spilled) addProbe(batch arrow.RecordBatch) error {
 	s.mu.Lock()
 	s.window, s.windowBytes = append(s.window, batch), s.windowBytes+bytes
 	most, _ := s.windowSize()
-	full := s.windowBytes >= most*int64(s.sortersEach()) || s.router == nil
+	full := s.windowBytes >= most*int64(s.sortersEach()) || s.router == nil && !s.hashes()
 	s.mu.Unlock()
 	if !full {
 		return nil
 	}
-	return s.routeWindows(s.takeWindow())
+	return s.routeWindows(side)
 }
 
 // sortersEach is how many threads sort what one reader has read. A low limit allows fewer readers than sorters.
 func (s *spilled) sortersEach() int { return s.sorters() / s.budget.readers }
 
-// routeWindows shares probe batches among threads, and then frees them.
-func (s *spilled) routeWindows(batches []arrow.RecordBatch, bytes int64) error {
+// routeWindows shares the collected batches among threads, and then frees them.
+func (s *spilled) routeWindows(side expr.Side) error {
+	batches, bytes := s.takeWindow()
 	defer s.probeMemory.Release(bytes)
 	defer releaseAll(batches)
 	n := min(len(batches), s.sortersEach())
-	return s.share(n, n, func(i int) error { return s.routeWindow(batches[i*len(batches)/n : (i+1)*len(batches)/n]) })
+	return s.share(n, n, func(i int) error { return s.routeWindow(side, batches[i*len(batches)/n:(i+1)*len(batches)/n]) })
 }
 
 func (s *spilled) takeWindow() (window []arrow.RecordBatch, bytes int64) {
@@ -117,18 +130,21 @@ func (s *spilled) takeWindow() (window []arrow.RecordBatch, bytes int64) {
 	return window, bytes
 }
 
-// routeWindow writes probe rows to the first partition that each must meet.
-func (s *spilled) routeWindow(window []arrow.RecordBatch) error {
-	side := keys.NewSide(s.hoisted, s.catalog, s.inputs[s.probe].Schema())
+// routeWindow writes build rows to their partition, and probe rows to the first that each must meet.
+func (s *spilled) routeWindow(of expr.Side, window []arrow.RecordBatch) error {
+	side := keys.NewSide(s.hoisted, s.catalog, s.inputs[of].Schema())
 	defer side.Table.Release()
 	for _, batch := range window {
-		k, err := keys.NewBatch(s.ctx, s.hoisted, s.probe, batch)
+		k, err := keys.NewBatch(s.ctx, s.hoisted, of, batch)
 		if err == nil {
 			err = side.Append(batch, k)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if of == s.build {
+		return s.writeBuild(side.Table, listsOf(s.byHash(of, side), len(s.partitions)))
 	}
 	if s.router != nil && s.distance != nil {
 		s.oriented.Do(func() { s.orient(side) })
@@ -147,8 +163,10 @@ func (s *spilled) routeWindow(window []arrow.RecordBatch) error {
 
 func (s *spilled) nextPartitions(side *keys.Side, from int, best []candidate) ([]int32, error) {
 	switch rows := side.Table.NumRows(); {
-	case from >= len(s.partitions)-1:
+	case from >= len(s.partitions)-1 || from > 0 && s.hashes():
 		return slices.Repeat([]int32{-1}, rows), nil
+	case s.hashes():
+		return s.byHash(s.probe, side), nil
 	case s.router == nil:
 		return make([]int32, rows), nil
 	}

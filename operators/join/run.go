@@ -106,7 +106,7 @@ func (r *run) readProbe(loaded <-chan struct{}) error {
 			return context.Cause(r.ctx)
 		}
 		if r.counts.addProbe(batch.NumRows(), r.buildRows.Load()); r.spilled != nil {
-			return r.spilled.addProbe(batch)
+			return r.spilled.collect(r.probe, batch)
 		}
 		p, err := r.newProbeBatch(r.held, batch.Schema(), batch)
 		if err != nil {

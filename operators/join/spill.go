@@ -19,6 +19,8 @@ import (
 // partitions in turn, a chunk at a time, and joins each as it would a whole build side. A probe row that has
 // another chunk to meet moves on to it, with what is known of the row so far; one that has none is final.
 // So nothing is kept in memory for each row, and no input is read twice.
+//
+// Where equal columns spread the rows evenly, both sides go straight to the partition of their hash instead.
 
 // spilled is a build side on disk, and the probe rows that wait for it.
 type spilled struct {
@@ -35,10 +37,12 @@ type spilled struct {
 	sample   sample
 	failures []*expr.Error // that probe rows carry, by number
 	window   []arrow.RecordBatch
-	// windowBytes of probe rows are in window, and reserved.
+	// windowBytes of rows are in window, and reserved.
 	windowBytes int64
 
-	router   *router // nil if every probe row must meet every chunk
+	// Without hashed keys or a router, every probe row must meet every chunk.
+	hashed   [2][]int
+	router   *router
 	oriented sync.Once
 	// The last partition has no build rows. Probe rows that can match nothing wait there, if they are output.
 	partitions []partition
@@ -73,6 +77,7 @@ func (r *run) startSpilling(cause error, keyRow int64) error {
 	}
 	s.sample.init(s)
 	r.spilled = s
+	s.tryHashing(h, cause)
 	defer r.freeHeld()
 	batches := make([]arrow.RecordBatch, len(h.Batches))
 	for i, k := range h.Batches {
@@ -120,6 +125,9 @@ func releaseAll[T interface{ Release() }](list []T) {
 func (s *spilled) addBuild(batch arrow.RecordBatch) error {
 	if s.ctx.Err() != nil {
 		return context.Cause(s.ctx)
+	}
+	if s.hashes() {
+		return s.collect(s.build, batch)
 	}
 	if s.distance != nil {
 		// Only one goroutine reads a nearest join's build side.
