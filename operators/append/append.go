@@ -156,10 +156,10 @@ func (a *Append) Open(ctx context.Context, env operators.Env, partition, partiti
 	case a.options.Ordered || partitions == 1:
 		return a.gather(ctx, env, true), nil
 	case env.Independent:
-		return &member{run: newRun(ctx, env, a.independentPlan(partition, takingPart)), role: leader}, nil
+		return &member{run: a.newRun(ctx, env, a.independentPlan(partition, takingPart)), role: leader}, nil
 	}
 	shared, err := a.runs.Join(ctx, partition, takingPart, func() *run {
-		return newRun(ctx, env, a.sharedPlan(takingPart))
+		return a.newRun(ctx, env, a.sharedPlan(takingPart))
 	})
 	if partition == 0 {
 		return &member{run: shared, role: leader}, err

@@ -57,10 +57,10 @@ func (a *Append) gather(ctx context.Context, env operators.Env, ordered bool) *g
 	g := &gathering{ordered: ordered, memory: env.Pool.Consumer("append")}
 	if ordered {
 		workers = min(workers, len(a.children)-1)
-		g.run, g.queues, g.budget = newRun(ctx, env, a.orderedPlan()), make([]queue, len(a.children)), aheadInOrder
+		g.run, g.queues, g.budget = a.newRun(ctx, env, a.orderedPlan()), make([]queue, len(a.children)), aheadInOrder
 		g.current = g.run.plan.takeChild(0)
 	} else {
-		g.run, g.queues, g.budget = newRun(ctx, env, a.sharedPlan(workers+1)), make([]queue, 1), int64(workers)*aheadPerWorker
+		g.run, g.queues, g.budget = a.newRun(ctx, env, a.sharedPlan(workers+1)), make([]queue, 1), int64(workers)*aheadPerWorker
 	}
 	if limit := env.Pool.Limit(); limit > 0 {
 		g.budget = min(g.budget, limit/8)
@@ -110,7 +110,7 @@ func (g *gathering) claimFor(m *member) *queue {
 func (g *gathering) work(m *member, q *queue) {
 	defer func() {
 		if q != nil {
-			g.run.cancel(errors.New("a worker of the append was ended by runtime.Goexit"))
+			g.run.cancel(errGoexit)
 		}
 		err := m.drop()
 		g.update(func() { g.closeErrors = errors.Join(g.closeErrors, err) })

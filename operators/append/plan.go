@@ -20,6 +20,7 @@ type task struct {
 	opening sync.Once
 	streams []operators.Stream // shorter than count if err is set
 	err     error
+	relabel bool // its schema is not quite the append's, which every batch must have
 }
 
 // role says which tasks a member of a run takes first.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/runs"
@@ -20,10 +21,14 @@ import (
 // left to claim it ends. So a host may pull partitions at once, in turns, or one after another.
 // The waits of a gather are in gather.go.
 
-var errClosed = fmt.Errorf("the append was closed before its end: %w", context.Canceled)
+var (
+	errClosed = fmt.Errorf("the append was closed before its end: %w", context.Canceled)
+	errGoexit = errors.New("a child of the append ended its goroutine with runtime.Goexit")
+)
 
 type run struct {
 	env    operators.Env
+	schema *arrow.Schema
 	ctx    context.Context
 	cancel context.CancelCauseFunc // its first cause is the run's error
 
@@ -32,10 +37,17 @@ type run struct {
 }
 
 // newRun keeps only the values of ctx, which belongs to one partition of a run that may outlive it.
-func newRun(ctx context.Context, env operators.Env, p plan) *run {
-	r := &run{env: env, plan: p}
-	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	return r
+func (a *Append) newRun(ctx context.Context, env operators.Env, p plan) *run {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	return &run{env: env, schema: a.Schema(), ctx: ctx, cancel: func(cause error) { cancel(failure(cause)) }, plan: p}
+}
+
+// failure keeps an error from passing for the end of the rows.
+func failure(err error) error {
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, err)
+	}
+	return err
 }
 
 // part is a claimed partition of a child.
@@ -47,7 +59,9 @@ type part struct {
 func (r *run) open(t *task) error {
 	t.opening.Do(func() {
 		ctx := runs.New(r.ctx)
+		t.err = errGoexit // stands only if the goroutine ends without returning
 		t.err = panics.Catch(func() error {
+			t.relabel = !t.Source.Schema().Equal(r.schema)
 			for i := range t.count {
 				stream, err := t.Source.Open(ctx, r.env, t.first+i, t.partitions)
 				if err != nil {
@@ -58,7 +72,7 @@ func (r *run) open(t *task) error {
 			return nil
 		})
 	})
-	return t.err
+	return failure(t.err)
 }
 
 // read returns the part's next batch that has rows, or io.EOF.
@@ -69,6 +83,10 @@ func (r *run) read(p *part) (batch arrow.RecordBatch, err error) {
 	for r.ctx.Err() == nil {
 		err = panics.Catch(func() (err error) {
 			batch, err = p.task.streams[p.number].Next(r.ctx)
+			if err == nil && p.task.relabel {
+				defer batch.Release()
+				batch = array.NewRecordBatch(r.schema, batch.Columns(), batch.NumRows())
+			}
 			return err
 		})
 		if err != nil {

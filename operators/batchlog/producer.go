@@ -16,6 +16,8 @@ import (
 	"github.com/weft/weft/operators/gather"
 )
 
+var errGoexit = errors.New("the body of a batch log was ended by runtime.Goexit")
+
 // producer is the goroutine that fills a part. Its methods need the lock unless they say otherwise, and may let go
 // of it for a while. After that the run may have failed, which leaves the log empty.
 type producer struct {
@@ -29,17 +31,18 @@ type producer struct {
 // produce is called without the lock.
 func (p *producer) produce(partition int) {
 	var stream operators.Stream
-	// This error stands only if the goroutine ends without returning.
-	err := errors.New("the body of a batch log was ended by runtime.Goexit")
+	// Each errGoexit stands only if the goroutine ends before it is replaced.
+	err := errGoexit
 	defer func() {
 		if err != nil {
 			p.locked(func() { p.fail(err) })
 		}
 		var closeErr error
+		defer p.locked(func() { p.finish(closeErr) })
 		if stream != nil {
+			closeErr = errGoexit
 			closeErr = panics.Catch(stream.Close)
 		}
-		p.locked(func() { p.finish(closeErr) })
 	}()
 	err = panics.Catch(func() error {
 		opened, err := p.source.Open(p.ctx, p.env, partition, len(p.parts))

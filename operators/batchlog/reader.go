@@ -65,7 +65,7 @@ func (r *reader) viewOf(l *layout) *view {
 func (r *reader) Next(ctx context.Context) (batch arrow.RecordBatch, err error) {
 	for batch == nil && err == nil {
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return nil, failure(context.Cause(ctx))
 		}
 		err = panics.Catch(func() error {
 			whole, l, err := r.take(ctx)
@@ -125,7 +125,7 @@ func (r *reader) read(c *cursor) (batch arrow.RecordBatch, l *layout, err error)
 	e, p, skipped := c.at, c.part, false
 	if err := p.seal(e); err != nil {
 		p.fail(err)
-		return nil, nil, err
+		return nil, nil, p.err
 	}
 	if l, batch = e.layout, e.batch; batch != nil {
 		batch.Retain()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"math"
 	"slices"
 	"sync"
@@ -134,13 +136,21 @@ func (r *run) fail(err error) {
 	if r.err != nil {
 		return
 	}
-	r.err = err
-	r.cancel(err)
+	r.err = failure(err)
+	r.cancel(r.err)
 	for _, p := range r.parts {
 		p.clear()
 		p.wakeReaders()
 		p.wake.Signal()
 	}
+}
+
+// failure keeps an error from passing for the end of the rows.
+func failure(err error) error {
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, err)
+	}
+	return err
 }
 
 // starved reports whether a reader is waiting for the body itself.
