@@ -4,10 +4,12 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/float16"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -112,7 +114,7 @@ func (l *Leaf) value(stored []byte) (v expr.Value, ok bool) {
 	case kind == expr.Float && 8*len(stored) == l.Type.Bits:
 		switch len(stored) {
 		case 2:
-			v.Float = float64(float16.FromLEBytes(stored).Float32())
+			v.Float = halfValue(stored)
 		case 4:
 			v.Float = float64(math.Float32frombits(binary.LittleEndian.Uint32(stored)))
 		default:
@@ -142,4 +144,10 @@ func (l *Leaf) value(stored []byte) (v expr.Value, ok bool) {
 		return bounds.Exact(n), kind == expr.Decimal && len(stored) <= 32
 	}
 	return v, false
+}
+
+// halfValue reads a float16 just as a row's is read. arrow-go's own conversion misreads subnormal numbers.
+func halfValue(stored []byte) float64 {
+	data := array.NewData(arrow.FixedWidthTypes.Float16, 1, []*memory.Buffer{nil, memory.NewBufferBytes(slices.Clone(stored))}, nil, 0, 0)
+	return keys.Values(array.NewFloat16Data(data))(0).Float
 }

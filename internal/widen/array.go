@@ -2,6 +2,7 @@ package widen
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -101,6 +102,14 @@ func ints[T ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32](add f
 	return func(v expr.Value) { add(T(v.Int)) }
 }
 
+// halfOf converts a value that a float16 holds. arrow-go's own conversion loses subnormal numbers.
+func halfOf(value float64) float16.Num {
+	if size := math.Abs(value); size < 0x1p-14 {
+		return float16.FromBits(uint16(math.Float64bits(value)>>63<<15) | uint16(size*0x1p24))
+	}
+	return float16.New(float32(value))
+}
+
 func appender(builder array.Builder) func(expr.Value) {
 	const dayMilliseconds = 86_400_000
 	switch b := builder.(type) {
@@ -140,7 +149,7 @@ func appender(builder array.Builder) func(expr.Value) {
 	case *array.Date64Builder:
 		return func(v expr.Value) { b.Append(arrow.Date64(v.Int * dayMilliseconds)) }
 	case *array.Float16Builder:
-		return func(v expr.Value) { b.Append(float16.New(float32(v.Float))) }
+		return func(v expr.Value) { b.Append(halfOf(v.Float)) }
 	case *array.Float32Builder:
 		return func(v expr.Value) { b.Append(float32(v.Float)) }
 	case *array.Float64Builder:
