@@ -167,6 +167,9 @@ func (c *flatColumn) nextPage(ctx context.Context, row int64) error {
 	switch h := &p.header; {
 	case indexedEnd >= 0 && (!h.isData() || c.end+int64(h.values) != indexedEnd), c.index != nil && indexedEnd < 0 && h.isData():
 		return damaged("the page at byte %d disagrees with the page index", p.bodyAt)
+	case h.kind == dictionaryPage && c.dictionary.bodyAt != 0:
+		// Indexes are checked against the header, which must stay that of the loaded values.
+		return errSecondDictionary
 	case h.kind == dictionaryPage:
 		// It is loaded with the first page that needs it, as the wanted rows may all be in plain pages.
 		c.dictionary.header, c.dictionary.bodyAt = *h, p.bodyAt

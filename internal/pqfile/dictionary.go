@@ -8,6 +8,8 @@ import (
 	"github.com/weft/weft/internal/move"
 )
 
+var errSecondDictionary = damaged("it has a second dictionary page")
+
 // dictionary is the values that a column's indexes stand for.
 type dictionary struct {
 	header pageHeader

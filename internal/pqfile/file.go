@@ -126,6 +126,9 @@ func (f *File) parse(ctx context.Context, footer []byte) (err error) {
 			return err
 		}
 	}
+	if stored := f.meta.KeyValueMetadata().FindValue("ARROW:schema"); stored != nil && !soundStoredSchema(*stored) {
+		return damaged("the Arrow schema in its footer is malformed")
+	}
 	properties := new(pqarrow.ArrowReadProperties)
 	if f.manifest, err = pqarrow.NewSchemaManifest(f.meta.Schema, f.meta.KeyValueMetadata(), properties); err != nil {
 		return err

@@ -42,7 +42,7 @@ func oneColumn(t *testing.T, dtype arrow.DataType, values string) *File {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: dtype, Nullable: true}}, nil)
 	table := array.NewTableFromSlice(schema, [][]arrow.Array{{must(column, err)}})
 	var data bytes.Buffer
-	if err := pqarrow.WriteTable(table, &data, 1000, nil, pqarrow.DefaultWriterProps()); err != nil {
+	if err := pqarrow.WriteTable(table, &data, 1000, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())); err != nil {
 		t.Fatal(err)
 	}
 	return must(Open(t.Context(), inMemory(data.Bytes())))

@@ -154,11 +154,14 @@ func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Arra
 	c.row += rows
 	bytes := int64(result.Data().SizeInBytes())
 	if result.DataType().ID() == arrow.DICTIONARY {
-		c.stepRows = c.budget.ArrayBytes / 8 // The dictionary's size does not grow with the rows.
+		c.stepRows = max(1, c.budget.ArrayBytes/8) // The dictionary's size does not grow with the rows.
 	} else {
 		c.stepRows = max(1, min(c.budget.ArrayBytes/(bytes/rows+1), 1<<16))
 	}
-	if err := c.delivered.atLeast(bytes * c.budget.Batches); err != nil {
+	if err = checkReferences(result); err == nil {
+		err = c.delivered.atLeast(bytes * c.budget.Batches)
+	}
+	if err != nil {
 		result.Release()
 		return nil, err
 	}

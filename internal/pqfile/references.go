@@ -1,0 +1,39 @@
+package pqfile
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// checkReferences refuses an array whose indexes or offsets lead outside it. arrow-go takes them from the file on
+// trust, and so do the kernels from here on. Its own validation would also go over each dictionary with every batch.
+func checkReferences(a arrow.Array) error {
+	switch a := a.(type) {
+	case array.ExtensionArray:
+		return checkReferences(a.Storage())
+	case *array.Dictionary:
+		checked, err := array.NewValidatedDictionaryArray(a.DataType().(*arrow.DictionaryType), a.Indices(), a.Dictionary())
+		if err != nil {
+			return damaged("a page refers to a value outside its dictionary of %d", a.Dictionary().Len())
+		}
+		checked.Release()
+	case *array.Struct:
+		for i := range a.NumField() {
+			if a.Field(i).Len() < a.Len() {
+				return errValuesEnd
+			}
+			if err := checkReferences(a.Field(i)); err != nil {
+				return err
+			}
+		}
+	case array.ListLike:
+		// Offsets are counted up from levels, so the last is the greatest.
+		if a.Len() > 0 {
+			if _, end := a.ValueOffsets(a.Len() - 1); end > int64(a.ListValues().Len()) {
+				return errValuesEnd
+			}
+		}
+		return checkReferences(a.ListValues())
+	}
+	return nil
+}
