@@ -21,7 +21,9 @@ func (f inputFlags) withSides(command *cobra.Command, paths []string, use sidesU
 		return f.withPipeTwice(command, use)
 	}
 	return f.with(command, paths, func(inputs []*input.Input) error {
-		return use(inputs[0], inputs[1], func(s *stats) { s.BytesRead = inputs[0].BytesRead() + inputs[1].BytesRead() })
+		return use(inputs[0], inputs[1], func(s *stats) {
+			s.BytesRead, s.Scan = inputs[0].BytesRead()+inputs[1].BytesRead(), input.ScanStats(inputs)
+		})
 	})
 }
 
@@ -45,6 +47,8 @@ func (f inputFlags) withPipeTwice(command *cobra.Command, use sidesUser) error {
 				return err
 			}
 		}
-		return use(scans[0], scans[1], func(s *stats) { s.BytesRead, s.BatchLog = inputs[0].BytesRead(), new(log.Stats()) })
+		return use(scans[0], scans[1], func(s *stats) {
+			s.BytesRead, s.Scan, s.BatchLog = inputs[0].BytesRead(), input.ScanStats(inputs), new(log.Stats())
+		})
 	})
 }

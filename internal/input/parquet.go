@@ -17,11 +17,16 @@ func (in *Input) setScan(s *scan.Scan) {
 }
 
 // ScanStats adds up the work on Parquet files. It returns nil if there are none.
-func (in *Input) ScanStats() (total *scan.Stats) {
+func (in *Input) ScanStats() *scan.Stats {
 	if in.scan != nil {
 		return new(in.scan.Stats())
 	}
-	for _, part := range in.parts {
+	return ScanStats(in.parts)
+}
+
+// ScanStats adds up the work on the Parquet files of several inputs. It returns nil if there are none.
+func ScanStats(inputs []*Input) (total *scan.Stats) {
+	for _, part := range inputs {
 		if s := part.ScanStats(); total == nil {
 			total = s
 		} else if s != nil {
