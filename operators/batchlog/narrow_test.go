@@ -58,3 +58,18 @@ func countRows(f *fixture, source operators.Source) int64 {
 	}
 	return rows.Load()
 }
+
+func TestAJoinThatFailsWhileBuildingEndsTheRun(t *testing.T) {
+	body := (&counter{Batches: 20, Rows: large}).Watch(t)
+	f := newFixture(t, body, 16<<20, batchlog.Options{})
+	f.env.Threads = 2
+	// The filter overflows in the first batch, before the join has opened its probe side.
+	build := f.scan("v * 9223372036854775807 > 0")
+	joined := must(join.New(f.scan(""), build, join.Options{On: "l.v = r.w", Build: join.BuildRight}))
+	if err := operators.Drain(f.Context(), f.env, joined, func(arrow.RecordBatch) error { return nil }); err == nil {
+		t.Fatal("the join did not fail")
+	}
+	if used := f.env.Pool.Used(); used != 0 {
+		t.Errorf("the log still holds %d bytes", used)
+	}
+}

@@ -96,10 +96,10 @@ func (r *run) readProbe(loaded <-chan struct{}) error {
 	source := r.inputs[r.probe]
 	// Independent partitions may not all have those, and must split one and the same source.
 	if len(r.bounded) > 0 && r.probePartitions <= 1 {
-		if <-loaded; r.ctx.Err() != nil {
-			return context.Cause(r.ctx)
+		// After a failure it is still opened and closed, since a source may wait for all of its readers.
+		if <-loaded; r.ctx.Err() == nil {
+			source = r.withinBuildBounds()
 		}
-		source = r.withinBuildBounds()
 	}
 	return r.read(r.probe, source, func(batch arrow.RecordBatch) error {
 		if <-loaded; r.ctx.Err() != nil {
