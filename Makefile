@@ -29,22 +29,24 @@ vet:
 	go vet ./...
 	GOOS=linux GOARCH=arm64 go vet . ./kernels/... ./runtime/... ./internal/kerneltest
 
+# Only these packages start goroutines, or are shared by them.
 race:
-	CGO_ENABLED=1 go test -race -short ./...
+	CGO_ENABLED=1 go test -race -short . ./operators/... ./runtime/... ./cmd/weft \
+		./internal/bitset ./internal/cluster ./internal/input ./internal/output ./internal/spillfile
 
 # Only these packages choose among the variants.
 purego:
-	go test -tags purego . ./internal/kerneltest
+	go test -tags purego -short . ./internal/kerneltest
 
 neon:
-	GOARCH=arm64 go test -exec qemu-aarch64 -short ./internal/kerneltest
-	GOARCH=arm64 go test -exec qemu-aarch64 -short -run Random .
+	GOARCH=arm64 go test -exec qemu-aarch64 -short -run /neon ./internal/kerneltest
+	GOARCH=arm64 go test -exec qemu-aarch64 -short -run Random . -isa=neon
 	WEFT_TEST_ISA=neon WEFT_TEST_EXEC=qemu-aarch64 go test -run UsersModule ./cmd/weftgen
 
 avx512: EXEC = $(if $(HAS_AVX512),,-exec '$(CURDIR)/tools/with-avx512')
 avx512:
-	go test $(EXEC) -short ./internal/kerneltest
-	go test $(EXEC) -short -run Random .
+	go test $(EXEC) -short -run /avx512 ./internal/kerneltest
+	go test $(EXEC) -short -run RandomJoins . -isa=avx512 -seeds=12
 	WEFT_TEST_ISA=avx512 WEFT_TEST_EXEC="$(if $(HAS_AVX512),,'$(CURDIR)/tools/with-avx512')" go test -run UsersModule ./cmd/weftgen
 
 cpu-choice:

@@ -27,6 +27,7 @@ var randomStrategies = []join.Strategy{join.Auto, join.NestedLoop, join.Indexed}
 
 var (
 	seeds     = flag.Uint64("seeds", 0, "how many random joins to try; the default takes some seconds")
+	onlyISA   = flag.String("isa", "", "the one variant to try, which must be available")
 	firstSeed = flag.Uint64("seed", 0, "the first seed of the random joins")
 )
 
@@ -75,7 +76,11 @@ func (r randomRun) String() string {
 // randomRuns has three join types for each variant, build side and strategy, and so each type at least once.
 // Each variant and strategy also has a nearest and a single join. They do not depend on which other variants the CPU has.
 func randomRuns(t *testing.T, seed uint64) (runs []randomRun) {
-	for _, isa := range weft.ISAs() {
+	isas := weft.ISAs()
+	if *onlyISA != "" {
+		isas = []string{*onlyISA}
+	}
+	for _, isa := range isas {
 		random := rand.New(rand.NewPCG(seed, uint64(isa[len(isa)-1])<<8|uint64(len(isa))))
 		types := random.Perm(len(reference.JoinTypes))
 		for i := range 2 * 3 * len(randomStrategies) {

@@ -54,7 +54,7 @@ func (b *Builder) define(class Class, t lane.Type, in *Instr) *Value {
 // pure defines a vector that depends on its operands alone, in the outermost scope that has them all.
 func (b *Builder) pure(t lane.Type, in *Instr) *Value {
 	home := b.top
-	key := fmt.Sprint(in.Kind, uint8(in.Op), in.Type, in.Imm, in.Bytes)
+	key := fmt.Sprintf("%d %d %d %d %x", in.Kind, in.Op, in.Type, in.Imm, in.Bytes)
 	for _, arg := range in.Args {
 		if arg.variable {
 			return b.define(Vector, t, in)
