@@ -13,6 +13,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/weft/weft/internal/keys"
 )
 
 // Column is the text of one array, which must outlive it.
@@ -138,7 +140,9 @@ func flat(values arrow.Array) (text appender, literal func(int) bool) {
 	case *array.Int64:
 		return func(dst []byte, row int) []byte { return strconv.AppendInt(dst, a.Value(row), 10) }, always
 	case *array.Float16:
-		return floats(func(row int) float64 { return float64(a.Value(row).Float32()) }, 32)
+		// arrow-go's own conversion misreads subnormal numbers.
+		value := keys.Values(a)
+		return floats(func(row int) float64 { return value(row).Float }, 32)
 	case *array.Float32:
 		return floats(func(row int) float64 { return float64(a.Value(row)) }, 32)
 	case *array.Float64:

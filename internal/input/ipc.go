@@ -24,7 +24,11 @@ func ipcOptions(disk *io.SectionReader) []ipc.Option {
 }
 
 func (in *Input) openArrowStream(stream *bufio.Reader, disk *io.SectionReader) error {
-	reader, err := ipc.NewReader(stream, ipcOptions(disk)...)
+	checked, err := withSoundSchema(stream)
+	if err != nil {
+		return err
+	}
+	reader, err := ipc.NewReader(checked, ipcOptions(disk)...)
 	if err != nil {
 		return err
 	}
@@ -45,6 +49,9 @@ func (in *Input) openArrowStream(stream *bufio.Reader, disk *io.SectionReader) e
 }
 
 func (in *Input) openArrowFile(disk *io.SectionReader) error {
+	if err := checkFooter(disk); err != nil {
+		return err
+	}
 	reader, err := ipc.NewFileReader(disk, ipcOptions(disk)...)
 	if err != nil {
 		return err

@@ -1,0 +1,35 @@
+package ipccheck
+
+import (
+	"bytes"
+	"encoding/binary"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+func TestASchemaCannotClaimWhatItLacks(t *testing.T) {
+	var stream bytes.Buffer
+	schema := arrow.NewSchema([]arrow.Field{{Name: "c", Type: arrow.ListOf(arrow.BinaryTypes.String)}}, nil)
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
+		t.Fatal(err)
+	}
+	data := stream.Bytes()
+	b := flatBuffer{data: data[8:], elementsLeft: 100}
+	fields, _ := b.vector(b.follow(b.slot(b.follow(0), 2)), 1)
+	field := b.follow(fields)
+	children, _ := b.vector(field, 5)
+	if !SoundMessage(data) {
+		t.Error("a sound schema was refused")
+	}
+	for harm, change := range map[string][2]uint32{
+		"many fields": {fields - 4, 1 << 28}, "many children": {children - 4, 1 << 28}, "its own child": {children, field - children},
+	} {
+		harmed := bytes.Clone(data)
+		binary.LittleEndian.PutUint32(harmed[8+change[0]:], change[1])
+		if SoundMessage(harmed) {
+			t.Errorf("%s: accepted", harm)
+		}
+	}
+}
