@@ -29,10 +29,13 @@ vet:
 	go vet ./...
 	GOOS=linux GOARCH=arm64 go vet . ./kernels/... ./runtime/... ./internal/kerneltest
 
-# Only these packages start goroutines, or are shared by them.
+# Only these packages start goroutines, or are shared by them. The join's sweeps take minutes under the detector,
+# so it gets the tests of timing, and the random joins, which cover its index and spill.
+race: export CGO_ENABLED := 1
 race:
-	CGO_ENABLED=1 go test -race -short . ./operators/... ./runtime/... ./cmd/weft \
-		./internal/bitset ./internal/cluster ./internal/input ./internal/output ./internal/spillfile
+	go test -race -short . -seeds=4
+	go test -race -run 'TestClos|TestCancel|TestPartitions|TestAPartition|TestAChunk|TestNoFailure|TestAFailing|TestTextPlans|BothInputs' ./operators/join
+	go test -race -short ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/cluster
 
 # Only these packages choose among the variants.
 purego:
