@@ -88,11 +88,12 @@ func (c *clusterer) partition(first, end, depth int, falling bool) {
 	}
 	// Groups are handed out many at a time, so that small ones are shared too.
 	const handful = 1 << 14
-	for first < end && c.ctx.Err() == nil {
+	for odd := false; first < end && c.ctx.Err() == nil; odd = !odd {
 		from, to := first, c.groupEnd(min(first+handful, end)-1, end, keys)
+		startsFalling := odd
 		c.fork(&c.group, to-from, func() {
 			// Groups rise and fall in turns, so that a tile with the end of one and the start of the next stays narrow.
-			for falling := false; from < to; falling = !falling {
+			for falling := startsFalling; from < to; falling = !falling {
 				next := c.groupEnd(from, to, keys)
 				c.partition(from, next, depth+1, falling)
 				from = next
