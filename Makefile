@@ -65,3 +65,5 @@ cross:
 
 generated:
 	tools/check-generated
+
+include $(wildcard mk/*.mk)
