@@ -17,6 +17,9 @@ type Dimensions struct {
 	Direct bool
 }
 
+// Any reports whether bounds can say anything of the predicate.
+func (d Dimensions) Any() bool { return len(d.Masks)+len(d.Equal)+len(d.Ordered) > 0 }
+
 // DimensionsOf finds the dimensions of a predicate, and of other masks and numbers that are bounded with it.
 func DimensionsOf(predicate *lane.Node, others ...*lane.Node) Dimensions {
 	var d Dimensions

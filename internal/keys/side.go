@@ -69,6 +69,13 @@ func (s *Side) Facts(facts []lower.Facts) {
 	}
 }
 
+// Within reports whether some facts hold for all rows.
+func (s *Side) Within(facts []lower.Facts) bool {
+	own := slices.Clone(facts)
+	s.Facts(own)
+	return slices.EqualFunc(facts, own, func(claimed, found lower.Facts) bool { return claimed.Union(found) == claimed })
+}
+
 // Read implements program.Source.
 func (s *Side) Read(leaf *lane.Node, first, n int, dst program.Array) {
 	if leaf.Type == lane.Mask {

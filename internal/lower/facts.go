@@ -38,6 +38,20 @@ func (h *Hoisted) AnyRows() []Facts {
 	return facts
 }
 
+// OrdinaryRows returns facts that hold for most data: it has no NULL, NaN or error, and sums do not overflow.
+func (h *Hoisted) OrdinaryRows() []Facts {
+	facts := h.AnyRows()
+	for i := range facts {
+		f := &facts[i]
+		if f.Nulls, f.Errors, f.Wide = false, false, false; f.Range == lane.AnyFloat {
+			f.Range = lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}
+		} else if !f.Unsigned {
+			f.Range = lane.Range{Lo: -1 << 61, Hi: 1<<61 - 1}
+		}
+	}
+	return facts
+}
+
 // Union is what holds for the rows of both.
 func (f Facts) Union(other Facts) Facts {
 	return Facts{

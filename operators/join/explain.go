@@ -105,7 +105,7 @@ func (r *run) explainStrategy(text *strings.Builder, p *probeBatch) {
 			fmt.Fprintf(text, "  clustered by %s\n", n.Format(r.hoisted.Name))
 		}
 	}
-	t := p.held.tryPruning(p)
+	t := r.makeWorker().tryPruning(p)
 	share := func(pairs int64) float64 { return 100 * min(1, float64(pairs)/float64(t.rows)/float64(p.held.rows)) }
 	fmt.Fprintf(text, "  for a sample of %d probe rows, bounds prune %.3f%% of the pairs, and %.3f%% match untested\n",
 		t.rows, 100-share(t.tested+t.whole), share(t.whole))

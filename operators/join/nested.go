@@ -34,13 +34,13 @@ type strip struct {
 func newStrips(rows int) *strips { return &strips{each: make([]strip, ceilDiv(rows, stripRows))} }
 
 // nestedLoopJob cuts all pairs into a grid of tasks.
-func (p *probeBatch) nestedLoopJob() *job {
+func (p *probeBatch) nestedLoopJob(mostNearestRows int) *job {
 	buildRows := p.held.rows
 	rowsEach := min(max(taskPairs/max(1, buildRows), minTaskRows), maxTaskRows, p.rows)
 	buildEach := ceilDiv(taskPairs/max(rowsEach, rowsWorthKeeping), stripRows) * stripRows
 	if p.plan.distance != nil {
 		// A row's best match is kept within its task.
-		rowsEach, buildEach = min(rowsEach, ceilDiv(p.rows, 4*p.held.run.threads)), max(1, buildRows)
+		rowsEach, buildEach = min(rowsEach, mostNearestRows), max(1, buildRows)
 	}
 	across := max(1, ceilDiv(buildRows, buildEach))
 	return &job{

@@ -81,9 +81,20 @@ func (r *run) queue(p *probeBatch) error {
 	if err := p.held.prepare(p); err != nil {
 		return err
 	}
-	j := p.nestedLoopJob()
+	// Several tasks for each thread keep them level.
+	j := r.jobOf(p, 4*r.threads)
+	room := min(int64(r.threads), r.budget.probe/p.bytes)
+	r.submit(j)
+	queued = true
+	return r.waitForJobs(int(room))
+}
+
+// jobOf cuts a batch that has its plan into tasks: at least so many, if it has the rows.
+func (r *run) jobOf(p *probeBatch, tasks int) *job {
+	rowsEach := ceilDiv(p.rows, tasks)
+	j := p.nestedLoopJob(rowsEach)
 	if p.pruning != nil {
-		j = p.indexedJob()
+		j = p.indexedJob(rowsEach)
 	}
 	if j.free = p.free; p.replay != nil {
 		j.last = p.replay.lastSteps()
@@ -98,8 +109,5 @@ func (r *run) queue(p *probeBatch) error {
 		})
 	}
 	r.counts.addBatch(p)
-	room := min(int64(r.threads), r.budget.probe/p.bytes)
-	r.submit(j)
-	queued = true
-	return r.waitForJobs(int(room))
+	return j
 }

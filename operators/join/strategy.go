@@ -76,7 +76,10 @@ func (h *held) prepare(p *probeBatch) error {
 		return nil
 	}
 	if due {
-		plan.prunesWell = h.tryPruning(p).cost(h, plan) < h.pairCost(plan)
+		if h.trier == nil {
+			h.trier = h.run.makeWorker()
+		}
+		plan.prunesWell = h.trier.tryPruning(p).pays(p)
 	}
 	if !plan.prunesWell {
 		p.pruning = nil
@@ -96,12 +99,11 @@ func (h *held) pairCost(p *plan) float64 {
 // bounds will prune, the index must cost under a tenth, since it may be for nothing.
 func (h *held) indexMayPay(p *plan) bool {
 	d := p.dimensions
-	dimensions := len(d.Equal) + len(d.Ordered)
-	if dimensions == 0 && len(d.Masks) == 0 {
+	if !d.Any() {
 		return false
 	}
 	probeRows, buildRows := float64(max(h.probeRows, h.seenRows)), float64(h.rows)
-	building := costOfIndexRow * buildRows * float64(min(max(1, dimensions), maxDimensions))
+	building := costOfIndexRow * buildRows * float64(min(max(1, len(d.Equal)+len(d.Ordered)), maxDimensions))
 	if !d.Direct {
 		building *= 10
 	}
@@ -197,19 +199,15 @@ func (x *index) newTileProgram(roots []*lane.Node) (t *tileProgram, err error) {
 // trial counts what the index does for a sample of probe rows, without testing any pair.
 type trial struct{ rows, tileVisits, tested, whole int64 }
 
-func (h *held) tryPruning(p *probeBatch) trial {
+func (w *worker) tryPruning(p *probeBatch) trial {
 	const stretches, stretchRows = 4, 16
 	var t trial
-	if h.trier == nil {
-		h.trier = h.run.makeWorker()
-	}
-	w := h.trier
 	for by := p.pruning; by != nil; by = by.next {
 		t.rows = 0
 		for first := 0; first < p.rows; first += max(stretchRows, ceilDiv(p.rows, stretches)) {
 			w.meet(p, by.branch, first, min(stretchRows, p.rows-first))
 			t.rows += int64(w.probeRows)
-			for w.walk.start(w, by, &t); w.step != nil && h.run.ctx.Err() == nil; {
+			for w.walk.start(w, by, &t); w.step != nil && w.run.ctx.Err() == nil; {
 				_ = w.step() // Only testing pairs can fail.
 			}
 		}
@@ -217,16 +215,17 @@ func (h *held) tryPruning(p *probeBatch) trial {
 	return t
 }
 
-// cost is that of the average pair, with the index.
-func (t trial) cost(h *held, p *plan) float64 {
+// pays reports whether the average pair costs less with the index.
+func (t trial) pays(batch *probeBatch) bool {
+	h, p := batch.held, batch.plan
 	if p.distance != nil && len(p.dimensions.Ordered) > 0 {
 		// The best match so far prunes far more than a trial without tests can show.
-		return 0
+		return true
 	}
 	total := float64(t.tileVisits)*(costOfTileVisit+cluster.Tile*p.pruning.open.Nanoseconds(h.run.env.Kernels)) +
 		float64(t.tested)*tileHandicap*h.pairCost(p)
 	if r := h.run; h.index.order != nil && r.options.Type.givesPairs() && len(r.layout.columns[r.build]) > 0 {
 		total += float64(t.whole) * costOfScatteredMatch
 	}
-	return total / float64(t.rows) / float64(h.rows)
+	return total/float64(t.rows)/float64(h.rows) < h.pairCost(p)
 }

@@ -16,8 +16,8 @@ const (
 )
 
 // indexedJob cuts a batch into tasks by its rows.
-func (p *probeBatch) indexedJob() *job {
-	rowsEach := min(indexedTaskRows, ceilDiv(p.rows, 4*p.held.run.threads))
+func (p *probeBatch) indexedJob(mostRows int) *job {
+	rowsEach := min(indexedTaskRows, mostRows)
 	var branches []*pruning
 	for by := p.pruning; by != nil; by = by.next {
 		branches = append(branches, by)

@@ -1,0 +1,22 @@
+package weft
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join"
+)
+
+// Prepare reads and indexes the right side of a join once, for many goroutines to probe with left rows of the given
+// schema, as a lookup service does. The right side must fit in memory. It may be released as soon as Prepare returns.
+// The join's type is Inner, Left, LeftSemi, LeftAnti or LeftMark. Close the result.
+func Prepare(ctx context.Context, right array.RecordReader, left *arrow.Schema, spec JoinOptions, options ...Option) (*join.Prepared, error) {
+	env, err := NewEnv(options...)
+	if err != nil {
+		return nil, err
+	}
+	return join.Prepare(ctx, env, left, operators.FromReader(right), spec)
+}
