@@ -10,6 +10,7 @@ type checker struct {
 	source
 	scope  Scope
 	folder Evaluator
+	listed int // the values that slices among the parameters have given
 }
 
 // seal completes a node that stands for the text at a span, and folds it if its operands are constants.
@@ -68,6 +69,8 @@ func (c *checker) checkForm(s *syntax) *Node {
 		return c.constant(s.span, boolType, truth(s.text == "TRUE"))
 	case formTyped:
 		return c.typedLiteral(s.span, s.text, s.target)
+	case formParameter:
+		return c.parameter(s.span, c.bound(s))
 	case formName:
 		column := c.column(s.span, s.names)
 		if column.Type.Kind == Null {
@@ -124,6 +127,9 @@ var binaryOps = map[string]Op{
 }
 
 func (c *checker) operator(s *syntax) *Node {
+	if s.text == "IN" {
+		return c.in(s)
+	}
 	at, args := s.span, c.checkAll(s.args)
 	switch s.text {
 	case "AND":
@@ -152,17 +158,23 @@ func (c *checker) operator(s *syntax) *Node {
 		return c.compare(at, OpLe, args[1], args[0])
 	case "BETWEEN":
 		return c.connect(at, OpAnd, c.compare(at, OpLe, args[1], args[0]), c.compare(at, OpLe, args[0], args[2]))
-	case "IN":
-		for i, item := range args[1:] {
-			args[i+1] = c.compare(item.span(), OpEq, args[0], item)
-		}
-		return c.connect(at, OpOr, args[1:]...)
 	case "LIKE":
 		return c.onText(at, "LIKE", OpLike, boolType, args)
 	case "&", "|", "<<", ">>":
 		return c.onBits(at, s.text, binaryOps[s.text], args)
 	}
 	return c.arithmetic(at, s.text, args[0], args[1])
+}
+
+func (c *checker) in(s *syntax) *Node {
+	subject := c.check(s.args[0])
+	var tests []*Node
+	for _, written := range s.args[1:] {
+		for _, item := range c.items(written) {
+			tests = append(tests, c.compare(item.span(), OpEq, subject, item))
+		}
+	}
+	return c.connect(s.span, OpOr, tests...)
 }
 
 func (c *checker) not(at span, n *Node) *Node {

@@ -27,6 +27,10 @@ const (
 type Scope struct {
 	Left, Right []Field
 	Functions   []*Function
+	// Parameters are the values of $name, by name. Each is nil, a bool, an integer, a float, a string, a []byte,
+	// a time.Time, a time.Duration, a *big.Int, a [Constant], or a pointer to one of those; nil is NULL.
+	// In IN ($name) it may also be a slice of them. Values are copied, and never read as part of the expression.
+	Parameters map[string]any
 }
 
 // Function is a host's function, called on vectors.

@@ -15,6 +15,7 @@ const (
 	tokenText             // a 'text'
 	tokenNumber
 	tokenSymbol
+	tokenParameter // a $name
 )
 
 type token struct {
@@ -56,6 +57,12 @@ func (s source) scan(offset int) token {
 		return s.scanQuoted(start, tokenQuoted)
 	case isDigit(rest[0]) || first == '.' && len(rest) > 1 && isDigit(rest[1]):
 		return s.scanNumber(start)
+	case first == '$':
+		name := rest[1 : 1+wordLength(rest[1:])]
+		if name == "" {
+			s.fail(span{start, start + 1}, "a parameter needs a name after its $")
+		}
+		return token{span: span{start, start + 1 + len(name)}, kind: tokenParameter, text: name}
 	case startsWord(first):
 		word := rest[:wordLength(rest)]
 		return token{span{start, start + len(word)}, tokenWord, word, strings.ToUpper(word)}

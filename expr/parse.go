@@ -10,17 +10,18 @@ import (
 type form uint8
 
 const (
-	formNumber   form = iota // text
-	formText                 // text
-	formKeyword              // text is NULL, TRUE or FALSE
-	formTyped                // text, read as target
-	formName                 // names
-	formCall                 // names[0], args
-	formCast                 // args[0], target
-	formCase                 // args: condition, value, ..., ELSE
-	formCaseOf               // the same after a first argument, which each WHEN is compared with
-	formSign                 // text is + or -
-	formOperator             // text, args
+	formNumber    form = iota // text
+	formText                  // text
+	formKeyword               // text is NULL, TRUE or FALSE
+	formTyped                 // text, read as target
+	formParameter             // text is its name
+	formName                  // names
+	formCall                  // names[0], args
+	formCast                  // args[0], target
+	formCase                  // args: condition, value, ..., ELSE
+	formCaseOf                // the same after a first argument, which each WHEN is compared with
+	formSign                  // text is + or -
+	formOperator              // text, args
 )
 
 // syntax is an expression as it was written.
@@ -239,6 +240,8 @@ func (p *parser) operand() *syntax {
 		return p.finish(start, syntax{form: formNumber, text: p.take().text})
 	case p.next.kind == tokenText:
 		return p.finish(start, syntax{form: formText, text: p.take().text})
+	case p.next.kind == tokenParameter:
+		return p.finish(start, syntax{form: formParameter, text: p.take().text})
 	case key == "NULL" || key == "TRUE" || key == "FALSE":
 		return p.finish(start, syntax{form: formKeyword, text: p.take().key})
 	case p.accept("-") || p.accept("+"):

@@ -45,7 +45,7 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 	j := &Join{options: options, inputs: [2]operators.Source{left, right}}
 	schemas := [2]*arrow.Schema{left.Schema(), right.Schema()}
 	scope := scopeOf(schemas)
-	scope.Functions = options.Functions
+	scope.Functions, scope.Parameters = options.Functions, options.Parameters
 	if options.Compiled != nil {
 		if err := checkDeclared(options.Compiled, scope); err != nil {
 			return nil, err
@@ -72,6 +72,9 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 			return nil, fmt.Errorf("the distance %s is %s; it must be a number, a time or a duration", distance, distance.Type)
 		}
 		j.distance = j.hoisted.Add(distance)
+	}
+	if err := expr.CheckUsed(options.Parameters, options.On, options.Nearest); err != nil {
+		return nil, err
 	}
 	j.narrowInputs()
 	return j, nil

@@ -14,6 +14,9 @@ import (
 type Options struct {
 	// On is the predicate, in SQL's syntax, with columns as l.name and r.name.
 	On string
+	// Parameters are the values of $name in On and Nearest, by name. [expr.Scope] lists the types that they may have.
+	// Each must be used. A value is never read as part of the expression, so it is safe for a user's text.
+	Parameters map[string]any
 	// Compiled is a predicate that weftgen generated, given in place of On.
 	Compiled *kernels.Predicate
 	// Functions are the host's own, which On may call. One that uses both sides is called only on the pairs
