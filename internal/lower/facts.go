@@ -2,6 +2,7 @@ package lower
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/lane"
@@ -60,17 +61,24 @@ func (f Facts) Union(other Facts) Facts {
 	}
 }
 
+var (
+	typeFloors   = []int64{0, math.MinInt8, math.MinInt16, math.MinInt32, math.MinInt64}
+	typeCeilings = []int64{math.MaxInt8, math.MaxUint8, math.MaxInt16, math.MaxUint16, math.MaxInt32, math.MaxUint32, math.MaxInt64}
+)
+
 // Grown is Union with room to spare: a range that grows, doubles. So data that drifts calls for few new plans.
-// A range keeps its sign where it can, since that makes division and uint64 cheaper.
+// A range keeps its sign and its integer type where it can, since cheaper and fused kernels depend on those.
 func (f Facts) Grown(other Facts) Facts {
 	grown := f.Union(other)
 	r, old := &grown.Range, f.Range
 	span, size := r.Span(), max(r.Max, -r.Min)
-	if floor := r.Lo >> 63 << 63; r.Lo < old.Lo {
+	if r.Lo < old.Lo {
+		floor := typeFloors[slices.IndexFunc(typeFloors, func(floor int64) bool { return floor <= r.Lo })]
 		r.Lo -= int64(min(span, uint64(r.Lo)-uint64(floor)))
 	}
 	if r.Hi > old.Hi {
-		r.Hi += int64(min(span, math.MaxInt64-uint64(r.Hi)))
+		ceiling := typeCeilings[slices.IndexFunc(typeCeilings, func(ceiling int64) bool { return ceiling >= r.Hi })]
+		r.Hi += int64(min(span, uint64(ceiling)-uint64(r.Hi)))
 	}
 	// A float's range matters only for its sign and for whether arithmetic stays finite, so it grows faster.
 	if size < math.MaxFloat32 {
