@@ -50,23 +50,43 @@ func (e *encoder) arrays(arrays []arrow.ArrayData) {
 	}
 }
 
+func (e *encoder) buffer(contents []byte) {
+	e.word(len(contents))
+	start := align(e.at)
+	if e.out != nil {
+		clear(e.out[e.at:start])
+		copy(e.out[start:], contents)
+	}
+	e.at, e.contents = start+int64(len(contents)), e.contents+int64(len(contents))
+}
+
+// plainValues returns the rows of an array of whole bytes that has no NULL. A slice of one is written without a copy.
+func plainValues(data arrow.ArrayData) (values []byte, isPlain bool) {
+	t, isFixed := data.DataType().(arrow.FixedWidthDataType)
+	if !isFixed || t.ID() == arrow.DICTIONARY || t.ID() == arrow.BOOL || data.NullN() != 0 || data.Buffers()[1] == nil {
+		return nil, false
+	}
+	width := t.BitWidth() / 8
+	return data.Buffers()[1].Bytes()[data.Offset()*width:][:data.Len()*width], true
+}
+
 func (e *encoder) array(data arrow.ArrayData) {
-	e.word(data.Len())
-	e.word(data.Offset())
-	e.word(data.NullN())
-	e.word(len(data.Buffers()))
+	if values, isPlain := plainValues(data); isPlain {
+		for _, word := range [...]int{data.Len(), 0, 0, 2, noBuffer} {
+			e.word(word)
+		}
+		e.buffer(values)
+		return
+	}
+	for _, word := range [...]int{data.Len(), data.Offset(), data.NullN(), len(data.Buffers())} {
+		e.word(word)
+	}
 	for _, buffer := range data.Buffers() {
 		if buffer == nil {
 			e.word(noBuffer)
-			continue
+		} else {
+			e.buffer(buffer.Bytes())
 		}
-		e.word(buffer.Len())
-		start := align(e.at)
-		if e.out != nil {
-			clear(e.out[e.at:start])
-			copy(e.out[start:], buffer.Bytes())
-		}
-		e.at, e.contents = start+int64(buffer.Len()), e.contents+int64(buffer.Len())
 	}
 	e.arrays(data.Children())
 	if storageType(data.DataType()).ID() == arrow.DICTIONARY {

@@ -1,6 +1,8 @@
 package join
 
 import (
+	"cmp"
+	"errors"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // MinMemory is the least memory with which a join starts. With that much it finishes, if it may spill
@@ -38,12 +41,11 @@ const (
 const fewProbeRows = 256
 
 func newBudget(j *Join, env operators.Env, threads int) budget {
-	b := budget{build: math.MaxInt64, probe: math.MaxInt64, slice: math.MaxInt64, readers: threads, probeRow: 8}
+	b := budget{build: math.MaxInt64, probe: math.MaxInt64, slice: math.MaxInt64, headroom: MinMemory, readers: threads, probeRow: 8}
 	if env.Pool.Limit() > 0 {
-		const readerBytes = 16 << 20
 		limit := max(env.Pool.Available(), MinMemory)
 		b.headroom = limit / 4
-		b.readers = int(min(int64(threads), max(1, limit/readerBytes)))
+		b.readers = readersWithin(limit, threads)
 		b.probe, b.slice = limit/16, limit/16/int64(b.readers)
 		if env.Spill != nil {
 			b.build = limit / 2
@@ -70,12 +72,17 @@ func newBudget(j *Join, env operators.Env, threads int) budget {
 	return b
 }
 
+func readersWithin(limit int64, threads int) int {
+	const readerBytes = 16 << 20
+	return int(min(int64(threads), max(1, limit/readerBytes)))
+}
+
 func (j *Join) mayIndex() bool {
 	rows, known := estimateRows(j.inputs[j.probe])
 	return j.options.Strategy == Indexed || j.options.Strategy == Auto && (!known || rows > fewProbeRows)
 }
 
-func (b budget) sliceRows(build bool, batch arrow.RecordBatch) int64 {
+func (b *budget) sliceRows(build bool, batch arrow.RecordBatch) int64 {
 	most, extra := int64(maxProbeRows), b.probeRow
 	if build {
 		most, extra = maxBuildRows, b.indexRow
@@ -89,7 +96,7 @@ func (b budget) sliceRows(build bool, batch arrow.RecordBatch) int64 {
 }
 
 // rowExtra is the memory that a side's row takes beside its columns and keys.
-func (b budget) rowExtra(j *Join, side expr.Side) int64 {
+func (b *budget) rowExtra(j *Join, side expr.Side) int64 {
 	if side == j.build {
 		return b.indexRow + 1
 	}
@@ -98,10 +105,17 @@ func (b budget) rowExtra(j *Join, side expr.Side) int64 {
 
 // reserveScratch covers the workers' tiles and lists of rows.
 func (r *run) reserveScratch() error {
-	if err := r.scratchMemory.Reserve(MinMemory); err != nil {
+	if err := r.scratchMemory.Check(MinMemory); err != nil {
 		return err
 	}
-	r.scratchMemory.Release(MinMemory)
 	const workerBytes = 1 << 20
-	return r.scratchMemory.Reserve(min(int64(r.threads)*workerBytes, r.budget.probe))
+	bytes := min(int64(r.threads)*workerBytes, r.budget.probe)
+	// Under a host's small budget, batches are small, and so is the scratch that they touch.
+	for bytes > MinMemory/16 {
+		if err := r.scratchMemory.Check(4 * bytes); !errors.Is(err, pool.ErrExhausted) {
+			return cmp.Or(err, r.scratchMemory.Reserve(bytes))
+		}
+		bytes /= 8
+	}
+	return r.scratchMemory.Reserve(bytes)
 }

@@ -148,30 +148,23 @@ func (s *spilled) forward(g *gather.Gatherer, y *replay, next []int32) error {
 		}
 		defer states.Release()
 	}
-	write := func(to int, rows []uint32, match ...part) error {
+	write := func(rows []uint32, match ...part) error {
 		parts := []part{{y.Table, own, rows}}
 		if states != nil {
 			parts = append(parts, part{states, len(fields), rows})
 		}
-		return s.write(g, s.probe, to, len(rows), append(parts, match...)...)
+		return s.write(g, s.probe, rows, next, append(parts, match...)...)
 	}
-	for to, rows := range listsOf(next, len(s.partitions)) {
-		var err error
-		switch {
-		case len(rows) == 0:
-		case s.distance == nil:
-			err = write(to, rows)
-		case y.best == nil:
-			err = write(to, rows, part{gather.NewTable(s.schemas[s.build]), buildColumns, nil})
-		default:
-			fresh, kept := y.winners(rows, false), y.winners(rows, true)
-			if err = write(to, fresh.probes, part{y.held.Table, buildColumns, fresh.builds}); err == nil {
-				err = write(to, kept.probes, part{y.brought, buildColumns, kept.builds})
-			}
-		}
-		if err != nil {
-			return err
-		}
+	rows := s.byPartition(next)
+	switch {
+	case s.distance == nil:
+		return write(rows)
+	case y.best == nil:
+		return write(rows, part{gather.NewTable(s.schemas[s.build]), buildColumns, nil})
 	}
-	return nil
+	fresh, kept := y.winners(rows, false), y.winners(rows, true)
+	if err := write(fresh.probes, part{y.held.Table, buildColumns, fresh.builds}); err != nil {
+		return err
+	}
+	return write(kept.probes, part{y.brought, buildColumns, kept.builds})
 }

@@ -45,7 +45,7 @@ func (s *spilled) joinChunk(at int) error {
 		s.held.probeRows += int64(piece.Rows)
 	}
 	groups := s.groups(s.probe, waiting, min(s.budget.slice, s.chunkBytes/8), maxProbeRows)
-	err := s.share(len(groups), s.budget.readers, func(i int) error { return s.queueReplay(groups[i], at, len(p.pieces[s.build]) > 0) })
+	err := s.share(len(groups), s.replayers, func(i int) error { return s.queueReplay(groups[i], at, len(p.pieces[s.build]) > 0) })
 	if err == nil {
 		err = s.endHeld()
 	}

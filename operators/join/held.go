@@ -45,8 +45,17 @@ func (h *held) free() {
 }
 
 // reserveSpare reserves memory that the join can do without, if that leaves enough for probe and output batches.
-func (h *held) reserveSpare(bytes int64) bool {
-	return h.hasRoom(bytes) && h.memory.Reserve(bytes) == nil
+func (h *held) reserveSpare(bytes int64) (granted bool, err error) {
+	if !h.hasRoom(bytes) {
+		return false, nil
+	}
+	if err = h.memory.Check(bytes + h.run.budget.headroom); err == nil {
+		err = h.memory.Reserve(bytes)
+	}
+	if errors.Is(err, pool.ErrExhausted) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (h *held) hasRoom(bytes int64) bool {
@@ -122,9 +131,11 @@ func (h *held) add(batch arrow.RecordBatch, k *keys.Batch) error {
 func (h *held) complete() (err error) {
 	r := h.run
 	h.rows = h.Table.NumRows()
-	if r.env.Spill != nil && r.env.Pool.Available() < int64(h.rows)*r.budget.indexRow+r.budget.headroom/2 && h.rows > 0 && r.spilled == nil {
-		// Others in the pool have left too little for an index and for the probe side.
-		return errOverBudget
+	if r.env.Spill != nil && h.rows > 0 && r.spilled == nil {
+		// Others in the pool, or the host, may have left too little for an index and for the probe side.
+		if err := h.memory.Check(int64(h.rows)*r.budget.indexRow + r.budget.headroom/2); err != nil {
+			return err
+		}
 	}
 	if h.orders, err = h.Orders(r.ctx, h.memory.Reserve); err != nil {
 		return err

@@ -210,27 +210,39 @@ func TestAnotherConsumerMayTakeHalfDuringTheRun(t *testing.T) {
 
 func TestAHostsBudgetMakesTheJoinSpill(t *testing.T) {
 	r, s := newRig(t), shapes()[0]
-	s.rows, s.rowsEach = 12_000, 100
-	schema, batches := s.batches(r, 0)
-	left, right := operators.FromBatches(schema, batches[:5]...), operators.FromBatches(schema, batches...)
-	options := join.Options{On: s.on, Type: join.Full, Select: "l.id, r.id", Build: join.BuildRight}
-	want, err := r.collect(t.Context(), r.join(left, right, options))
-	r.must(err)
-	var used atomic.Int64
-	hosted := r.onEnv(weft.WithThreads(1), weft.WithMemoryHooks(pool.Hooks{
-		Reserve: func(_ string, bytes int64) error {
-			if used.Add(bytes) > 2<<20 {
-				used.Add(-bytes)
-				return errors.New("over the host's budget")
+	for i, rowsEach := range []int{100, 6000} {
+		s.rows, s.rowsEach = 6000, rowsEach
+		schema, batches := s.batches(r, 0)
+		side := operators.FromBatches(schema, batches...)
+		options := join.Options{On: s.on, Type: join.Full, Select: "l.id, r.payload", Build: join.BuildRight}
+		want, err := r.collect(t.Context(), r.join(side, side, options))
+		r.must(err)
+		// The budgets pass the one at which the build side just fits, and leaves next to nothing.
+		spills := map[bool]bool{}
+		for n, budget := i, int64(2*join.MinMemory); budget < 3<<20; n, budget = n+1, budget+budget/12 {
+			var used atomic.Int64
+			hosted := r.onEnv(weft.WithThreads(1+n%2*7), weft.WithMemoryHooks(pool.Hooks{
+				Reserve: func(_ string, bytes int64) error {
+					for {
+						if before := used.Load(); before+bytes > budget {
+							return errors.New("over the host's budget")
+						} else if used.CompareAndSwap(before, before+bytes) {
+							return nil
+						}
+					}
+				},
+				Release: func(_ string, bytes int64) { used.Add(-bytes) },
+			}))
+			got, err := hosted.collect(t.Context(), r.join(side, side, options))
+			if err != nil {
+				t.Fatalf("batches of %d rows, %d threads, %d bytes: %v", rowsEach, hosted.env.Threads, budget, err)
 			}
-			return nil
-		},
-		Release: func(_ string, bytes int64) { used.Add(-bytes) },
-	}))
-	got, err := hosted.collect(t.Context(), r.join(left, right, options))
-	r.must(err)
-	if r.sameRows(options, got, want); hosted.env.Spill.Written() == 0 {
-		t.Error("nothing was spilled")
+			r.sameRows(budget, got, want)
+			spills[hosted.env.Spill.Written() > 0] = true
+		}
+		if len(spills) != 2 {
+			t.Errorf("the budgets did not span the point of spilling: %v", spills)
+		}
 	}
 }
 

@@ -80,6 +80,9 @@ func (l *nestedLoop) nextTile() error {
 		l.endTests(true)
 		return nil
 	}
+	if err := l.bindStrips(); err != nil {
+		return err
+	}
 	rows := l.active[l.done:min(len(l.active), l.done+len(l.starts))]
 	t := tile{rows: rows, starts: l.starts[:len(rows)], base: l.stripFirst, lanes: l.lanes}
 	err := l.test(&t)
@@ -98,20 +101,13 @@ func (l *nestedLoop) startBuildRows() bool {
 		if l.lanes = min(l.tester.TileLanes(), (l.end-l.first+63)&^63); l.buildRowsSettled() {
 			continue
 		}
-		if first := l.first / stripRows * stripRows; first != l.stripFirst {
-			l.stripFirst = first
-			l.bindStrip(l.tester, l.plan.strips, &l.scratch[0])
-			if l.plan.distance != nil {
-				l.bindStrip(l.nearest.tester, l.plan.distance.strips, &l.scratch[1])
-			}
-		}
 		pairs := tilePairs
 		if l.plan.distance != nil {
 			pairs = program.MaxLanes // each has a distance of 8 bytes
 		}
 		l.starts = l.starts[:0]
 		for range min(len(l.active), program.MaxRows, pairs/l.lanes) {
-			l.starts = append(l.starts, uint32(l.first-l.stripFirst))
+			l.starts = append(l.starts, uint32(l.first%stripRows))
 		}
 		return true
 	}
@@ -131,25 +127,41 @@ func (l *nestedLoop) buildRowsSettled() bool {
 	return true
 }
 
-func (l *nestedLoop) bindStrip(t *tester, cache *strips, scratch *[]program.Array) {
-	t.Bind(l.stripLanes(t.build, &cache.each[l.stripFirst/stripRows], scratch), t.scalars)
+// bindStrips gives the testers the lanes of the strip that has the current build rows.
+func (l *nestedLoop) bindStrips() error {
+	first := l.first / stripRows * stripRows
+	if first == l.stripFirst {
+		return nil
+	}
+	l.stripFirst = first
+	if err := l.bindStrip(l.tester, l.plan.strips, &l.scratch[0]); err != nil || l.plan.distance == nil {
+		return err
+	}
+	return l.bindStrip(l.nearest.tester, l.plan.distance.strips, &l.scratch[1])
 }
 
-func (l *nestedLoop) stripLanes(hoister *program.Hoister, s *strip, scratch *[]program.Array) []program.Array {
-	rows := min(stripRows, l.held.rows-l.stripFirst)
+func (l *nestedLoop) bindStrip(t *tester, cache *strips, scratch *[]program.Array) (err error) {
+	s, rows := &cache.each[l.stripFirst/stripRows], min(stripRows, l.held.rows-l.stripFirst)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.arrays != nil {
-		return s.arrays
+		t.Bind(s.arrays, t.scalars)
+		return nil
 	}
-	keep := (s.used || l.batch.rows >= rowsWorthKeeping) && l.held.reserveSpare(hoister.Bytes(rows))
-	arrays := scratch
+	keep := s.used || l.batch.rows >= rowsWorthKeeping
 	if s.used = true; keep {
+		if keep, err = l.held.reserveSpare(t.build.Bytes(rows)); err != nil {
+			return err
+		}
+	}
+	arrays := scratch
+	if keep {
 		arrays = new([]program.Array)
 	}
-	*arrays = hoister.Arrays(*arrays, rows)
-	if hoister.Run(l.held.Side, l.stripFirst, rows, *arrays, 0); keep {
+	*arrays = t.build.Arrays(*arrays, rows)
+	if t.build.Run(l.held.Side, l.stripFirst, rows, *arrays, 0); keep {
 		s.arrays = *arrays
 	}
-	return *arrays
+	t.Bind(*arrays, t.scalars)
+	return nil
 }

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,10 +11,14 @@ import (
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // maxBatchBytes caps an output batch, unless a single row is larger.
 const maxBatchBytes = 16 << 20
+
+// outputInScratch bytes count as part of a worker's scratch, so that a full pool does not stop the work that frees it.
+const outputInScratch = 4 << 10
 
 // output collects row numbers, and gathers batches from them.
 type output struct {
@@ -45,6 +50,23 @@ func (o *output) init(r *run) {
 
 // outputBytes is the most that one thread gathers at once.
 func (r *run) outputBytes() int64 { return min(maxBatchBytes, r.budget.probe/int64(r.threads)) }
+
+// reserveOutput reserves for as many rows as fit allows, or for fewer if the pool refuses.
+func (r *run) reserveOutput(fit func(from, to int, maxBytes int64) (int, int64, error), from, to int, maxBytes int64) (int, int64, error) {
+	for {
+		end, bytes, err := fit(from, to, maxBytes)
+		if err != nil {
+			return 0, 0, err
+		}
+		switch err = r.outputMemory.Reserve(bytes); {
+		case errors.Is(err, pool.ErrExhausted) && bytes <= outputInScratch:
+			return end, 0, nil
+		case !errors.Is(err, pool.ErrExhausted) || end-from <= 1:
+			return end, bytes, err
+		}
+		to = from + (end-from)/2
+	}
+}
 
 // addLone lists rows of one side, with NULLs for the other.
 func (o *output) addLone(side expr.Side, table *gather.Table, m *marks, first int, chosen bitset.Set) {
@@ -79,10 +101,7 @@ func (o *output) next() (arrow.RecordBatch, error) {
 	from, listed := o.given, o.rows[0].Len()
 	// Batches of equal size leave no sliver at the end.
 	to := from + ceilDiv(listed-from, ceilDiv(listed-from, o.batchRows))
-	to, bytes, err := o.fit(from, to)
-	if err == nil {
-		err = o.run.outputMemory.Reserve(bytes)
-	}
+	to, bytes, err := o.run.reserveOutput(o.fit, from, to, o.maxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -102,12 +121,12 @@ func (o *output) next() (arrow.RecordBatch, error) {
 }
 
 // fit shortens a batch to what the cap in bytes and the columns' types allow.
-func (o *output) fit(from, to int) (_ int, bytes int64, err error) {
+func (o *output) fit(from, to int, maxBytes int64) (_ int, bytes int64, err error) {
 	for side, columns := range o.columns {
 		if len(columns) == 0 {
 			continue
 		}
-		end, size, err := o.gatherer.Fit(o.tables[side], columns, &o.rows[side], from, to, o.maxBytes/2)
+		end, size, err := o.gatherer.Fit(o.tables[side], columns, &o.rows[side], from, to, maxBytes/2)
 		if err != nil {
 			return 0, 0, err
 		}

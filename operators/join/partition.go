@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -9,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/spillfile"
 	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // sorters is the number of threads that sort rows into partitions. In little memory, more would write tiny pieces.
@@ -75,28 +77,33 @@ func (s *spilled) partitionWindow(pieces []spillfile.Piece) error {
 	if err := h.memory.Reserve(int64(h.Table.NumRows()) * s.budget.indexRow); err != nil {
 		return err
 	}
-	lists, err := s.router.place(h.Side)
+	partitionOf, err := s.router.place(h.Side)
 	if err != nil {
 		return err
 	}
-	return s.writeBuild(h.Table, lists)
+	return s.writeBuild(h.Table, partitionOf)
 }
 
-// writeBuild adds to each partition its list of rows.
-func (s *spilled) writeBuild(table *gather.Table, lists [][]uint32) error {
-	g := gather.NewGatherer(s.env)
-	for to, rows := range lists {
-		if err := s.write(g, s.build, to, len(rows), part{table, s.schemas[s.build].NumFields(), rows}); err != nil {
-			return err
-		}
-	}
-	return nil
+func (s *spilled) writeBuild(table *gather.Table, partitionOf []int32) error {
+	rows := s.byPartition(partitionOf)
+	return s.write(gather.NewGatherer(s.env), s.build, rows, partitionOf, part{table, s.schemas[s.build].NumFields(), rows})
 }
 
 // collect holds a side's rows until there are enough to sort into partitions.
 func (s *spilled) collect(side expr.Side, batch arrow.RecordBatch) error {
 	bytes := gather.BatchBytes(batch) + batch.NumRows()*(s.budget.probeRow+s.keyRow+16)
-	if err := s.probeMemory.Reserve(bytes); err != nil {
+	// A host's hook may grant less than the slices were cut for.
+	if bytes > s.chunkBytes/int64(2*s.budget.readers) && batch.NumRows() > 1 {
+		return inHalves(batch, func(half arrow.RecordBatch) error { return s.collect(side, half) })
+	}
+	err := s.probeMemory.Reserve(bytes)
+	if errors.Is(err, pool.ErrExhausted) {
+		if err := s.routeWindows(side); err != nil {
+			return err
+		}
+		err = s.probeMemory.Reserve(bytes)
+	}
+	if err != nil {
 		return err
 	}
 	batch.Retain()
@@ -144,7 +151,7 @@ func (s *spilled) routeWindow(of expr.Side, window []arrow.RecordBatch) error {
 		}
 	}
 	if of == s.build {
-		return s.writeBuild(side.Table, listsOf(s.byHash(of, side), len(s.partitions)))
+		return s.writeBuild(side.Table, s.byHash(of, side))
 	}
 	if s.router != nil && s.distance != nil {
 		s.oriented.Do(func() { s.orient(side) })

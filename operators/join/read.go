@@ -80,6 +80,14 @@ func (r *run) cut(side expr.Side, batch arrow.RecordBatch, most int64, use func(
 	return context.Cause(r.ctx)
 }
 
+func inHalves(batch arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
+	middle := batch.NumRows() / 2
+	if err := useAndRelease(batch.NewSlice(0, middle), use); err != nil {
+		return err
+	}
+	return useAndRelease(batch.NewSlice(middle, batch.NumRows()), use)
+}
+
 func useAndRelease(batch arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
 	defer batch.Release()
 	return use(batch)

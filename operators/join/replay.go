@@ -51,7 +51,12 @@ func (s *spilled) queueReplay(pieces []spillfile.Piece, partition int, more bool
 		}
 		batches = append(batches, batch)
 	}
-	s.freePieces(s.probe, pieces)
+	if more && len(s.carriedFields()) == 0 {
+		// Rows that carry nothing meet the next chunk as they are.
+		s.partitions[partition].add(s.probe, pieces)
+	} else {
+		s.freePieces(s.probe, pieces)
+	}
 	p, err := s.newProbeBatch(s.held, s.schemas[s.probe], batches...)
 	if err != nil {
 		return err
@@ -66,6 +71,9 @@ func (s *spilled) queueReplay(pieces []spillfile.Piece, partition int, more bool
 
 // lastSteps follow the tests: they send rows on, and in a nearest join output those that are final.
 func (y *replay) lastSteps() []func(*worker) error {
+	if y.more && len(y.spilled.carriedFields()) == 0 {
+		return nil
+	}
 	steps := []func(*worker) error{y.moveOn}
 	if y.best != nil {
 		steps = append(steps, y.giveNearest(y.held.Table, false), y.giveNearest(y.brought, true))
@@ -78,11 +86,11 @@ func (y *replay) moveOn(w *worker) (err error) {
 	if y.best != nil {
 		y.settleTies()
 	}
-	next := slices.Repeat([]int32{int32(y.partition)}, y.rows)
-	if !y.more {
-		if next, err = s.nextPartitions(y.Side, y.partition+1, y.best); err != nil {
-			return err
-		}
+	var next []int32
+	if y.more {
+		next = slices.Repeat([]int32{int32(y.partition)}, y.rows)
+	} else if next, err = s.nextPartitions(y.Side, y.partition+1, y.best); err != nil {
+		return err
 	}
 	y.final = bitset.New(y.rows)
 	for row, to := range next {

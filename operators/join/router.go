@@ -125,8 +125,8 @@ func (t *router) dimensionsOf(arrays []program.Array, rows int) (kinds []uint64,
 	return kinds, numbers
 }
 
-// place lists the build rows that belong to each partition, and widens the partitions' bounds to hold them.
-func (t *router) place(side *keys.Side) ([][]uint32, error) {
+// place finds the partition of each build row, and widens the partitions' bounds to hold them.
+func (t *router) place(side *keys.Side) ([]int32, error) {
 	rows := side.Table.NumRows()
 	side = side.Recoded(t.orders)
 	destinations, hoister := make([]int32, rows), t.values.NewHoister()
@@ -142,7 +142,7 @@ func (t *router) place(side *keys.Side) ([][]uint32, error) {
 		t.splitter.Place(kinds, numbers, places)
 		t.widen(arrays, places)
 	}
-	return listsOf(destinations, t.partitions), nil
+	return destinations, nil
 }
 
 func (t *router) widen(arrays []program.Array, places []int32) {

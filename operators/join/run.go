@@ -2,6 +2,7 @@ package join
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -108,12 +109,19 @@ func (r *run) readProbe(loaded <-chan struct{}) error {
 		if r.counts.addProbe(batch.NumRows(), r.buildRows.Load()); r.spilled != nil {
 			return r.spilled.collect(r.probe, batch)
 		}
-		p, err := r.newProbeBatch(r.held, batch.Schema(), batch)
-		if err != nil {
-			return err
-		}
-		return r.queue(p)
+		return r.probeHeld(batch)
 	})
+}
+
+func (r *run) probeHeld(batch arrow.RecordBatch) error {
+	p, err := r.newProbeBatch(r.held, batch.Schema(), batch)
+	if errors.Is(err, pool.ErrExhausted) && batch.NumRows() > 1 {
+		return inHalves(batch, r.probeHeld)
+	}
+	if err != nil {
+		return err
+	}
+	return r.queue(p)
 }
 
 // endHeld waits until every probe row has met the build rows in memory, and then gives those that stand alone.

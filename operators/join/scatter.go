@@ -2,13 +2,13 @@ package join
 
 import (
 	"context"
+	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/operators/gather"
-	"github.com/weft/weft/runtime/pool"
 )
 
 // part is the leading columns of some rows of a table. Without a list of rows, they are NULL.
@@ -18,7 +18,7 @@ type part struct {
 	rows    []uint32
 }
 
-// assemble gathers parts side by side, and passes use batches of at most maxBytes for each part.
+// assemble gathers parts side by side, and passes use batches of a bounded size.
 func (s *spilled) assemble(g *gather.Gatherer, schema *arrow.Schema, count int, parts []part, use func(arrow.RecordBatch) error) error {
 	lists, columns := make([]gather.Rows, len(parts)), make([]int, schema.NumFields())
 	for i := range columns {
@@ -29,20 +29,26 @@ func (s *spilled) assemble(g *gather.Gatherer, schema *arrow.Schema, count int, 
 			lists[i].AppendNulls(count)
 		}
 	}
-	maxBytes := min(s.outputBytes(), s.chunkBytes/8) / int64(len(parts))
+	fit := func(from, to int, maxBytes int64) (_ int, bytes int64, err error) {
+		for i, p := range parts {
+			end, size, err := g.Fit(p.table, columns[:p.columns], &lists[i], from, to, maxBytes/int64(len(parts)))
+			if err != nil {
+				return 0, 0, err
+			}
+			to, bytes = end, bytes+size
+		}
+		return to, bytes, nil
+	}
 	for from := 0; from < count; {
 		if s.ctx.Err() != nil {
 			return context.Cause(s.ctx)
 		}
-		to, bytes := min(count, from+maxProbeRows), int64(0)
-		for i, p := range parts {
-			end, size, err := g.Fit(p.table, columns[:p.columns], &lists[i], from, to, maxBytes)
-			if err != nil {
-				return err
-			}
-			to, bytes = end, bytes+size
+		to, bytes, err := s.reserveOutput(fit, from, min(count, from+maxProbeRows), min(s.outputBytes(), s.chunkBytes/8))
+		if err != nil {
+			return err
 		}
-		err := reserving(s.outputMemory, bytes, func() error {
+		err = func() error {
+			defer s.outputMemory.Release(bytes)
 			arrays := make([]arrow.Array, 0, len(columns))
 			defer func() { releaseAll(arrays) }()
 			for i, p := range parts {
@@ -52,7 +58,7 @@ func (s *spilled) assemble(g *gather.Gatherer, schema *arrow.Schema, count int, 
 				arrays = arrays[:len(arrays)+p.columns]
 			}
 			return useAndRelease(array.NewRecordBatch(schema, arrays, int64(to-from)), use)
-		})
+		}()
 		if err != nil {
 			return err
 		}
@@ -61,42 +67,44 @@ func (s *spilled) assemble(g *gather.Gatherer, schema *arrow.Schema, count int, 
 	return nil
 }
 
-func reserving(account *pool.Consumer, bytes int64, work func() error) error {
-	if err := account.Reserve(bytes); err != nil {
-		return err
-	}
-	defer account.Release(bytes)
-	return work()
-}
-
-// write adds count rows of a side to a partition.
-func (s *spilled) write(g *gather.Gatherer, side expr.Side, to, count int, parts ...part) error {
-	if count == 0 {
+// write adds rows of a side to their partitions. rows is in the order of those, and the parts follow it.
+// Gathering for all partitions at once reads each column while it is in cache.
+func (s *spilled) write(g *gather.Gatherer, side expr.Side, rows []uint32, partitionOf []int32, parts ...part) error {
+	return s.assemble(g, s.schemas[side], len(rows), parts, func(batch arrow.RecordBatch) error {
+		for first := 0; first < int(batch.NumRows()); {
+			to := partitionOf[rows[0]]
+			count := sort.Search(int(batch.NumRows())-first, func(i int) bool { return partitionOf[rows[i]] > to })
+			err := useAndRelease(batch.NewSlice(int64(first), int64(first+count)), func(slice arrow.RecordBatch) error {
+				pieces, err := s.files[side].Append(slice)
+				s.partitions[to].add(side, pieces)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			first, rows = first+count, rows[count:]
+		}
 		return nil
-	}
-	return s.assemble(g, s.schemas[side], count, parts, func(batch arrow.RecordBatch) error {
-		pieces, err := s.files[side].Append(batch)
-		s.partitions[to].add(side, pieces)
-		return err
 	})
 }
 
-// listsOf groups row numbers by where each goes. A row that goes nowhere has a negative entry.
-func listsOf(destinations []int32, count int) [][]uint32 {
-	sizes := make([]int, count)
-	for _, to := range destinations {
+// byPartition lists row numbers in the order of their partitions. A row that goes nowhere has a negative entry.
+func (s *spilled) byPartition(partitionOf []int32) []uint32 {
+	next := make([]uint32, len(s.partitions)+1)
+	for _, to := range partitionOf {
 		if to >= 0 {
-			sizes[to]++
+			next[to+1]++
 		}
 	}
-	lists, all := make([][]uint32, count), make([]uint32, len(destinations))
-	for to, size := range sizes {
-		lists[to], all = all[:0:size], all[size:]
+	for to := range s.partitions {
+		next[to+1] += next[to]
 	}
-	for row, to := range destinations {
+	rows := make([]uint32, next[len(s.partitions)])
+	for row, to := range partitionOf {
 		if to >= 0 {
-			lists[to] = append(lists[to], uint32(row))
+			rows[next[to]] = uint32(row)
+			next[to]++
 		}
 	}
-	return lists
+	return rows
 }

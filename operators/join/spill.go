@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/spillfile"
+	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -30,6 +31,8 @@ type spilled struct {
 	schemas [2]*arrow.Schema
 	// chunkBytes is the most that a chunk and its index may take, and keyRow what its keys take for each row.
 	chunkBytes, keyRow int64
+	// replayers is the number of threads that read probe rows back.
+	replayers int
 
 	mu       sync.Mutex
 	unsorted []spillfile.Piece
@@ -62,7 +65,7 @@ func (p *partition) add(side expr.Side, pieces []spillfile.Piece) {
 // startSpilling moves the build rows that are held to disk. keyRow is that of the batch that did not fit.
 func (r *run) startSpilling(cause error, keyRow int64) error {
 	h := r.held
-	s := &spilled{run: r, chunkBytes: r.budget.build, keyRow: keyRow}
+	s := &spilled{run: r, chunkBytes: r.budget.build, keyRow: keyRow, replayers: r.budget.readers}
 	s.schemas[r.build] = r.inputs[r.build].Schema()
 	if r.distance != nil {
 		s.schemas[r.build] = extended(s.schemas[r.build], arrow.Field{Name: "row", Type: arrow.PrimitiveTypes.Int64})
@@ -71,9 +74,11 @@ func (r *run) startSpilling(cause error, keyRow int64) error {
 	for side, schema := range s.schemas {
 		s.files[side] = spillfile.New(r.env, schema)
 	}
-	if r.env.Pool.Limit() == 0 && errors.Is(cause, pool.ErrExhausted) {
+	if refusal, is := errors.AsType[*pool.ExhaustedError](cause); is && refusal.Cause != nil {
 		// A host's hook refused, and what it granted is all there is to go by.
-		s.chunkBytes = min(s.chunkBytes, max(h.memory.Used()/2, MinMemory/2))
+		granted := max(h.memory.Used(), MinMemory)
+		s.chunkBytes, r.budget.probe = min(s.chunkBytes, granted/2), min(r.budget.probe, granted/16)
+		s.replayers = readersWithin(granted, s.replayers)
 	}
 	s.sample.init(s)
 	r.spilled = s
@@ -128,6 +133,10 @@ func (s *spilled) addBuild(batch arrow.RecordBatch) error {
 	}
 	if s.hashes() {
 		return s.collect(s.build, batch)
+	}
+	if rows := batch.NumRows(); rows > 1 && gather.BatchBytes(batch)+rows*(s.budget.indexRow+s.keyRow) > s.chunkBytes/int64(s.sorters()+1) {
+		// Each sorter must be able to read a piece back.
+		return inHalves(batch, s.addBuild)
 	}
 	if s.distance != nil {
 		// Only one goroutine reads a nearest join's build side.

@@ -60,7 +60,7 @@ func (c *Consumer) askHost(bytes int64) error {
 	p.mu.Lock()
 	err := p.check(c.name, bytes)
 	p.mu.Unlock()
-	if err != nil {
+	if err != nil || p.hooks.Reserve == nil {
 		return err
 	}
 	var refusal error

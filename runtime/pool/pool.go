@@ -138,6 +138,18 @@ func (c *Consumer) Reserve(bytes int64) error {
 	return err
 }
 
+// Check returns the error that Reserve would, but keeps nothing and counts in no peak.
+func (c *Consumer) Check(bytes int64) error {
+	if err := c.pool.Err(); err != nil || bytes <= 0 {
+		return err
+	}
+	err := c.askHost(bytes)
+	if err == nil && c.pool.hooks.Reserve != nil {
+		c.tellHost(bytes)
+	}
+	return err
+}
+
 func (c *Consumer) take(bytes int64) error {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
