@@ -1,7 +1,7 @@
 # `make test` needs only Go. .ci/run installs what `make check` and `make generate` need.
 
 CHECKS := avx512 lint vet race purego neon cpu-choice cross
-.PHONY: test check generate bench generated $(CHECKS)
+.PHONY: test check generate generated $(CHECKS)
 
 # Nothing here uses cgo. Turning it off lets all the targets but race share one build of each dependency.
 export CGO_ENABLED := 0
@@ -13,9 +13,6 @@ test:
 
 generate:
 	go generate ./...
-
-bench:
-	go test -run '^$$' -bench . ./bench/...
 
 # An emulator keeps only one core busy, so the checks run two at a time. Regenerating rewrites files, and runs alone.
 check:

@@ -1,6 +1,8 @@
-// Package bench holds microbenchmarks of each family of kernels, for each variant that the CPU can run.
-// Their names suit benchstat:
+// Package bench holds the Go benchmarks behind docs/performance.md. `make bench` runs them, and the race against
+// other engines in race/. Then report/ turns the results into that page's tables.
 //
-//	go test -run '^$' -bench . -count 10 ./bench >kernels.txt
-//	benchstat -col /isa kernels.txt
+// WEFT_ISA picks the variant. The benchmarks' names suit benchstat:
+//
+//	go test -run '^$' -bench Kernel/family=compress -benchtime 50ms -count 10 ./bench >kernels.txt
+//	benchstat kernels.txt
 package bench

@@ -77,3 +77,8 @@ func BenchmarkFusedJoin(b *testing.B) {
 		})
 	}
 }
+
+func reportRate(b *testing.B, each int, unit string) {
+	// A coarse clock may not have moved during a single call.
+	b.ReportMetric(float64(b.N)*float64(each)/max(b.Elapsed().Seconds(), 1e-9), unit)
+}

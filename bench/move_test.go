@@ -3,31 +3,124 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"testing"
+	"sync"
+	"unsafe"
 
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/kernels"
 )
 
 const (
-	// batch is the number of values that a call moves or passes over.
+	// batch is the number of values that a call picks or passes over.
 	batch = 4096
 	// sourceRows is the number of values that a gather picks from.
 	sourceRows = 1 << 14
+	// The kernels on consecutive values get so many bytes: within L1 with their output, and beyond the last cache.
+	cachedBytes, memoryBytes = 8 << 10, 256 << 20
 )
 
-var (
-	percents      = []int{1, 10, 50, 100}
-	widths        = []int{1, 2, 4, 8}
-	segmentCounts = []int{1, 16}
-)
+func moveTrials() []trial {
+	trials := []trial{
+		greatestTrial(), shiftBitsTrial(), rebaseTrial[int32](0), rebaseTrial[int64](1),
+		boundsTrial[int8](cachedBytes, signedBounds(0)), boundsTrial[uint8](cachedBytes, unsignedBounds(0)),
+		boundsTrial[int16](cachedBytes, signedBounds(1)), boundsTrial[uint16](cachedBytes, unsignedBounds(1)),
+		boundsTrial[int32](cachedBytes, signedBounds(2)), boundsTrial[uint32](cachedBytes, unsignedBounds(2)),
+		boundsTrial[int64](cachedBytes, signedBounds(3)), boundsTrial[uint64](cachedBytes, unsignedBounds(3)),
+		boundsTrial[float32](cachedBytes, floatBounds(0)), boundsTrial[float64](cachedBytes, floatBounds(1)),
+	}
+	for size := range 4 {
+		trials = append(trials, appendTrial(cachedBytes, size), fillTrial(cachedBytes, size))
+	}
+	for _, percent := range []float64{0.1, 20, 90} {
+		trials = append(trials, selectionTrials(percent)...)
+	}
+	for form, segments := range []int{1, 16} {
+		for size := range 6 {
+			trials = append(trials, gatherTrial(form, segments, size))
+		}
+		trials = append(trials, gatherBitsTrial(form, segments))
+		trials = append(trials, stringTrials[int32](form, segments, 0)...)
+		trials = append(trials, stringTrials[int64](form, segments, 1)...)
+	}
+	return trials
+}
+
+func memoryTrials() []trial {
+	trials := []trial{appendTrial(memoryBytes, 3), fillTrial(memoryBytes, 3), boundsTrial[int64](memoryBytes, signedBounds(3))}
+	for i := range trials {
+		trials[i].family += "/data=memory"
+	}
+	return trials
+}
+
+func sizeOf[T any]() int {
+	var value T
+	return int(unsafe.Sizeof(value))
+}
+
+func signedBounds(size int) func(*kernels.Set) any {
+	return func(k *kernels.Set) any { return k.SignedBounds[size] }
+}
+
+func unsignedBounds(size int) func(*kernels.Set) any {
+	return func(k *kernels.Set) any { return k.UnsignedBounds[size] }
+}
+
+func floatBounds(size int) func(*kernels.Set) any {
+	return func(k *kernels.Set) any { return k.FloatBounds[size] }
+}
+
+func boundsTrial[T move.Number](bytes int, kernel func(*kernels.Set) any) trial {
+	return trial{"bounds", kernel, func() (func(*kernels.Set), effort) {
+		random, values := rand.New(rand.NewPCG(1, 1)), aligned[T](bytes/sizeOf[T]())
+		for i := range values {
+			values[i] = T(random.IntN(100))
+		}
+		return func(k *kernels.Set) { move.Bounds(k, values) }, effort{loaded: bytes}
+	}}
+}
+
+func greatestTrial() trial {
+	return trial{"bounds", func(k *kernels.Set) any { return k.Greatest }, func() (func(*kernels.Set), effort) {
+		at := randomPicks(1)
+		return func(k *kernels.Set) { move.MaxIndex(k, at.Offsets) }, effort{loaded: 4 * batch}
+	}}
+}
+
+func appendTrial(bytes, size int) trial {
+	return trial{"append", func(k *kernels.Set) any { return k.Append[size] }, func() (func(*kernels.Set), effort) {
+		dst, src := aligned[byte](bytes), aligned[byte](bytes)
+		return func(k *kernels.Set) { move.Append(k, dst, src, 1<<size) }, effort{loaded: bytes, stored: bytes}
+	}}
+}
+
+func shiftBitsTrial() trial {
+	return trial{"append", func(k *kernels.Set) any { return k.ShiftBits }, func() (func(*kernels.Set), effort) {
+		dst, src := aligned[byte](cachedBytes+1), aligned[byte](cachedBytes+1)
+		return func(k *kernels.Set) { move.CopyBits(k, dst, 3, src, 5, 8*cachedBytes) }, effort{loaded: cachedBytes, stored: cachedBytes}
+	}}
+}
+
+func rebaseTrial[O int32 | int64](size int) trial {
+	return trial{"append", func(k *kernels.Set) any { return k.Rebase[size] }, func() (func(*kernels.Set), effort) {
+		dst, src := aligned[O](cachedBytes/sizeOf[O]()), aligned[O](cachedBytes/sizeOf[O]())
+		return func(k *kernels.Set) { move.Rebase(k, dst, src, 100) }, effort{loaded: cachedBytes, stored: cachedBytes}
+	}}
+}
+
+func fillTrial(bytes, size int) trial {
+	return trial{"fill", func(k *kernels.Set) any { return k.Fill[size] }, func() (func(*kernels.Set), effort) {
+		dst, value := aligned[byte](bytes), []byte("anything")[:1<<size]
+		return func(k *kernels.Set) { move.Fill(k, dst, value, bytes>>size) }, effort{stored: bytes}
+	}}
+}
 
 // masks returns a function that goes round so many masks that the CPU cannot learn their branches.
-func masks(percent int) (next func() []uint64) {
+func masks(percent float64) (next func() []uint64) {
 	const count, words = 256, batch / 64
 	random, all, turn := rand.New(rand.NewPCG(1, 1)), make([]uint64, count*words), 0
 	for i := range count * batch {
-		if random.IntN(100) < percent {
+		if 100*random.Float64() < percent {
 			all[i/64] |= 1 << (i % 64)
 		}
 	}
@@ -37,45 +130,21 @@ func masks(percent int) (next func() []uint64) {
 	}
 }
 
-func BenchmarkIndex(b *testing.B) {
-	for _, percent := range percents {
-		next := masks(percent)
-		eachVariant(b, fmt.Sprint("percent=", percent), func(b *testing.B, set *kernels.Set) {
-			dst := aligned[uint32](batch)
-			for b.Loop() {
-				move.Index(set, dst, next(), 0)
-			}
-			reportRate(b, batch, "pairs/s")
-		})
+func selectionTrials(percent float64) []trial {
+	suffix, selected := fmt.Sprintf("/selected=%v%%", percent), int(batch*percent/100)
+	made := sync.OnceValue(func() func() []uint64 { return masks(percent) })
+	trials := []trial{{"index" + suffix, func(k *kernels.Set) any { return k.Index }, func() (func(*kernels.Set), effort) {
+		dst, next := aligned[uint32](batch), made()
+		return func(k *kernels.Set) { move.Index(k, dst, next(), 0) }, effort{loaded: batch / 8, stored: 4 * selected}
+	}}}
+	for size := range 4 {
+		trials = append(trials, trial{"compress" + suffix, func(k *kernels.Set) any { return k.Compress[size] }, func() (func(*kernels.Set), effort) {
+			dst, src, next := aligned[byte](batch<<size), aligned[byte](batch<<size), made()
+			return func(k *kernels.Set) { move.Compress(k, dst, src, 1<<size, next()) },
+				effort{loaded: batch/8 + selected<<size, stored: selected << size}
+		}})
 	}
-}
-
-// BenchmarkCompress counts the bytes of the input.
-func BenchmarkCompress(b *testing.B) {
-	for _, percent := range percents {
-		next := masks(percent)
-		for _, width := range widths {
-			eachVariant(b, fmt.Sprintf("percent=%d/width=%d", percent, width), func(b *testing.B, set *kernels.Set) {
-				dst, src := aligned[byte](batch*width), aligned[byte](batch*width)
-				b.SetBytes(int64(len(src)))
-				for b.Loop() {
-					move.Compress(set, dst, src, width, next())
-				}
-			})
-		}
-	}
-}
-
-func BenchmarkFill(b *testing.B) {
-	for _, width := range widths {
-		eachVariant(b, fmt.Sprint("width=", width), func(b *testing.B, set *kernels.Set) {
-			dst, value := aligned[byte](batch*width), []byte("anything")[:width]
-			b.SetBytes(int64(len(dst)))
-			for b.Loop() {
-				move.Fill(set, dst, value, batch)
-			}
-		})
-	}
+	return trials
 }
 
 func randomPicks(segments int) move.Picks {
@@ -89,7 +158,8 @@ func randomPicks(segments int) move.Picks {
 	return at
 }
 
-// segmentsOf fills its memory, since untouched pages would all share one in the cache.
+func bytesOfPicks(at move.Picks) int { return 4 * (len(at.Offsets) + len(at.Segments)) }
+
 func segmentsOf(segments, totalBytes int) [][]byte {
 	random, src := rand.NewChaCha8([32]byte{}), make([][]byte, segments)
 	for i := range src {
@@ -99,63 +169,44 @@ func segmentsOf(segments, totalBytes int) [][]byte {
 	return src
 }
 
-func BenchmarkGather(b *testing.B) {
-	for _, segments := range segmentCounts {
-		for _, width := range []int{1, 2, 4, 8, 16, 32} {
-			eachVariant(b, fmt.Sprintf("segments=%d/width=%d", segments, width), func(b *testing.B, set *kernels.Set) {
-				dst, src, at := aligned[byte](batch*width), segmentsOf(segments, sourceRows*width), randomPicks(segments)
-				b.SetBytes(int64(len(dst)))
-				for b.Loop() {
-					move.Gather(set, dst, src, width, at)
-				}
-			})
-		}
-	}
+func gatherTrial(form, segments, size int) trial {
+	return trial{"gather", func(k *kernels.Set) any { return k.Gather[form][size] }, func() (func(*kernels.Set), effort) {
+		dst, src, at := aligned[byte](batch<<size), segmentsOf(segments, sourceRows<<size), randomPicks(segments)
+		return func(k *kernels.Set) { move.Gather(k, dst, src, 1<<size, at) }, effort{loaded: bytesOfPicks(at) + len(dst), stored: len(dst)}
+	}}
 }
 
-func BenchmarkGatherBits(b *testing.B) {
-	for _, segments := range segmentCounts {
-		eachVariant(b, fmt.Sprint("segments=", segments), func(b *testing.B, set *kernels.Set) {
-			dst, src, at := aligned[byte](batch/8), segmentsOf(segments, sourceRows/8), randomPicks(segments)
-			b.SetBytes(int64(len(dst)))
-			for b.Loop() {
-				move.GatherBits(set, dst, src, at)
+func gatherBitsTrial(form, segments int) trial {
+	return trial{"gather", func(k *kernels.Set) any { return k.GatherBits[form] }, func() (func(*kernels.Set), effort) {
+		dst, src, at := aligned[byte](batch/8), segmentsOf(segments, sourceRows/8), randomPicks(segments)
+		return func(k *kernels.Set) { move.GatherBits(k, dst, src, at) }, effort{loaded: bytesOfPicks(at) + len(dst), stored: len(dst)}
+	}}
+}
+
+// stringTrials has both passes of a gather, on strings of 0 to 32 bytes.
+func stringTrials[O int32 | int64](form, segments, size int) []trial {
+	const longest = 32
+	prepare := func() (bounds [][]O, offsets, starts []O, at move.Picks) {
+		random := rand.New(rand.NewPCG(1, 1))
+		for range segments {
+			ends := make([]O, 1+sourceRows/segments)
+			for row := range sourceRows / segments {
+				ends[row+1] = ends[row] + O(random.IntN(longest+1))
 			}
-		})
-	}
-}
-
-// BenchmarkGatherStrings times both passes, on strings of random lengths, and counts the bytes of text.
-func BenchmarkGatherStrings(b *testing.B) {
-	for _, segments := range segmentCounts {
-		for _, mean := range []int{4, 16, 100} {
-			eachVariant(b, fmt.Sprintf("segments=%d/length=%d", segments, mean), func(b *testing.B, set *kernels.Set) {
-				random, bounds := rand.New(rand.NewPCG(1, 1)), make([][]int32, segments)
-				for i := range bounds {
-					bounds[i] = make([]int32, 1+sourceRows/segments)
-					for row := range sourceRows / segments {
-						bounds[i][row+1] = bounds[i][row] + int32(random.IntN(2*mean+1))
-					}
-				}
-				data, at := segmentsOf(segments, sourceRows*2*mean), randomPicks(segments)
-				offsets, starts := make([]int32, batch+1), make([]int32, batch)
-				dst := aligned[byte](int(move.Spans(set, offsets, starts, bounds, at)))
-				b.SetBytes(int64(len(dst)))
-				for b.Loop() {
-					move.Spans(set, offsets, starts, bounds, at)
-					move.CopySpans(set, dst, data, offsets, starts, at)
-				}
-			})
+			bounds = append(bounds, ends)
 		}
+		return bounds, aligned[O](batch + 1), aligned[O](batch), randomPicks(segments)
 	}
-}
-
-func BenchmarkMaxIndex(b *testing.B) {
-	eachVariant(b, "type=u32", func(b *testing.B, set *kernels.Set) {
-		at := randomPicks(1)
-		b.SetBytes(4 * batch)
-		for b.Loop() {
-			move.MaxIndex(set, at.Offsets)
-		}
-	})
+	extents := 2 * batch * sizeOf[O]()
+	return []trial{
+		{"gather-strings", func(k *kernels.Set) any { return k.Spans[form][size] }, func() (func(*kernels.Set), effort) {
+			bounds, offsets, starts, at := prepare()
+			return func(k *kernels.Set) { move.Spans(k, offsets, starts, bounds, at) }, effort{loaded: bytesOfPicks(at) + extents, stored: extents}
+		}},
+		{"gather-strings", func(k *kernels.Set) any { return k.CopySpans[form][size] }, func() (func(*kernels.Set), effort) {
+			bounds, offsets, starts, at := prepare()
+			dst, data := aligned[byte](int(move.Spans(kernels.Scalar(), offsets, starts, bounds, at))), segmentsOf(segments, sourceRows*longest)
+			return func(k *kernels.Set) { move.CopySpans(k, dst, data, offsets, starts, at) }, effort{loaded: extents + len(dst), stored: len(dst)}
+		}},
+	}
 }
