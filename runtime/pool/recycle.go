@@ -11,10 +11,12 @@ import (
 
 const (
 	alignment = 64
-	// shardBudget is the most free bytes that are kept for one core.
-	shardBudget = 4 << 20
-	// Under a limit, all free lists together keep at most one part in limitShare of it.
-	limitShare = 16
+	// shardBudget is the most free bytes that are kept for one core: enough for the pages of a scan.
+	shardBudget = 16 << 20
+	// Under a limit, all free lists together keep at most one part in limitShare of it,
+	// and more than tightBudget each only within one part in roomyShare.
+	limitShare, roomyShare = 16, 64
+	tightBudget            = 4 << 20
 	// Blocks up to smallBlock come in four sizes per doubling, and larger ones in sixteen.
 	smallBlock = 16 << 10
 	// neighbours is how many other shards are searched before new memory is taken.
@@ -34,7 +36,8 @@ func (r *recycler) init(limit int64) {
 	r.shards = make([]shard, runtime.GOMAXPROCS(0))
 	budget := int64(shardBudget)
 	if limit > 0 {
-		budget = min(budget, limit/limitShare/int64(len(r.shards)))
+		each := limit / int64(len(r.shards))
+		budget = min(budget, each/limitShare, max(each/roomyShare, tightBudget))
 	}
 	for i := range r.shards {
 		r.shards[i].budget = int(budget)

@@ -56,9 +56,9 @@ func TestLastReleasedIsReusedFirst(t *testing.T) {
 }
 
 func TestFreeListsAreBoundedAndFollowDemand(t *testing.T) {
-	for limit, most := range map[int64]int{0: shardBudget, 4 << 20: 256 << 10} {
+	for limit, most := range map[int64]int{0: shardBudget, 4 << 20: 256 << 10, 128 << 20: tightBudget, 512 << 20: 8 << 20} {
 		p := oneShard(limit)
-		for range 1000 {
+		for range 3000 {
 			p.Allocator().Free(newBlock(8192))
 		}
 		if kept := p.recycler.shards[0].bytes; kept != most {
