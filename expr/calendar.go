@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -68,11 +69,11 @@ func moveByInterval(v Value, t Type, interval Value) Value {
 const clockSyntax = `(\d{1,2}):(\d{1,2})(?::(\d{1,2})(?:\.(\d+))?)?`
 
 var (
-	momentPattern = regexp.MustCompile(`^(-?\d{1,6})[-/](\d{1,2})[-/](\d{1,2})(?:(?:T| +)` + clockSyntax +
+	momentPattern = lazyPattern(`^(-?\d{1,6})[-/](\d{1,2})[-/](\d{1,2})(?:(?:T| +)` + clockSyntax +
 		` *(?:Z|UTC|([-+])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?$`)
-	clockPattern = regexp.MustCompile(`^` + clockSyntax + `$`)
+	clockPattern = lazyPattern(`^` + clockSyntax + `$`)
 	// intervalPart is a time such as -1:30:00, or an amount and its unit.
-	intervalPart = regexp.MustCompile(`^(?:([-+]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|([-+]?[\d.]+) *([a-z]*))[ ,]*`)
+	intervalPart = lazyPattern(`^(?:([-+]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|([-+]?[\d.]+) *([a-z]*))[ ,]*`)
 )
 
 // small reads a few digits that a pattern has matched, or none as 0.
@@ -95,11 +96,11 @@ func parseClock(groups []string, scale int) (Value, bool) {
 // parseMoment reads a Date, a Timestamp or a Time.
 func parseMoment(text string, to Type) (Value, bool) {
 	if to.Kind == Time {
-		if groups := clockPattern.FindStringSubmatch(text); groups != nil {
+		if groups := clockPattern().FindStringSubmatch(text); groups != nil {
 			return parseClock(groups[1:], to.Scale)
 		}
 	}
-	groups := momentPattern.FindStringSubmatch(text)
+	groups := momentPattern().FindStringSubmatch(text)
 	if groups == nil {
 		return Value{}, false
 	}
@@ -151,7 +152,7 @@ func parseInterval(text string) (Value, bool) {
 	text, ago := strings.CutSuffix(strings.ToLower(text), " ago")
 	var months, nanos Value
 	for first := true; first || text != ""; first = false {
-		groups := intervalPart.FindStringSubmatch(text)
+		groups := intervalPart().FindStringSubmatch(text)
 		if groups == nil {
 			return Value{}, false
 		}
@@ -183,4 +184,9 @@ func parseInterval(text string) (Value, bool) {
 	}
 	days, nanos := divide(shiftScale(nanos, places, 0), Value{Int: nanosPerDay})
 	return newInterval(months, days, nanos)
+}
+
+// lazyPattern keeps the compiling of a pattern out of every program's start-up.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

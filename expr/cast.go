@@ -110,7 +110,7 @@ func parseAs(text string, to Type) (Value, bool) {
 		v, ok := castFloat(f, to)
 		return v, ok && err == nil
 	case Int, Decimal:
-		if to.Kind == Int && len(text) > 2 && !isDigit(text[1]) && radixLiteral.MatchString(text) {
+		if to.Kind == Int && len(text) > 2 && !isDigit(text[1]) && radixLiteral().MatchString(text) {
 			u, err := strconv.ParseUint(text, 0, 64)
 			v := fromUint(u)
 			return v, err == nil && to.holds(&v)

@@ -3,15 +3,14 @@ package expr
 import (
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 )
 
-var radixLiteral = regexp.MustCompile(`^0([xX][0-9a-fA-F_]+|[bB][01_]+)$`)
+var radixLiteral = lazyPattern(`^0([xX][0-9a-fA-F_]+|[bB][01_]+)$`)
 
 func (c *checker) number(at span, text string) *Node {
-	if radixLiteral.MatchString(text) {
+	if strings.ContainsAny(text, "xXbB") && radixLiteral().MatchString(text) {
 		u, err := strconv.ParseUint(text, 0, 64)
 		if err != nil {
 			c.fail(at, "%s is not a number of 64 bits", c.quote(at))
