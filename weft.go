@@ -1,13 +1,17 @@
 // Package weft joins Arrow data on any predicate, through SIMD kernels that are generated ahead of time
 // and picked at start-up.
 //
-// Join takes and gives record readers. A host that runs partitions itself uses NewEnv with the packages
-// under operators.
+// [Join] takes and gives record readers, and [Batches] is the same for a range loop. A host that has batches
+// to hand over uses [NewPusher], and one that looks many up in one table uses [Prepare]. A host that runs
+// partitions itself uses [NewEnv] with the packages under operators.
 package weft
 
 import (
 	"context"
+	"errors"
+	"iter"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/operators"
@@ -23,13 +27,32 @@ type JoinOptions = join.Options
 // Each input is read once. Release the result, which stops the join, and then the inputs.
 // An output batch's memory is reused once it is released, so copy any string that must outlive its batch.
 func Join(ctx context.Context, left, right array.RecordReader, spec JoinOptions, options ...Option) (*operators.Reader, error) {
-	env, err := NewEnv(options...)
-	if err != nil {
-		return nil, err
-	}
-	joined, err := join.New(operators.FromReader(left), operators.FromReader(right), spec)
+	env, joined, err := ofReaders(left, right, spec, options)
 	if err != nil {
 		return nil, err
 	}
 	return operators.NewReader(ctx, env, joined)
+}
+
+// Batches is [Join] for a range loop. The join starts with the loop, and has stopped and freed its memory when the
+// loop ends, by a break too. A batch is valid for its own turn of the loop, unless it is retained.
+// A failure is the last turn, with a nil batch. So is a second loop, since the inputs are used up.
+func Batches(ctx context.Context, left, right array.RecordReader, spec JoinOptions, options ...Option) iter.Seq2[arrow.RecordBatch, error] {
+	env, joined, err := ofReaders(left, right, spec, options)
+	if err != nil {
+		return func(yield func(arrow.RecordBatch, error) bool) { yield(nil, err) }
+	}
+	return operators.Batches(ctx, env, joined)
+}
+
+func ofReaders(left, right array.RecordReader, spec JoinOptions, options []Option) (operators.Env, *join.Join, error) {
+	if left == nil || right == nil {
+		return operators.Env{}, nil, errors.New("a join needs two readers, and one is nil")
+	}
+	env, err := NewEnv(options...)
+	if err != nil {
+		return env, nil, err
+	}
+	joined, err := join.New(operators.FromReader(left), operators.FromReader(right), spec)
+	return env, joined, err
 }

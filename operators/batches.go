@@ -2,11 +2,11 @@ package operators
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/conform"
 	"github.com/weft/weft/internal/runs"
 )
 
@@ -50,7 +50,7 @@ func (s *batchStream) Next(ctx context.Context) (arrow.RecordBatch, error) {
 		return nil, io.EOF
 	}
 	batch := s.source.batches[s.next]
-	if err := checkBatch(s.source.schema, batch); err != nil {
+	if err := conform.Batch(s.source.schema, batch); err != nil {
 		return nil, err
 	}
 	s.next += s.step
@@ -59,16 +59,3 @@ func (s *batchStream) Next(ctx context.Context) (arrow.RecordBatch, error) {
 }
 
 func (s *batchStream) Close() error { return nil }
-
-// checkBatch guards the kernels, which read a column's memory as the type that the schema promised.
-func checkBatch(schema *arrow.Schema, batch arrow.RecordBatch) error {
-	if int(batch.NumCols()) != schema.NumFields() {
-		return fmt.Errorf("a batch has %d columns, but its source's schema has %d", batch.NumCols(), schema.NumFields())
-	}
-	for i, column := range batch.Columns() {
-		if field := schema.Field(i); !arrow.TypeEqual(field.Type, column.DataType()) {
-			return fmt.Errorf("column %q is %s in a batch, but %s in its source's schema", field.Name, column.DataType(), field.Type)
-		}
-	}
-	return nil
-}

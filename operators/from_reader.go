@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/weft/weft/internal/conform"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/runs"
 )
@@ -55,7 +56,7 @@ func (s *readerSource) Open(_ context.Context, _ Env, partition, partitions int)
 func (s *readerSource) read() (arrow.RecordBatch, error) {
 	if s.reader.Next() {
 		batch := s.reader.RecordBatch()
-		if err := checkBatch(s.schema, batch); err != nil {
+		if err := conform.Batch(s.schema, batch); err != nil {
 			return nil, err
 		}
 		batch.Retain()
@@ -65,12 +66,22 @@ func (s *readerSource) read() (arrow.RecordBatch, error) {
 	case err == nil || err == io.EOF:
 		return nil, io.EOF
 	case errors.Is(err, io.EOF):
-		// A failure that wraps io.EOF must not pass for the end.
-		return nil, fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, err)
+		return nil, cutShort{err}
 	default:
 		return nil, err
 	}
 }
+
+// cutShort is a failure that wraps io.EOF. It matches all that its cause does, but must not pass for the end.
+type cutShort struct{ cause error }
+
+func (e cutShort) Error() string { return fmt.Sprintf("%v: %v", io.ErrUnexpectedEOF, e.cause) }
+
+func (e cutShort) Is(target error) bool {
+	return target == io.ErrUnexpectedEOF || target != io.EOF && errors.Is(e.cause, target)
+}
+
+func (e cutShort) As(target any) bool { return errors.As(e.cause, target) }
 
 type readerStream struct {
 	source  *readerSource

@@ -56,7 +56,12 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 	if j.predicate, err = expr.Compile(options.On, scope); err != nil {
 		return nil, err
 	}
-	if j.layout, err = newLayout(schemas, options); err != nil {
+	if options.RowNumbers {
+		err = j.numberInputs()
+	} else {
+		j.layout, err = newLayout(schemas, options)
+	}
+	if err != nil {
 		return nil, err
 	}
 	j.build = j.chooseBuild()

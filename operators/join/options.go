@@ -27,6 +27,10 @@ type Options struct {
 	Select string
 	// NoColumns makes each output batch a mere count of rows.
 	NoColumns bool
+	// RowNumbers makes the output the int64 columns left_row and right_row, in place of the inputs' own. They count
+	// each input's rows from 0, in its own order, and are NULL where an outer join has no row. A semi, anti or mark
+	// join gives that of its side, and the mark. The join holds only the columns that On and Nearest use.
+	RowNumbers bool
 	// NullAware gives anti and mark joins the meaning of NOT IN and IN: for a row without a TRUE pair,
 	// a NULL pair makes the mark NULL, and an anti join drops the row.
 	NullAware bool
@@ -131,6 +135,9 @@ func (o Options) check() error {
 	}
 	if o.Compiled != nil && o.On != "" && o.On != o.Compiled.Text {
 		return fmt.Errorf("the join has two predicates: On is %q, and Compiled is %q", o.On, o.Compiled.Text)
+	}
+	if o.RowNumbers && (o.Select != "" || o.NoColumns) {
+		return errors.New("the output is the numbers of rows, so it takes neither Select nor NoColumns")
 	}
 	if o.BuildMemory < 0 {
 		return fmt.Errorf("the build side's memory is %d bytes; it cannot be negative", o.BuildMemory)
