@@ -1,0 +1,118 @@
+package weft_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/pred"
+)
+
+// numbers returns a table with one column, v.
+func numbers(values ...int) array.RecordReader {
+	var rows strings.Builder
+	for _, v := range values {
+		fmt.Fprintf(&rows, `{"v": %d}`, v)
+	}
+	schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.PrimitiveTypes.Int64}}, nil)
+	return array.NewJSONReader(strings.NewReader(rows.String()), schema, array.WithChunk(1024))
+}
+
+func ExampleBatches() {
+	ctx, left, right := context.Background(), numbers(10, 20), numbers(21, 40)
+	defer left.Release()
+	defer right.Release()
+
+	spec := weft.JoinOptions{On: "abs(l.v - r.v) <= $gap", Parameters: map[string]any{"gap": 2}}
+	for batch, err := range weft.Batches(ctx, left, right, spec) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(batch.Columns())
+	}
+	// Output: [[20] [21]]
+}
+
+func ExampleBatches_rowNumbers() {
+	ctx, left, right := context.Background(), numbers(10, 20), numbers(21, 40)
+	defer left.Release()
+	defer right.Release()
+
+	for batch, err := range weft.Batches(ctx, left, right, weft.JoinOptions{On: "l.v + 1 = r.v", RowNumbers: true}) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		lefts, rights := batch.Column(0).(*array.Int64), batch.Column(1).(*array.Int64)
+		fmt.Println(lefts.Int64Values(), rights.Int64Values())
+	}
+	// Output: [1] [0]
+}
+
+func ExampleBatches_builtPredicate() {
+	ctx, left, right := context.Background(), numbers(10, 20), numbers(21, 40)
+	defer left.Release()
+	defer right.Release()
+
+	parameters := pred.Parameters{}
+	near := pred.Call("abs", pred.Left("v").Sub(pred.Right("v"))).Le(2)
+	spec := weft.JoinOptions{On: parameters.Bind(near), Parameters: parameters}
+	for batch, err := range weft.Batches(ctx, left, right, spec) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(spec.On, batch.Columns())
+	}
+	// Output: "abs"(l."v" - r."v") <= $1 [[20] [21]]
+}
+
+func ExampleNewPusher() {
+	ctx, left, right := context.Background(), numbers(10, 20), numbers(21, 40)
+	defer left.Release()
+	defer right.Release()
+
+	emit := func(batch arrow.RecordBatch) error {
+		_, err := fmt.Println(batch.Columns())
+		return err
+	}
+	p, err := weft.NewPusher(ctx, left.Schema(), right.Schema(), weft.JoinOptions{On: "l.v + 1 = r.v"}, emit)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = p.Close() }()
+	for err == nil && right.Next() {
+		err = p.PushRight(right.RecordBatch())
+	}
+	for err = p.EndRight(); err == nil && left.Next(); {
+		err = p.PushLeft(left.RecordBatch())
+	}
+	if err := p.Finish(); err != nil { // the first error of any call
+		log.Fatal(err)
+	}
+	// Output: [[20] [21]]
+}
+
+func ExamplePrepare() {
+	ctx, left, right := context.Background(), numbers(10, 20), numbers(21, 40)
+	defer left.Release()
+	defer right.Release()
+
+	table, err := weft.Prepare(ctx, right, left.Schema(), weft.JoinOptions{On: "l.v + 1 = r.v"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = table.Close() }()
+	for left.Next() { // or from any number of goroutines
+		for batch, err := range table.Probe(ctx, left.RecordBatch()) {
+			if err != nil {
+				log.Fatal(err)
+			}
+			fmt.Println(batch.Columns())
+		}
+	}
+	// Output: [[20] [21]]
+}
