@@ -13,6 +13,7 @@ import (
 type joinFlags struct {
 	options               join.Options
 	kind, build, strategy string
+	parameters            []string
 	explain               bool
 	inputs                inputFlags
 	results               resultFlags
@@ -38,8 +39,12 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
   # The last quote before each trade
   weft join trades.parquet quotes.parquet --type left --on 'l.symbol = r.symbol AND r.ts <= l.ts' --nearest 'l.ts - r.ts'
 
+  # Values that need no quoting in the predicate
+  weft join cities.parquet cities.parquet --param "city=L'Aquila" --param degrees=0.5 \
+    --on 'l.name = $city AND abs(l.lat - r.lat) + abs(l.lon - r.lon) < $degrees::DOUBLE'
+
   # A count, from a pipe whose CSV has two title lines
-  zcat readings.csv.gz | weft join - limits.csv --csv-skip l:2 --on 'l.value > r.most' --count`,
+  gzip -dc readings.csv.gz | weft join - limits.csv --csv-skip l:2 --on 'l.value > r.most' --count`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
 				return fmt.Errorf("join takes two inputs, LEFT and RIGHT, but got %d: %q", len(args), args)
@@ -51,6 +56,7 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.options.On, "on", "", "the predicate, an `EXPR` such as 'l.a < r.b' (required)")
+	flags.StringArrayVar(&f.parameters, "param", nil, "give $NAME a text, as `NAME=TEXT`; cast it for a number, as in $NAME::INT")
 	flags.StringVar(&f.kind, "type", "inner", "the join's `TYPE`: inner, left, right, full, or left- or right- with semi, anti or mark")
 	flags.StringVar(&f.options.Select, "select", "", "the `COLUMNS` to give, such as 'l.id, r.name AS city'")
 	flags.StringVar(&f.build, "build", "auto", "the side to hold in memory: `auto|left|right`")
@@ -78,6 +84,14 @@ func (f *joinFlags) parse() (err error) {
 	}
 	if f.options.Strategy, err = join.ParseStrategy(f.strategy); err != nil {
 		return usage("--strategy: %w", err)
+	}
+	f.options.Parameters = map[string]any{}
+	for _, parameter := range f.parameters {
+		name, text, found := strings.Cut(parameter, "=")
+		if _, again := f.options.Parameters[name]; !found || again {
+			return usage("--param %q: give each parameter once, as NAME=TEXT", parameter)
+		}
+		f.options.Parameters[name] = text
 	}
 	f.options.NoColumns = f.results.count
 	return nil

@@ -57,8 +57,7 @@ func main() {
 	}
 }
 
-// run executes a command line, and returns its exit code.
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weft",
 		Short: "Join Parquet, Arrow and CSV files on any predicate",
@@ -69,7 +68,16 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("weft {{.Version}}\n")
-	root.AddCommand(joinCommand(), scanCommand(), splitCommand(), infoCommand())
+	root.AddCommand(joinCommand(), scanCommand(), splitCommand(), infoCommand(), completionCommand())
+	for _, command := range root.Commands() {
+		completeFlags(command)
+	}
+	return root
+}
+
+// run executes a command line, and returns its exit code.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -37,7 +37,7 @@ func splitCommand() *cobra.Command {
 		Long: `Read a table once, and write to each --into the rows for which its --where is true.
 
 A row may go to several files, or to none. The files are put in place once all are complete.`,
-		Example: `  zcat orders.csv.gz | weft split - --into large.parquet --where 'total >= 1000' --into open.csv --where 'paid IS NULL'`,
+		Example: `  gzip -dc orders.csv.gz | weft split - --into large.parquet --where 'total >= 1000' --into open.csv --where 'paid IS NULL'`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    f.run,
 	}
