@@ -1,0 +1,45 @@
+package weft_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+)
+
+func TestLeavingALoopFreesTheJoin(t *testing.T) {
+	h := newWatchfulHost(t)
+	input := h.batches(t, 20, 1000)
+	before := h.allocator.CurrentAlloc()
+	batches := weft.Batches(t.Context(), readerOf(counting, input...), readerOf(counting, input...), weft.JoinOptions{On: "true"}, h.options()...)
+	for _, err := range batches {
+		if err != nil || h.reserved.Load() == 0 {
+			t.Errorf("got %v, with %d bytes reserved", err, h.reserved.Load())
+		}
+		break
+	}
+	if left := h.allocator.CurrentAlloc() - before; left != 0 || h.reserved.Load() != 0 {
+		t.Errorf("%d bytes are still allocated, and %d reserved", left, h.reserved.Load())
+	}
+	if err := eachBatch(batches, ignore); err == nil || !strings.Contains(err.Error(), "only once") {
+		t.Errorf("a second loop gives %v", err)
+	}
+}
+
+func TestAProgramThatJoinsLinksLittleElse(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil {
+		t.Skip(err)
+	}
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./examples/embed").Output()
+	if err != nil || !strings.Contains(string(listed), "weft/operators/join\n") {
+		t.Fatalf("go list gives %v: %s", err, listed)
+	}
+	for _, path := range strings.Fields(string(listed)) {
+		for _, unwanted := range strings.Fields("parquet pqfile thrift gen avo jennifer grpc protobuf compute cobra http") {
+			if strings.Contains(path+"/", "/"+unwanted+"/") {
+				t.Errorf("it links %s", path)
+			}
+		}
+	}
+}
