@@ -162,6 +162,11 @@ func (c *clusterer) overlaps(first, end int, keys []int64) bool {
 	}
 	tiles := (end-1)/Tile - first/Tile + 1
 	allowed := samples * min(1+tiles, 10) / 4
+	// Among many tiles, an overlap that matters shows in a few rows of each.
+	step := 1
+	if tiles >= 1024 {
+		step = Tile/4 - 1
+	}
 	// A tile above is made of those below, so long jumps between narrow tiles are found there.
 	var above struct {
 		lo, hi int64
@@ -178,8 +183,9 @@ func (c *clusterer) overlaps(first, end int, keys []int64) bool {
 	above.lo, above.hi = math.MaxInt64, math.MinInt64
 	for total := 0; first < end; {
 		lo, hi, stop := int64(math.MaxInt64), int64(math.MinInt64), min(end, (first/Tile+1)*Tile)
-		for _, row := range c.order[first:stop] {
-			lo, hi = min(lo, keys[row]), max(hi, keys[row])
+		for i := first; i < stop; i += step {
+			key := keys[c.order[i]]
+			lo, hi = min(lo, key), max(hi, key)
 		}
 		total, first = total+hits(lo, hi), stop
 		if above.lo, above.hi = min(above.lo, lo), max(above.hi, hi); stop%(Tile*Tile) == 0 {

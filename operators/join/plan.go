@@ -25,8 +25,8 @@ type plan struct {
 	dimensions interval.Dimensions
 
 	// Guarded by held.mu.
-	pruning    *pruning
-	prunesWell bool
+	pruning            *pruning
+	prunesWell, sweeps bool
 }
 
 // pairProgram is kernels over pairs, with those that compute their operands once a row.

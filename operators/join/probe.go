@@ -17,9 +17,11 @@ type probeBatch struct {
 	held    *held
 	plan    *plan
 	pruning *pruning // nil for a nested loop
-	rows    int
-	marks   *marks // nil unless needed
-	bytes   int64
+	// sweptRows is the length of a task if the walk sweeps, and otherwise 0.
+	sweptRows int
+	rows      int
+	marks     *marks // nil unless needed
+	bytes     int64
 	// replay is set if the build side is spilled, so that the rows may have other chunks to meet.
 	replay *replay
 }

@@ -79,10 +79,13 @@ func (h *held) prepare(p *probeBatch) error {
 		if h.trier == nil {
 			h.trier = h.run.makeWorker()
 		}
-		plan.prunesWell = h.trier.tryPruning(p).pays(p)
+		t := h.trier.tryPruning(p)
+		plan.prunesWell, plan.sweeps = t.pays(p), t.sweeps(p)
 	}
 	if !plan.prunesWell {
 		p.pruning = nil
+	} else if plan.sweeps && p.rows >= rowsWorthTrial {
+		p.sweptRows = sweptRows(max(h.probeRows, h.seenRows), h.run.threads)
 	}
 	return nil
 }

@@ -18,6 +18,9 @@ const (
 // indexedJob cuts a batch into tasks by its rows.
 func (p *probeBatch) indexedJob(mostRows int) *job {
 	rowsEach := min(indexedTaskRows, mostRows)
+	if p.sweptRows > 0 {
+		rowsEach = ceilDiv(p.rows, ceilDiv(p.rows, p.sweptRows))
+	}
 	var branches []*pruning
 	for by := p.pruning; by != nil; by = by.next {
 		branches = append(branches, by)
@@ -49,6 +52,7 @@ type walk struct {
 	trial   *trial // set if pairs are only to be counted
 	entered int    // probe rows that have started down
 	levels  []frontier
+	sweep   sweep
 	// A run of whole tiles that is being output: one probe row, and the places that remain.
 	wholeRow             uint32
 	wholeFirst, wholeEnd int
@@ -92,6 +96,9 @@ func (k *walk) start(w *worker, by *pruning, t *trial) {
 
 // proceed does the work that is deepest in the tree, so each level holds one run's worth at most.
 func (k *walk) proceed() error {
+	if rows, starts := k.sweep.next(); len(rows) > 0 {
+		return k.test(&tile{rows: rows, starts: starts, lanes: cluster.Tile, index: k.index})
+	}
 	for level := 1; level < len(k.levels); level++ {
 		switch f := &k.levels[level]; {
 		case k.wholeFirst < k.wholeEnd || len(f.whole) > 0:
@@ -101,6 +108,10 @@ func (k *walk) proceed() error {
 			k.descend(f, &k.levels[level-1], level)
 			return k.visit(level - 1)
 		}
+	}
+	if k.entered == k.probeRows && len(k.sweep.waiting.rows) > 0 {
+		k.sweep.start(k.held.rows)
+		return nil
 	}
 	if k.entered == k.probeRows {
 		k.endTests(k.trial == nil)
@@ -165,6 +176,8 @@ func (k *walk) visit(level int) error {
 		k.bound(f, level)
 	case k.trial != nil:
 		k.trial.tested += int64(len(f.rows)) * cluster.Tile
+	case k.batch.sweptRows > 0:
+		k.sweep.add(f.rows, f.starts, k.held.rows)
 	default:
 		return k.test(&tile{rows: f.rows, starts: f.starts, lanes: cluster.Tile, index: k.index})
 	}
