@@ -1,0 +1,91 @@
+//go:build cgo
+
+package main
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/keys"
+)
+
+type analysis struct {
+	LeftColumns  []string    `json:"left_columns"`
+	RightColumns []string    `json:"right_columns"`
+	Equalities   [][2]string `json:"equalities"`
+}
+
+func analyse(left, right *arrow.Schema, o *options) (analysis, error) {
+	predicate, err := expr.Compile(o.join.On, expr.Scope{
+		Left: keys.Fields(left.Fields()), Right: keys.Fields(right.Fields()), Parameters: o.parameters,
+	})
+	if err != nil {
+		return analysis{}, err
+	}
+	found := analysis{
+		LeftColumns:  columnsUsed(predicate, expr.Left, left),
+		RightColumns: columnsUsed(predicate, expr.Right, right),
+		Equalities:   [][2]string{},
+	}
+	for _, conjunct := range conjuncts(predicate) {
+		if conjunct.Op != expr.OpEq {
+			continue
+		}
+		l, r := wholeColumn(conjunct.Args[0]), wholeColumn(conjunct.Args[1])
+		if l == nil || r == nil || l.Side == r.Side {
+			continue
+		}
+		if l.Side == expr.Right {
+			l, r = r, l
+		}
+		pair := [2]string{left.Field(l.Path[0]).Name, right.Field(r.Path[0]).Name}
+		if !slices.Contains(found.Equalities, pair) {
+			found.Equalities = append(found.Equalities, pair)
+		}
+	}
+	return found, nil
+}
+
+// columnsUsed gives names in the schema's order.
+func columnsUsed(predicate *expr.Node, side expr.Side, schema *arrow.Schema) []string {
+	used := map[int]bool{}
+	var visit func(*expr.Node)
+	visit = func(n *expr.Node) {
+		if n.Op == expr.OpColumn && n.Side == side {
+			used[n.Path[0]] = true
+		}
+		for _, arg := range n.Args {
+			visit(arg)
+		}
+	}
+	visit(predicate)
+	names := []string{}
+	for _, index := range slices.Sorted(maps.Keys(used)) {
+		names = append(names, schema.Field(index).Name)
+	}
+	return names
+}
+
+func conjuncts(n *expr.Node) (all []*expr.Node) {
+	if n.Op != expr.OpAnd {
+		return []*expr.Node{n}
+	}
+	for _, arg := range n.Args {
+		all = append(all, conjuncts(arg)...)
+	}
+	return all
+}
+
+// wholeColumn returns the top-level column that n is, in whatever unit or scale, or nil.
+func wholeColumn(n *expr.Node) *expr.Node {
+	for n.Op == expr.OpRescale {
+		n = n.Args[0]
+	}
+	if n.Op != expr.OpColumn || len(n.Path) != 1 {
+		return nil
+	}
+	return n
+}

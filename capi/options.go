@@ -1,0 +1,109 @@
+//go:build cgo
+
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weft/weft/operators/join"
+	"github.com/weft/weft/operators/scan"
+)
+
+// options is all that weft_set and weft_bind have said of a query.
+type options struct {
+	join       join.Options
+	rows       [2]*int64
+	scan       scan.Options
+	parameters map[string]any
+
+	threads, memoryLimit, spillLimit int64
+	spillDir                         string
+
+	// joinKey and scanKey each name an option that was set, and that only a join or only a scan takes.
+	joinKey, scanKey string
+}
+
+type setter func(o *options, value string) error
+
+var joinSetters = map[string]setter{
+	"on":         func(o *options, v string) error { o.join.On = v; return nil },
+	"select":     func(o *options, v string) error { o.join.Select = v; return nil },
+	"nearest":    func(o *options, v string) error { o.join.Nearest = v; return nil },
+	"type":       func(o *options, v string) error { return parse(&o.join.Type, v, join.ParseType) },
+	"build":      func(o *options, v string) error { return parse(&o.join.Build, v, join.ParseBuild) },
+	"null_aware": func(o *options, v string) error { return parse(&o.join.NullAware, v, parseFlag) },
+	"single":     func(o *options, v string) error { return parse(&o.join.Single, v, parseFlag) },
+	"left_rows":  func(o *options, v string) error { return parse(&o.rows[0], v, parseRows) },
+	"right_rows": func(o *options, v string) error { return parse(&o.rows[1], v, parseRows) },
+}
+
+var scanSetters = map[string]setter{
+	"where":   func(o *options, v string) error { o.scan.Where = v; return nil },
+	"column":  func(o *options, v string) error { o.scan.Columns = append(o.scan.Columns, v); return nil },
+	"ordered": func(o *options, v string) error { return parse(&o.scan.Ordered, v, parseFlag) },
+}
+
+var commonSetters = map[string]setter{
+	"threads":      func(o *options, v string) error { return parse(&o.threads, v, upTo(math.MaxInt32)) },
+	"memory_limit": func(o *options, v string) error { return parse(&o.memoryLimit, v, upTo(math.MaxInt64)) },
+	"spill_limit":  func(o *options, v string) error { return parse(&o.spillLimit, v, upTo(math.MaxInt64)) },
+	"spill_dir":    func(o *options, v string) error { o.spillDir = v; return nil },
+}
+
+func (o *options) set(key, value string) error {
+	var known []string
+	for _, setters := range []map[string]setter{joinSetters, scanSetters, commonSetters} {
+		apply := setters[key]
+		if apply == nil {
+			known = slices.AppendSeq(known, maps.Keys(setters))
+			continue
+		}
+		if err := apply(o, value); err != nil {
+			return invalid("%s: %w", key, err)
+		}
+		if joinSetters[key] != nil {
+			o.joinKey = key
+		} else if scanSetters[key] != nil {
+			o.scanKey = key
+		}
+		return nil
+	}
+	slices.Sort(known)
+	return invalid("unknown option %q; the options are %s", key, strings.Join(known, ", "))
+}
+
+// parse changes a field only if the text is good.
+func parse[T any](field *T, text string, parser func(string) (T, error)) error {
+	value, err := parser(text)
+	if err == nil {
+		*field = value
+	}
+	return err
+}
+
+func parseFlag(text string) (bool, error) {
+	if text != "true" && text != "false" {
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	}
+	return text == "true", nil
+}
+
+func upTo(most int64) func(string) (int64, error) {
+	return func(text string) (int64, error) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil || n < 0 || n > most {
+			return 0, fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
+		}
+		return n, nil
+	}
+}
+
+func parseRows(text string) (*int64, error) {
+	rows, err := upTo(math.MaxInt64)(text)
+	return &rows, err
+}

@@ -1,0 +1,185 @@
+/* weft: joins of Arrow streams on any predicate, and scans of Parquet files.
+ *
+ * A query is made with weft_new, described with weft_set and weft_bind, and defined once, by weft_join or
+ * weft_scan. Its rows come from the stream that weft_result gives. docs/embedding.md has the whole contract.
+ *
+ * Any thread may call any function, also at the same time. Text is UTF-8, and is copied.
+ * In the child of a fork, every call fails with WEFT_INVALID and every release does nothing.
+ */
+#ifndef WEFT_H
+#define WEFT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The Arrow C data and stream interfaces, as their specification defines them. */
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+  const char *format;
+  const char *name;
+  const char *metadata;
+  int64_t flags;
+  int64_t n_children;
+  struct ArrowSchema **children;
+  struct ArrowSchema *dictionary;
+  void (*release)(struct ArrowSchema *);
+  void *private_data;
+};
+
+struct ArrowArray {
+  int64_t length;
+  int64_t null_count;
+  int64_t offset;
+  int64_t n_buffers;
+  int64_t n_children;
+  const void **buffers;
+  struct ArrowArray **children;
+  struct ArrowArray *dictionary;
+  void (*release)(struct ArrowArray *);
+  void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+  int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+  int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+  const char *(*get_last_error)(struct ArrowArrayStream *);
+  void (*release)(struct ArrowArrayStream *);
+  void *private_data;
+};
+#endif
+
+#if defined(_WIN32) && defined(WEFT_BUILDING)
+#define WEFT_API __declspec(dllexport)
+#else
+#define WEFT_API
+#endif
+
+/* The interface only grows, and this number with it. */
+#define WEFT_ABI_VERSION 1
+
+/* A library serves this header if its version is at least WEFT_ABI_VERSION. */
+WEFT_API int weft_abi_version(void);
+
+/* The release of the library, for people. The text is static. */
+WEFT_API const char *weft_version(void);
+
+/* The results of the functions below. Later versions may add more. */
+enum {
+  WEFT_OK = 0,
+  WEFT_FAILED = 1,     /* any failure without a code of its own */
+  WEFT_INVALID = 2,    /* a bad argument or option, or a call out of order */
+  WEFT_EXPRESSION = 3, /* a mistake in a predicate, a select list or a parameter */
+  WEFT_DATA = 4,       /* an overflow, a failed cast, or a second match in a single join */
+  WEFT_INPUT = 5,      /* an input stream or a file failed, or is malformed */
+  WEFT_MEMORY = 6,     /* the memory limit is too small */
+  WEFT_SPILL = 7,      /* a spill file failed, or passed its limit */
+  WEFT_CANCELLED = 8
+};
+
+/* A query lives until both it and its streams are released. Its number is never 0 and never used again,
+ * so a later call with it is WEFT_INVALID and does no harm. */
+typedef uint64_t weft_query;
+
+WEFT_API weft_query weft_new(void);
+
+/* Gives up the caller's share in a query. If the query has no open stream, or is cancelled,
+ * this waits for it to stop and to release its inputs. */
+WEFT_API void weft_release(weft_query query);
+
+/* Sets an option, before the query is defined. Numbers are in decimal, and flags are "true" or "false".
+ *
+ *   join  on          the predicate, with columns as l.name and r.name (required)
+ *         type        inner (default), left, right, full, left-semi, left-anti, left-mark, right-semi, ...
+ *         select      the output columns, as in "l.id, r.name AS city"
+ *         null_aware  a flag: anti and mark joins mean NOT IN and IN
+ *         single      a flag: a left row's second match is an error
+ *         nearest     a distance; a left row keeps only its nearest match
+ *         build       the input to hold in memory: auto (default), left or right
+ *         left_rows, right_rows   about how many rows an input has. With neither, auto holds the right one
+ *   scan  where       a predicate on any columns
+ *         column      a column to give; set it once for each. The default is all
+ *         ordered     a flag: rows come in file order
+ *   both  threads     0 (default) for every core
+ *         memory_limit, spill_limit   in bytes; 0 (default) for none
+ *         spill_dir   the default is the system's temporary folder
+ */
+WEFT_API int weft_set(weft_query query, const char *key, const char *value);
+
+/* The types of parameters, and what `value` points to. */
+enum {
+  WEFT_NULL = 0,         /* nothing */
+  WEFT_BOOL = 1,         /* int64_t, 0 for false */
+  WEFT_INT = 2,          /* int64_t */
+  WEFT_UINT = 3,         /* uint64_t */
+  WEFT_DOUBLE = 4,       /* double */
+  WEFT_TEXT = 5,         /* any bytes, for a text or a binary column */
+  WEFT_DECIMAL = 6,      /* digits with an optional sign and point, as in -12.50 */
+  WEFT_DATE = 7,         /* int64_t days since 1970-01-01 */
+  WEFT_TIME_NS = 8,      /* int64_t since midnight */
+  WEFT_TIMESTAMP_US = 9, /* int64_t since 1970-01-01 UTC */
+  WEFT_TIMESTAMP_NS = 10,
+  WEFT_DURATION_NS = 11, /* int64_t */
+  WEFT_LIST = 12         /* nothing. It starts a list for IN ($name), to which later values of that name are added */
+};
+
+/* Gives the parameter $name a value of `size` bytes, before the query is defined. */
+WEFT_API int weft_bind(weft_query query, const char *name, int type, const void *value, size_t size);
+
+/* Defines the query as a join. It checks the predicate against the schemas, and reads no rows.
+ * It takes over both streams, even if it fails.
+ *
+ * Weft's own threads call an input, never two at once, and may release its batches at any time and at once.
+ * An input is released when the query ends, unless it is blocked in get_next: then when that returns. */
+WEFT_API int weft_join(weft_query query, struct ArrowArrayStream *left, struct ArrowArrayStream *right);
+
+/* Defines the query as a scan of Parquet files, folders, globs or HTTP URLs, and reads their footers. */
+WEFT_API int weft_scan(weft_query query, const char *const *paths, size_t count);
+
+/* Fills `out` with a stream of the query's rows, which the caller releases. Its batches and schemas outlive it.
+ *
+ * The first get_next starts the query. There may be many streams, but only the first to call get_next gets rows,
+ * and the others fail. Releasing that one stops the query. A failure gives ECANCELED, ENOMEM, EINVAL or EIO. */
+WEFT_API int weft_result(weft_query query, struct ArrowArrayStream *out);
+
+/* Stops a query, and does not wait. Its calls, those under way too, fail with WEFT_CANCELLED or ECANCELED.
+ * It is not for signal handlers. */
+WEFT_API int weft_cancel(weft_query query);
+
+/* Returns the code of the query's latest failure, on any thread and in its streams too, or WEFT_OK.
+ * Unless `message` is NULL, it gets a text that lives as long as the query. */
+WEFT_API int weft_last_error(weft_query query, const char **message);
+
+/* Gives the query's figures so far as a JSON object. Free it with weft_free. */
+WEFT_API int weft_stats(weft_query query, char **json);
+
+/* Checks the option `on` against two schemas, which it takes over, for a host that partitions the inputs itself.
+ * It gives the columns that the predicate uses, and its top-level conjuncts of the form l.a = r.b, whose two types
+ * may differ:
+ *
+ *   {"left_columns": ["a", "x"], "right_columns": ["b"], "equalities": [["a", "b"]]}
+ *
+ * Free that with weft_free. */
+WEFT_API int weft_analyse(weft_query query, struct ArrowSchema *left, struct ArrowSchema *right, char **json);
+
+WEFT_API void weft_free(char *json);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

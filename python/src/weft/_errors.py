@@ -1,0 +1,44 @@
+"""One exception for each of the library's codes."""
+
+
+class Error(Exception):
+    """Any failure of weft."""
+
+
+class ArgumentError(Error, ValueError):
+    """A bad option, or a use of a stream that was read or closed."""
+
+
+class ExpressionError(Error, ValueError):
+    """A mistake in a predicate, a select list or a parameter."""
+
+
+class DataError(Error):
+    """An overflow, a failed cast, or a second match in a single join."""
+
+
+class InputError(Error):
+    """An input or a file failed, or is malformed."""
+
+
+class MemoryLimitError(Error):
+    """The memory limit is too small."""
+
+
+class SpillError(Error):
+    """A spill file failed, or passed its limit."""
+
+
+class CancelledError(Error):
+    """The query was stopped before its end."""
+
+
+BY_CODE: dict[int, type[Error]] = {
+    2: ArgumentError,
+    3: ExpressionError,
+    4: DataError,
+    5: InputError,
+    6: MemoryLimitError,
+    7: SpillError,
+    8: CancelledError,
+}

@@ -1,0 +1,56 @@
+"""Hosts' objects as Arrow C streams."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from weft._errors import ArgumentError
+from weft._native import ARRAY, SCHEMA, STREAM, address, check_errno, native
+from weft._stream import Stream
+
+
+class ArrowStream(Protocol):
+    """A table or a stream, such as a pyarrow Table, a Polars DataFrame or a DuckDB relation."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class ArrowBatch(Protocol):
+    """One batch, or an array of structs."""
+
+    def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]: ...
+
+
+class ArrowSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+def check_distinct(left: object, right: object) -> None:
+    """Refuses one reader as both sides, which would each get some of its batches."""
+    if left is right and (isinstance(left, Stream | Iterator) or hasattr(type(left), "read_next_batch")):
+        raise ArgumentError(f"one {type(left).__name__} cannot be both inputs, since it can be read only once")
+
+
+def export(side: str, source: Any) -> object:
+    """Returns a capsule of a stream."""
+    if isinstance(source, Stream):
+        # The library knows its own streams, and stops their queries with the one that reads them.
+        return source._result()
+    if hasattr(source, "__arrow_c_stream__"):
+        return source.__arrow_c_stream__()
+    if hasattr(source, "__arrow_c_array__"):
+        schema, batch = source.__arrow_c_array__()
+        stream = native().stream_capsule()
+        places = address(schema, SCHEMA), address(batch, ARRAY), address(stream, STREAM)
+        check_errno(native().glue.glue_single_batch(*places))
+        return stream
+    raise TypeError(
+        f"the {side} input is a {type(source).__name__}, which has neither __arrow_c_stream__ nor __arrow_c_array__"
+    )
+
+
+def count_rows(source: object) -> int | None:
+    """Returns the size of a pyarrow or Polars table. It avoids len, for which DuckDB would run its query."""
+    for name in ("num_rows", "height"):
+        if hasattr(type(source), name) and type(rows := getattr(source, name)) is int:
+            return rows
+    return None

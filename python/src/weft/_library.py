@@ -1,0 +1,121 @@
+"""The library's three kinds of query."""
+
+import ctypes
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from weft._errors import ArgumentError
+from weft._inputs import ArrowBatch, ArrowSchema, ArrowStream, check_distinct, count_rows, export
+from weft._native import SCHEMA, STREAM, address
+from weft._query import Query, c_text
+from weft._stream import Stream
+
+_Path = str | os.PathLike[str]
+
+
+def join(
+    left: ArrowStream | ArrowBatch,
+    right: ArrowStream | ArrowBatch,
+    on: str,
+    how: str = "inner",
+    *,
+    select: str | None = None,
+    params: Mapping[str, object] | None = None,
+    null_aware: bool = False,
+    nearest: str | None = None,
+    single: bool = False,
+    build: str = "auto",
+    threads: int = 0,
+    memory_limit: int = 0,
+    spill_dir: _Path | None = None,
+    spill_limit: int = 0,
+) -> Stream:
+    """Checks a join, and returns its rows as a stream, in no fixed order. No input is read until that is.
+
+    Args:
+        on: The predicate, in SQL's syntax, with columns as `l.name` and `r.name`, and parameters as `$name`.
+        how: inner, left, right, full, left-semi, left-anti, left-mark, right-semi, right-anti or right-mark.
+        select: The output columns, as in `l.id, r.name AS city`. The default is all.
+        params: The parameters' values. A list serves `IN ($name)`.
+        null_aware: Gives anti and mark joins the meaning of NOT IN and IN.
+        nearest: An expression for a pair's distance. A left row then keeps only its nearest match.
+        single: Makes a left row's second match an error.
+        build: The input to hold in memory: left, right, or auto. That is the smaller of two tables,
+            a table rather than a stream, and the right one of two streams.
+        threads: 0 means every core.
+        memory_limit: The bytes beyond which the join spills. 0 means no limit.
+        spill_dir: The default is the system's temporary folder.
+        spill_limit: The most bytes on disk. 0 means no limit.
+    """
+    check_distinct(left, right)
+    query = Query(
+        {
+            "on": on,
+            "type": how,
+            "select": select,
+            "null_aware": null_aware,
+            "nearest": nearest,
+            "single": single,
+            "build": build,
+            "left_rows": count_rows(left),
+            "right_rows": count_rows(right),
+            "threads": threads,
+            "memory_limit": memory_limit,
+            "spill_dir": None if spill_dir is None else os.fsencode(spill_dir),
+            "spill_limit": spill_limit,
+        },
+        params,
+    )
+    capsules = export("left", left), export("right", right)
+    query.call("weft_join", *(address(capsule, STREAM) for capsule in capsules))
+    return Stream(query)
+
+
+def scan(
+    paths: _Path | Iterable[_Path],
+    *,
+    columns: Iterable[str] | None = None,
+    where: str | None = None,
+    params: Mapping[str, object] | None = None,
+    ordered: bool = False,
+    threads: int = 0,
+    memory_limit: int = 0,
+) -> Stream:
+    """Reads the footers of Parquet files, and returns their rows as a stream.
+
+    Args:
+        paths: Files, folders, globs or HTTP URLs.
+        columns: The columns to give, in order. The default is all.
+        where: A predicate on any columns, with parameters as `$name`.
+        ordered: Gives the rows in file order.
+    """
+    query = Query({"where": where, "ordered": ordered, "threads": threads, "memory_limit": memory_limit}, params)
+    if columns is not None:
+        names = [columns] if isinstance(columns, str) else list(columns)
+        if not names:
+            raise ArgumentError("columns is empty; give None for all of them")
+        for name in names:
+            query.set("column", name)
+    listed = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
+    encoded = [c_text("a path", os.fsencode(path)) for path in listed]
+    with query.watched():
+        query.call("weft_scan", (ctypes.c_char_p * len(encoded))(*encoded), len(encoded))
+    return Stream(query)
+
+
+class Analysis(NamedTuple):
+    left_columns: list[str]
+    right_columns: list[str]
+    equalities: list[tuple[str, str]]
+    """The top-level conjuncts of the form l.a = r.b, as the left and the right name. The types may differ."""
+
+
+def analyse(
+    left_schema: ArrowSchema, right_schema: ArrowSchema, on: str, params: Mapping[str, object] | None = None
+) -> Analysis:
+    """Checks a predicate, and returns the columns that it uses and those that it requires to be equal."""
+    query = Query({"on": on}, params)
+    capsules = left_schema.__arrow_c_schema__(), right_schema.__arrow_c_schema__()
+    found = query.call_for_json("weft_analyse", *(address(capsule, SCHEMA) for capsule in capsules))
+    return Analysis(found["left_columns"], found["right_columns"], [(a, b) for a, b in found["equalities"]])

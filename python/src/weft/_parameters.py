@@ -1,0 +1,75 @@
+"""Python's values as the arguments of weft_bind."""
+
+import datetime
+import decimal
+import numbers
+import struct
+
+from weft._errors import ExpressionError
+
+# As in weft.h.
+_NULL, _BOOL, _INT, _UINT, _DOUBLE, _TEXT, _DECIMAL, _DATE = range(8)
+_TIME_NS, _TIMESTAMP_US, _TIMESTAMP_NS, _DURATION_NS, _LIST = range(8, 13)
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MAX_EXPONENT = 1000
+
+
+def encode(name: str, value: object) -> list[tuple[int, bytes]]:
+    """Returns the type and the bytes for each call that the parameter takes."""
+    try:
+        if isinstance(value, list | tuple | set | frozenset):
+            return [(_LIST, b""), *(_encode_one(name, item) for item in value)]
+        return [_encode_one(name, value)]
+    except struct.error:
+        raise ExpressionError(f"the parameter ${name} is out of range: {value!r}") from None
+
+
+def _word(number: int) -> bytes:
+    return struct.pack("=q", number)
+
+
+def _microseconds(span: datetime.timedelta) -> int:
+    return (span.days * 86400 + span.seconds) * 10**6 + span.microseconds
+
+
+def _encode_one(name: str, value: object) -> tuple[int, bytes]:
+    match value:
+        case None:
+            return _NULL, b""
+        case bool():
+            return _BOOL, _word(value)
+        case numbers.Integral():
+            whole = int(value)
+            if -(2**63) <= whole < 2**63:
+                return _INT, _word(whole)
+            if 0 <= whole < 2**64:
+                return _UINT, struct.pack("=Q", whole)
+            return _encode_one(name, decimal.Decimal(whole))
+        case numbers.Real() if not isinstance(value, numbers.Rational):
+            return _DOUBLE, struct.pack("=d", value)
+        case str():
+            return _TEXT, value.encode()
+        case bytes() | bytearray() | memoryview():
+            return _TEXT, bytes(value)
+        case decimal.Decimal():
+            if not value.is_finite() or abs(value.adjusted()) > _MAX_EXPONENT:
+                raise ExpressionError(f"the parameter ${name} is out of range: {value:.3e}")
+            return _DECIMAL, format(value, "f").encode()
+        case datetime.datetime():
+            # As in Arrow, a time without a zone counts as UTC. The nanoseconds are those of pandas.
+            wall = datetime.datetime.combine(value.date(), value.time()) - _EPOCH
+            micros = _microseconds(wall - (value.utcoffset() or datetime.timedelta()))
+            if nanos := getattr(value, "nanosecond", 0):
+                return _TIMESTAMP_NS, _word(micros * 1000 + nanos)
+            return _TIMESTAMP_US, _word(micros)
+        case datetime.date():
+            return _DATE, _word((value - _EPOCH.date()).days)
+        case datetime.time() if value.tzinfo is None:
+            return _TIME_NS, _word(_microseconds(datetime.datetime.combine(_EPOCH, value) - _EPOCH) * 1000)
+        case datetime.timedelta():
+            return _DURATION_NS, _word(_microseconds(value) * 1000 + getattr(value, "nanoseconds", 0))
+    raise TypeError(
+        f"the parameter ${name} is {value!r}; give None, a bool, an int, a float, a Decimal, a str, bytes, "
+        "a date, a datetime, a time without a zone, a timedelta, or a list of those"
+    )

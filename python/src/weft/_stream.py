@@ -1,0 +1,68 @@
+"""The result of a join or a scan."""
+
+from types import TracebackType
+from typing import Any
+
+from weft._errors import ArgumentError, Error
+from weft._native import SCHEMA, STREAM, address, check_errno, native
+from weft._query import Query, interruptible
+
+
+class Stream:
+    """Rows that are computed as they are read, by `pyarrow.table`, `polars.DataFrame`, a DuckDB query or the like.
+
+    They can be read once: a second reader gets an error. The batches outlive the stream.
+    Any thread may use it, also while another one reads.
+    """
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        self._closed: tuple[dict[str, Any], Error | None] | None = None
+
+    def _result(self) -> object:
+        if self._closed:
+            raise ArgumentError("the stream is closed")
+        return self._query.result()
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """Exports the rows in their own schema, whatever is requested. Nothing runs before the first read."""
+        capsule = self._result()
+        check_errno(native().glue.glue_wrap_output(address(capsule, STREAM), self._query.id, interruptible()))
+        return capsule
+
+    def __arrow_c_schema__(self) -> object:
+        stream = self._result()
+        schema: object = native().schema_capsule()
+        check_errno(native().glue.glue_get_schema(address(stream, STREAM), address(schema, SCHEMA)))
+        return schema
+
+    def stats(self) -> dict[str, Any]:
+        """Returns the figures so far, such as `output_rows`, `peak_memory_bytes` and `spilled_bytes`."""
+        return self._closed[0] if self._closed else self._query.call_for_json("weft_stats")
+
+    def error(self) -> Error | None:
+        """Returns the latest failure. A reader raises it with the same message, but as an exception of its own."""
+        return self._closed[1] if self._closed else self._query.last_error()
+
+    def cancel(self) -> None:
+        """Stops the query, and does not wait. Its reader gets an error."""
+        self._query.library.weft_cancel(self._query.id)
+
+    def close(self) -> None:
+        """Stops the query, and waits until it has let go of its inputs and its memory."""
+        if self._closed:
+            return
+        self.cancel()
+        try:
+            self._closed = self.stats(), self.error()
+        except ArgumentError:  # Another thread has closed it, or this is the child of a fork.
+            self._closed = self._closed or ({}, None)
+        self._query.library.weft_release(self._query.id)
+
+    def __enter__(self) -> "Stream":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
