@@ -1,0 +1,255 @@
+"""What runs in the executors: the join of one cell, and the merge of cells' marks.
+
+A cell joins a block of left rows with a block of right rows. A block is *shared* if several cells get it. No one
+cell can then tell that a row has no match, so each gives a bitmap of the rows that it matched, the block's owner
+gives the rows too, and a later task merges them.
+
+Spark promises no order of rows, and a retry may see another. So a row's place in a bitmap comes from sorting the
+block by the columns that the predicate reads. Rows that tie have the same matches, and may swap places.
+"""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+import weft
+
+LEFT, RIGHT = 0, 1
+SIDES = (LEFT, RIGHT)
+SIDE_NAMES = ("left", "right")
+
+# Until marks are merged, these columns follow the output's. A pair has only a route, which is the merging task.
+# A row of a shared block has its place too. A bitmap has `marks`, and its length as the place.
+ROUTING = [pa.field("route", pa.int32()), pa.field("place", pa.int64()), pa.field("marks", pa.binary())]
+
+_BATCH_ROWS = 32_768
+
+Batches = Iterator[pa.RecordBatch]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Join:
+    """A checked join. Each pair is for the left side and the right."""
+
+    on: str
+    how: str
+    params: Mapping[str, object] | None
+    inputs: tuple[pa.Schema, pa.Schema]
+    used: tuple[list[int], list[int]]  # the columns that the predicate reads
+    output: pa.Schema
+
+    @property
+    def gives_pairs(self) -> bool:
+        return "-" not in self.how
+
+    def lone_rows(self, side: int) -> str | None:
+        """Says which rows of a side come out on their own: those of a "semi", "anti" or "mark" join, or none."""
+        if self.how in ("full", SIDE_NAMES[side]):
+            return "anti"
+        name, _, kind = self.how.partition("-")
+        return kind if name == SIDE_NAMES[side] else None
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A join that is cut into cells."""
+
+    join: Join
+    held: int  # the side that is kept in memory while the other streams past
+    blocks: tuple[int, int]  # for each side, into how many blocks it is cut
+    shared: tuple[bool, bool]  # for each side, whether its rows go to several cells
+    routes: int  # the number of merging tasks
+
+    @property
+    def merged(self) -> list[int]:
+        """The sides whose lone rows wait for the merge."""
+        return [side for side in SIDES if self.shared[side] and self.join.lone_rows(side)]
+
+    def join_broadcast(self, table: pa.Table, batches: Batches, task: int, threads: int) -> Batches:
+        """Joins a partition with the broadcast side, whose order is the same everywhere."""
+        schema = self.join.inputs[1 - self.held]
+        streamed = (_batch(batch.columns, schema) for batch in batches)
+        matched = yield from self._join({self.held: table}, streamed, task, threads)
+        for mask in matched.values():
+            yield self._bitmap(mask, route=0)
+
+    def own_broadcast(self, table: pa.Table, once: Batches) -> Batches:
+        """Gives the rows of the broadcast side to the merge. The task's input is a single row."""
+        for _ in once:
+            yield from self._rows(self.held, table, np.zeros(len(table), bool), route=0)
+
+    def join_cell(self, batches: Batches, threads: int) -> Batches:
+        """Joins one cell. Its columns are the left's, the right's, `cell` and `streamed`; held rows come first."""
+        first = next((batch for batch in batches if len(batch)), None)
+        if first is None:
+            return
+        cell = first["cell"][0].as_py()
+        tables: dict[int, pa.Table] = {}
+        tables[self.held], streamed = self._split(chain([first], batches))
+        if 1 - self.held in self.merged:
+            tables[1 - self.held] = pa.Table.from_batches(streamed, self.join.inputs[1 - self.held])
+        for side in self.merged:
+            tables[side] = _sorted(tables[side], self.join.used[side])
+
+        matched = yield from self._join(tables, streamed, cell, threads)
+
+        block = divmod(cell, self.blocks[RIGHT])
+        for side, mask in matched.items():
+            route = block[side] + (self.blocks[LEFT] if side == RIGHT and LEFT in matched else 0)
+            yield self._bitmap(mask, route)
+            if block[1 - side] == block[side] % self.blocks[1 - side]:
+                yield from self._rows(side, tables[side], mask, route)
+
+    def merge(self, batches: Batches) -> Batches:
+        """Passes pairs on, and picks one block's lone rows by its bitmaps, which come first."""
+        kind = self.join.lone_rows(self.merged[0])
+        matched: Mask | None = None
+        for batch in batches:
+            bitmaps = len(batch) - batch["marks"].null_count
+            for length, bits in zip(batch["place"][:bitmaps], batch["marks"][:bitmaps], strict=True):
+                mask = np.unpackbits(np.frombuffer(bits.as_py(), np.uint8), count=length.as_py()).view(bool)
+                if matched is not None and len(matched) != len(mask):
+                    raise RuntimeError("an input of the join gave other rows when Spark retried it; checkpoint it")
+                matched = mask if matched is None else matched | mask
+
+            rows = batch.slice(bitmaps)
+            places = rows["place"].fill_null(-1).to_numpy()
+            found = np.zeros(len(rows), bool)
+            if matched is not None:
+                found[places >= 0] = matched[places[places >= 0]]
+            rows = _batch(rows.columns[: len(self.join.output)], self.join.output)
+            if kind == "mark":
+                yield _batch([*rows.columns[:-1], pa.array(found)], self.join.output)
+            else:
+                yield rows.filter(pa.array(found if kind == "semi" else ~found))
+
+    def _split(self, batches: Batches) -> tuple[pa.Table, Batches]:
+        def side_of(batch: pa.RecordBatch, side: int) -> pa.RecordBatch:
+            start = len(self.join.inputs[LEFT]) * side
+            return _batch(batch.columns[start : start + len(self.join.inputs[side])], self.join.inputs[side])
+
+        held = []
+        for batch in batches:
+            count = batch["streamed"].false_count
+            held.append(side_of(batch.slice(0, count), self.held))
+            if count < len(batch):
+                batches = chain([batch.slice(count)], batches)
+                break
+        table = pa.Table.from_batches(held, self.join.inputs[self.held])
+        return table, (side_of(batch, 1 - self.held) for batch in batches)
+
+    def _join(
+        self, tables: dict[int, pa.Table], streamed: Batches, task: int, threads: int
+    ) -> Generator[pa.RecordBatch, None, dict[int, Mask]]:
+        """Yields the rows that one cell can settle, and returns which rows of each merged side had a match."""
+        join, merged = self.join, self.merged
+        inputs = {
+            side: tables[side] if side in tables else pa.RecordBatchReader.from_batches(join.inputs[side], streamed)
+            for side in SIDES
+        }
+        numbers = {side: _free_name(SIDE_NAMES[side] + "_row", join.inputs) for side in merged}
+        matched = {side: np.zeros(len(tables[side]), bool) for side in merged}
+        for side, name in numbers.items():
+            inputs[side] = tables[side].append_column(name, pa.array(np.arange(len(tables[side]))))
+
+        how, select = join.how, None
+        if join.gives_pairs:
+            left, right = (side not in merged and join.lone_rows(side) is not None for side in SIDES)
+            how = ("inner", "left", "right", "full")[left + 2 * right]
+        elif merged:
+            how, select = SIDE_NAMES[merged[0]] + "-semi", numbers[merged[0]]
+
+        with weft.join(
+            inputs[LEFT],
+            inputs[RIGHT],
+            join.on,
+            how,
+            select=select,
+            params=join.params,
+            build=SIDE_NAMES[self.held],
+            threads=threads,
+        ) as stream:
+            for batch in pa.RecordBatchReader.from_stream(stream):
+                for side, name in numbers.items():
+                    matched[side][batch[name].drop_null().to_numpy()] = True
+                if not merged:
+                    yield _batch(batch.columns, join.output)
+                elif join.gives_pairs:
+                    yield self._routed(batch.drop_columns(list(numbers.values())).columns, task % self.routes)
+        # The join may end early, and Spark reuses a worker only if it has read all its input.
+        for _ in streamed:
+            pass
+        return matched
+
+    def _rows(self, side: int, table: pa.Table, matched: Mask, route: int) -> Batches:
+        """Gives a block's rows in the output's form, but for those that the join is known to drop."""
+        join = self.join
+        table = table.append_column("place", pa.array(np.arange(len(table))))
+        if join.lone_rows(side) == "anti":
+            table = table.filter(pa.array(~matched))
+        start = len(join.inputs[LEFT]) if side == RIGHT and join.gives_pairs else 0
+        for batch in table.to_batches(_BATCH_ROWS):
+            *columns, places = batch.columns
+            before, after = join.output.types[:start], join.output.types[start + len(columns) :]
+            yield self._routed([*_nulls(len(batch), before), *columns, *_nulls(len(batch), after)], route, places)
+
+    def _bitmap(self, matched: Mask, route: int) -> pa.RecordBatch:
+        marks = pa.array([np.packbits(matched).tobytes()])
+        return self._routed(_nulls(1, self.join.output.types), route, pa.array([len(matched)]), marks)
+
+    def _routed(self, columns: list[pa.Array], route: int, *routing: pa.Array) -> pa.RecordBatch:
+        rows = len(columns[0])
+        absent = _nulls(rows, [field.type for field in ROUTING[1 + len(routing) :]])
+        routes = pa.array(np.full(rows, route, np.int32))
+        return _batch([*columns, routes, *routing, *absent], pa.schema([*self.join.output, *ROUTING]))
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Gives a table's columns the schema's names and types."""
+    return pa.Table.from_batches([_batch(batch.columns, schema) for batch in table.to_batches()], schema)
+
+
+def _batch(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
+    # This casts a column whose type differs, as Spark's do in time zone and in nested fields' nullability.
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _nulls(rows: int, types: Iterable[pa.DataType]) -> list[pa.Array]:
+    return [pa.nulls(rows, kind) for kind in types]
+
+
+def _free_name(name: str, schemas: Iterable[pa.Schema]) -> str:
+    taken = {field.name.casefold() for schema in schemas for field in schema}
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _sorted(table: pa.Table, used: list[int]) -> pa.Table:
+    keys = [key for index in used for key in _sort_keys(table.column(index))]
+    if not keys or not len(table):
+        return table
+    names = [str(i) for i in range(len(keys))]
+    return table.take(pc.sort_indices(pa.table(keys, names), [(name, "ascending") for name in names]))
+
+
+def _sort_keys(column: pa.ChunkedArray) -> Iterator[pa.ChunkedArray]:
+    """Yields columns that tie only on values which no predicate can tell apart."""
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        # Of a list or a map, a predicate sees only whether it is NULL.
+        yield column.is_null()
+        if pa.types.is_struct(column.type):
+            for field in column.flatten():
+                yield from _sort_keys(field)
+    elif pa.types.is_floating(column.type):
+        # A sort of floats ties 0.0 with -0.0, which differ as divisors and as text.
+        bits = pa.int64() if column.type.bit_width == 64 else pa.int32()
+        yield pa.chunked_array([chunk.view(bits) for chunk in column.chunks], bits)
+    else:
+        yield column

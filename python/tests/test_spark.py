@@ -1,0 +1,328 @@
+"""weft.spark on a real cluster of two executors. A job is slow to start, so each test unites its cases in one."""
+
+import os
+import random
+import runpy
+import shutil
+import sys
+from collections import Counter, defaultdict
+from functools import reduce
+from pathlib import Path
+
+import pyarrow as pa
+import pyspark
+import pytest
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+from spark_reference import HOWS, overlap, reference
+
+import weft
+from weft.spark import _driver, _hashing, join
+
+PLANS = ["broadcast-left", "broadcast-right", "buckets", "grid"]
+OVERLAP = "l.k = r.k AND l.lo < r.hi AND r.lo < l.hi"
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    # The executors run for seconds, too briefly for the optimizing compiler to pay.
+    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.extraJavaOptions": java,
+        "spark.executor.extraJavaOptions": java,
+        "spark.locality.wait": "0",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "16",
+        "spark.sql.session.timeZone": "Asia/Kolkata",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    master = os.environ.get("WEFT_TEST_SPARK_MASTER", "local-cluster[2,1,1024]")
+    session = SparkSession.builder.master(master).config(map=settings).getOrCreate()
+    logs = Path(pyspark.__file__).parent / "work" / session.sparkContext.applicationId
+    jvm = session.sparkContext._gateway.proc
+    yield session
+    session.stop()
+    jvm.stdin.close()
+    jvm.wait(60)
+    shutil.rmtree(logs, ignore_errors=True)
+
+
+def intervals(seed, count, span):
+    rng = random.Random(seed)
+    rows = []
+    for i in range(count):
+        lo = rng.randrange(span)
+        key = rng.choice([0, 1, 2, 3, 4, None])
+        rows.append({"id": i, "k": key, "lo": rng.choice([lo] * 9 + [None]), "hi": lo + rng.randrange(1, 30)})
+    return rows + rows[:5]
+
+
+def frame_of(spark, rows):
+    return spark.createDataFrame(pa.Table.from_pylist(rows))
+
+
+def keyed_overlap(a, b):
+    return a["k"] is not None and a["k"] == b["k"] and overlap(a, b)
+
+
+def by_position(frame):
+    return frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
+
+
+def as_text(columns):
+    fields = [F.col(name).alias(f"f{i}") for i, name in enumerate(columns)]
+    return F.struct(*fields).cast("string")
+
+
+def collect_all(frames):
+    """Runs frames of like columns in one job, and counts each one's rows."""
+    tagged = [frame.select(F.lit(i), "*") for i, frame in enumerate(frames.values())]
+    cases, counts = list(frames), defaultdict(Counter)
+    for i, *row in reduce(lambda a, b: a.union(b), tagged).collect():
+        counts[cases[i]][tuple(row)] += 1
+    return counts
+
+
+def sides_as_text(joined, how, width):
+    """Gives a join's left columns as one text, its right columns as another, and its mark."""
+    joined = by_position(joined)
+    first, rest, absent = as_text(joined.columns[:width]), joined.columns[width:], F.lit(None)
+    if "-" not in how:
+        return joined.select(first, as_text(rest), absent.cast("boolean"))
+    sides = (first, absent) if how.startswith("left") else (absent, first)
+    return joined.select(*sides, F.col(rest[0]) if rest else absent.cast("boolean"))
+
+
+class Side:
+    """An input, as Python's rows and as a frame. Its first column is `id`."""
+
+    def __init__(self, rows, frame):
+        self.rows, self.frame, self.width = rows, frame, len(frame.columns)
+        plain = by_position(frame)
+        self.texts = dict(plain.select("c0", as_text(plain.columns)).collect())
+
+    def text(self, row, how):
+        if row:
+            return self.texts[row["id"]]
+        return None if "-" in how else "{" + ", ".join(["null"] * self.width) + "}"
+
+
+def check(cases, on, matches, partitions):
+    """Compares each case, (left, right, how, plan), with the reference."""
+    results = {}
+    for case in cases:
+        left, right, how, plan = case
+        joined = join(left.frame, right.frame, on, how, plan=plan, partitions=partitions[plan])
+        results[case] = sides_as_text(joined, how, left.width)
+    counts = collect_all(results)
+    for case in cases:
+        left, right, how, plan = case
+        rows = reference(left.rows, right.rows, matches, how)
+        expected = Counter((left.text(a, how), right.text(b, how), mark) for a, b, mark in rows)
+        assert counts[case] == expected, (how, plan, len(left.rows), len(right.rows))
+
+
+PARTITIONS = {"broadcast-left": 2, "broadcast-right": 2, "buckets": 2, "grid": 4}
+
+
+@pytest.fixture(scope="module")
+def sides(spark):
+    """Two inputs with duplicates and NULLs, in three partitions of which one is empty."""
+
+    def side(seed):
+        rows = intervals(seed, 60, 300)
+        return Side(rows, frame_of(spark, rows).repartitionById(3, (F.col("id") % 2).cast("int")).localCheckpoint())
+
+    pair = side(1), side(2)
+    for how in ("left-mark", "right-mark"):
+        assert {mark for *_, mark in reference(pair[0].rows, pair[1].rows, keyed_overlap, how)} == {True, False}
+    return pair
+
+
+@pytest.mark.parametrize("plan", PLANS)
+def test_every_join_type(sides, plan):
+    check([(*sides, how, plan) for how in HOWS], OVERLAP, keyed_overlap, PARTITIONS)
+
+
+def test_empty_sides(sides):
+    # Spark turns this into a relation with no partitions.
+    some, none = sides[0], Side([], sides[0].frame.limit(0))
+    cases = [(a, b, "full", plan) for a, b in [(some, none), (none, some)] for plan in PLANS]
+    cases += [(some, none, "left-mark", "broadcast-left"), (none, none, "full", "grid")]
+    check(cases, OVERLAP, keyed_overlap, PARTITIONS)
+
+
+def test_odd_names_and_nested_columns(spark):
+    columns = [
+        ("id", "id"),
+        ("a.b", "k"),
+        ("tick`et", "named_struct('lo', lo, 'LO', 'x', 'm', map(id, 1))"),
+        ("two words", "hi"),
+        ("x", "IF(id % 3 = 0, NULL, map('k', array(id, NULL)))"),
+        ("X", "array(named_struct('at', timestamp_micros(id), 'n', 1))"),
+        ("twin", "CAST(id / 7 AS DECIMAL(30, 9))"),
+        ("twin", "parse_json(concat('[', id, ']'))"),
+        ("cell", "collate(concat('é', id), 'UTF8_LCASE')"),
+        ("mark", "timestamp_micros(id)"),
+        ("left0", "NULL"),
+    ]
+    names = [name for name, _ in columns]
+    rows = intervals(3, 40, 200)
+    side = Side(rows, frame_of(spark, rows).selectExpr(*(value for _, value in columns)).toDF(*names))
+    on = """l."a.b" = r."a.b" AND l."tick`et".lo > r."two words" AND l.x IS NOT NULL"""
+
+    def matches(a, b):
+        return None not in (a["k"], a["lo"]) and a["k"] == b["k"] and a["lo"] > b["hi"] and a["id"] % 3
+
+    cases = [(side, side, "full", plan) for plan in ("broadcast-left", "buckets", "grid")]
+    check([*cases, (side, side, "right-mark", "grid")], on, matches, PARTITIONS)
+
+    full = join(side.frame, side.frame, on, "full", plan="grid")
+    assert full.columns[:13] == [*names, "id_right", "a.b_right"]
+    assert [field.dataType for field in full.schema] == 2 * [f.dataType for f in side.frame.schema.toNullable()]
+    assert join(side.frame, side.frame, on, "left-mark", plan="grid").columns == [*names, "mark_right"]
+
+
+def test_retried_tasks_of_an_input_that_never_repeats(spark, sides):
+    def reorder(batches):
+        rows = [row for batch in batches for row in batch.to_pylist()]
+        random.SystemRandom().shuffle(rows)
+        if rows:
+            yield pa.RecordBatch.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.int64())))
+
+    def fail_once(batches):
+        yield from batches
+        task = pyspark.TaskContext.get()
+        if task.partitionId() == 0 and task.attemptNumber() == 0:
+            raise RuntimeError("a first attempt")
+
+    # Each evaluation has another order and other stamps, so a row that is read twice shows up as two.
+    left, right = (
+        side.frame.mapInArrow(reorder, side.frame.schema).withColumn(
+            "stamp", F.expr("reflect('java.util.UUID', 'randomUUID')")
+        )
+        for side in sides
+    )
+    expected = Counter(
+        (a and a["id"], b and b["id"]) for a, b, _ in reference(sides[0].rows, sides[1].rows, keyed_overlap, "full")
+    )
+    for plan in ("broadcast-left", "grid"):
+        joined = join(left.mapInArrow(fail_once, left.schema), right, OVERLAP, "full", plan=plan, partitions=4)
+        rows = joined.mapInArrow(fail_once, joined.schema).collect()
+        assert Counter((row.id, row.id_right) for row in rows) == expected
+        for side, stamp in zip(sides, ("stamp", "stamp_right"), strict=True):
+            assert len({row[stamp] for row in rows} - {None}) == len(side.rows)
+
+
+EQUAL_KEYS = [
+    ("-1Y", "-1L"),
+    ("7", "7.000BD"),
+    ("7", "7F"),
+    ("0.5F", "0.5D"),
+    ("0.1BD", "0.100000000000000000000000000000BD"),
+    ("0.375BD", "0.375D"),
+    ("9007199254740993L", "9007199254740993.00BD"),
+    ("1180591620717411303424BD", "1180591620717411303424D"),
+    ("CAST('-0.0' AS DOUBLE)", "0D"),
+    ("CAST('-0.0' AS FLOAT)", "0"),
+    ("CAST('NaN' AS FLOAT)", "-CAST('NaN' AS DOUBLE)"),
+    ("'Abc ' COLLATE UTF8_LCASE", "'Abc '"),
+    ("'Abc ' COLLATE UNICODE_CI_RTRIM", "X'41626320'"),
+    ("DATE '2024-02-29'", "DATE '2024-02-29'"),
+]
+
+
+def test_keys_that_weft_finds_equal_share_a_bucket(spark):
+    row = spark.range(1).selectExpr(*(f"{key} AS c{i}" for i, key in enumerate(sum(EQUAL_KEYS, ())))).localCheckpoint()
+    table, buckets = row.toArrow(), []
+    for i, pair in enumerate(EQUAL_KEYS):
+        a, b = row.schema[2 * i], row.schema[2 * i + 1]
+        assert len(pa.table(weft.join(table, table, f"l.{a.name} = r.{b.name}"))) == 1, pair
+        kind = _hashing.key_type(a.dataType, b.dataType)
+        buckets.append(F.array(*(_hashing.bucket([F.col(key.name).cast(kind)], 2**31 - 1) for key in (a, b))))
+    for pair, (a, b) in zip(EQUAL_KEYS, row.select(*buckets).first(), strict=True):
+        assert a == b, pair
+
+
+def test_keys_of_other_types_and_parameters(spark):
+    left = spark.range(20).selectExpr(
+        "CAST(id AS INT) AS n", "date_from_unix_date(CAST(id AS INT)) AS day", '"it\'s" AS s'
+    )
+    right = spark.range(20).selectExpr("CAST(id / 2 AS DECIMAL(9, 2)) AS n", "timestamp_seconds(id * 43200) AS at")
+    results = {
+        "numbers": join(left, right, "l.n = r.n AND s = $s", params={"s": "it's"}, plan="buckets", partitions=3),
+        "times": join(left, right, "l.n = r.n AND day = r.at", plan="buckets", partitions=3),
+        "text": join(left, right, "l.n = r.n AND s = $s", params={"s": "' OR true OR '"}),
+    }
+    counts = collect_all({name: joined.select("n") for name, joined in results.items()})
+    assert counts["numbers"] == counts["times"] == Counter((n,) for n in range(10))
+    assert not counts["text"]
+
+
+def test_same_rows_as_sparks_join(spark):
+    left, right = (frame_of(spark, intervals(seed, 1500, 30_000)) for seed in (4, 5))
+    on = "l.lo < r.hi AND r.lo < l.hi"
+    spark.conf.set("spark.sql.adaptive.enabled", "true")
+    try:
+        ours = {plan: join(left, right, on, "full", plan=plan, partitions=4) for plan in ("auto", "grid")}
+        counts = collect_all({**ours, "spark": left.alias("l").join(right.alias("r"), F.expr(on), "full")})
+    finally:
+        spark.conf.set("spark.sql.adaptive.enabled", "false")
+    assert counts["auto"] == counts["grid"] == counts["spark"]
+    assert counts["spark"].total() > 2000
+
+
+def test_choice_of_plan(spark, monkeypatch):
+    for name in ("_buckets", "_grid"):
+        monkeypatch.setattr(_driver, name, lambda *_, name=name: name)
+    monkeypatch.setattr(_driver, "_broadcast", lambda query, side, table, partitions: len(table))
+    monkeypatch.setattr(_driver, "_MOST_BROADCAST_ROWS", 100)
+    tiny, small, large = spark.range(3), spark.range(50), spark.range(10**9)
+    underestimated = spark.range(1).selectExpr("explode(sequence(0, 100)) AS id")
+    days = large.selectExpr("date_from_unix_date(CAST(id AS INT)) AS id")
+
+    assert join(tiny, small, "l.id < r.id") == 3
+    assert join(tiny, small, "l.id < r.id", "left") == 50
+    assert join(large, small, "l.id = r.id", "right") == 50
+    assert join(large, underestimated, "l.id = r.id") == "_buckets"
+    assert join(large, large, "r.id = l.id AND l.id > 5") == "_buckets"
+    assert join(large, large, "l.id = r.id OR l.id > 5") == "_grid"
+    assert join(large, large, "l.id IS NOT DISTINCT FROM r.id") == "_grid"
+    assert join(days, large.selectExpr("timestamp_seconds(id) AS id"), "l.id = r.id") == "_grid"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"on": "l.id < r.missing"}, weft.Error, "missing"),
+        ({"on": "l.id <"}, weft.Error, "l.id <"),
+        ({"on": "l.id = r.name"}, weft.Error, "compare"),
+        ({"on": "l.id = $limit"}, weft.Error, "limit"),
+        ({"how": "left_outer"}, (weft.Error, ValueError), "left_outer"),
+        ({"plan": "sort"}, ValueError, "unknown plan"),
+        ({"plan": "buckets"}, ValueError, "needs a predicate"),
+        ({"partitions": 0}, ValueError, "positive"),
+        ({"right": pa.table({"id": [1]})}, TypeError, "not a Spark DataFrame"),
+    ],
+)
+def test_mistakes_are_raised_before_any_job(spark, arguments, error, message):
+    frame = spark.range(3).selectExpr("id", "'a' AS name")
+    spark.sparkContext.setJobGroup("mistakes", "")
+    with pytest.raises(error, match=message):
+        join(**{"left": frame, "right": frame, "on": "l.id < r.id", **arguments})
+    assert not spark.sparkContext.statusTracker().getJobIdsForGroup("mistakes")
+
+
+def test_the_example(spark, capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/spark/overlap.py"))
+    shown = capsys.readouterr().out.replace(" ", "")
+    assert "|power|planning|" in shown
+    assert "|network|NULL|" in shown
+    assert "review" not in shown
