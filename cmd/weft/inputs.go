@@ -4,11 +4,14 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/internal/csvread"
 	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/operators/scan"
 )
 
 // inputFlags holds the values of each of csvread.Settings.
@@ -19,7 +22,34 @@ func addInputFlags(command *cobra.Command) inputFlags {
 	for i, setting := range csvread.Settings {
 		command.Flags().StringArrayVar(&flags[i], setting.Flag, nil, setting.Usage)
 	}
+	command.Flags().Var(new(size), "seek-size", "read through gaps in Parquet of under `SIZE` (default 256KiB)")
+	command.Flags().Duration("http-timeout", 30*time.Second, "give up a request after `TIME` without progress")
+	command.Flags().Int("http-retries", 3, "try a failed request `N` more times")
 	return flags
+}
+
+// parquetOptions reads the flags that addInputFlags adds for Parquet, and the memory limit.
+func parquetOptions(command *cobra.Command) (options scan.Options, err error) {
+	flags := command.Flags()
+	sizeOf := func(name string) int64 {
+		if flag := flags.Lookup(name); flag != nil {
+			return int64(*flag.Value.(*size))
+		}
+		return 0
+	}
+	if options.SeekBytes, options.MemoryLimit = sizeOf("seek-size"), sizeOf("memory-limit"); options.MemoryLimit == 0 {
+		options.MemoryLimit = defaultLimit(memlimit.FromSystem, memlimit.FromCgroup)
+	}
+	if options.Timeout, err = flags.GetDuration("http-timeout"); err != nil || options.Timeout <= 0 {
+		return options, usage("--http-timeout must be above zero, such as 10s")
+	}
+	const mostRetries = 1000
+	retries, err := flags.GetInt("http-retries")
+	if err != nil || retries < 0 || retries > mostRetries {
+		return options, usage("--http-retries must be from 0 to %d", mostRetries)
+	}
+	options.Attempts = retries + 1
+	return options, nil
 }
 
 // sides are the prefixes that confine a value to the first input or the second.
@@ -52,6 +82,10 @@ func (f inputFlags) withTables(command *cobra.Command, tables [][]string, use fu
 	if first := slices.Index(paths, input.Stdin); first >= 0 && slices.Contains(paths[first+1:], input.Stdin) {
 		return usage("standard input can be read only once: save it to a file, and name that twice")
 	}
+	parquet, err := parquetOptions(command)
+	if err != nil {
+		return err
+	}
 	var inputs []*input.Input
 	defer func() {
 		for _, in := range inputs {
@@ -64,7 +98,7 @@ func (f inputFlags) withTables(command *cobra.Command, tables [][]string, use fu
 		if err != nil {
 			return err
 		}
-		in, err := input.OpenAll(command.Context(), table, command.InOrStdin(), options)
+		in, err := input.Options{CSV: options, Parquet: parquet}.OpenAll(command.Context(), table, command.InOrStdin())
 		if err != nil {
 			return err
 		}

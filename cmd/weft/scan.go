@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,7 @@ import (
 
 type scanFlags struct {
 	columns, where string
+	parameters     []string
 	ordered        bool
 	inputs         inputFlags
 	results        resultFlags
@@ -50,6 +52,7 @@ An INPUT is a Parquet, Arrow IPC or CSV file, a folder, a glob, or the HTTP URL 
 	flags.SortFlags = false
 	flags.StringVar(&f.columns, "select", "", "the `COLUMNS` to give, such as 'id, name AS city'")
 	flags.StringVar(&f.where, "where", "", "give only the rows for which an `EXPR` such as 'a < 5' is true")
+	flags.StringArrayVar(&f.parameters, "param", nil, "give $NAME a text, as `NAME=TEXT`; cast it for a number, as in $NAME::INT")
 	flags.BoolVar(&f.ordered, "ordered", false, "keep the order of the inputs and of their rows")
 	f.results.add(command)
 	f.inputs = addInputFlags(command)
@@ -76,15 +79,19 @@ func (f *scanFlags) run(command *cobra.Command, args []string) error {
 }
 
 func (f *scanFlags) selectFrom(in *input.Input, given func(flag string) bool) (_ operators.Source, err error) {
+	scope := expr.Scope{Left: keys.Fields(in.Schema().Fields())}
+	if scope.Parameters, err = parseParameters(f.parameters); err != nil {
+		return nil, err
+	}
 	var where *expr.Node
 	if given("where") {
-		if where, err = filter.Compile(f.where, in.Schema()); err != nil {
+		if where, err = expr.Compile(f.where, scope); err != nil {
 			return nil, usage("--where: %w", err)
 		}
 	}
 	var selected []expr.Selected
 	if given("select") {
-		if selected, err = expr.Select(f.columns, expr.Scope{Left: keys.Fields(in.Schema().Fields())}); err != nil {
+		if selected, err = expr.Select(f.columns, scope); err != nil {
 			return nil, usage("--select: %w", err)
 		}
 	}
@@ -98,6 +105,18 @@ func (f *scanFlags) selectFrom(in *input.Input, given func(flag string) bool) (_
 		columns[i], names[i] = s.Index, cmp.Or(s.Name, in.Schema().Field(s.Index).Name)
 	}
 	return in.Select(where, columns).Named(names), nil
+}
+
+func parseParameters(given []string) (map[string]any, error) {
+	parameters := map[string]any{}
+	for _, parameter := range given {
+		name, text, found := strings.Cut(parameter, "=")
+		if _, again := parameters[name]; !found || again {
+			return nil, usage("--param %q: give each parameter once, as NAME=TEXT", parameter)
+		}
+		parameters[name] = text
+	}
+	return parameters, nil
 }
 
 // inOrder gives all of a source's rows to partition 0, as a run of one partition, which keeps their order.

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -23,6 +26,7 @@ func TestScan(t *testing.T) {
 		{[]string{"parts", "-", "--select", "name", "--where", "v IS NULL"}, "name c z"},
 		{[]string{"parts", "--where", "v >= 2", "--count"}, "4"},
 		{[]string{"parts/a.parquet", "--where", "false"}, "v,name"},
+		{[]string{"parts/a.parquet", "--where", "name = $n OR v = $v::INT", "--param", "n=a", "--param", "v=2", "--seek-size", "1"}, "v,name 1,a 2,b"},
 		{[]string{"l.csv", "--select", "v"}, `v 1 2 ""`},
 	} {
 		for _, threads := range []string{"1", "3"} {
@@ -37,15 +41,35 @@ func TestScan(t *testing.T) {
 	}
 }
 
+func TestHTTPFlags(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1); r.URL.Path == "/stalls" {
+			<-r.Context().Done()
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer server.Close()
+	if got := call(t, "", "scan", server.URL+"/busy", "--http-retries", "1"); requests.Load() != 2 || !strings.Contains(got.stderr, "503") {
+		t.Errorf("%d requests: %s", requests.Load(), got.stderr)
+	}
+	if got := call(t, "", "info", server.URL+"/stalls", "--http-retries", "0", "--http-timeout", "5ms"); !strings.Contains(got.stderr, "nothing for 5ms") {
+		t.Errorf("a server that stalls: %s", got.stderr)
+	}
+}
+
 func TestScanRefusals(t *testing.T) {
 	inSampleFolder(t)
 	for args, want := range map[string]string{
-		"scan":                        "at least one INPUT",
-		"scan l.csv --where nope":     "nope",
-		"scan l.csv --select v+1":     "--select",
-		"scan none/*.parquet":         "no file matches",
-		"scan l.csv - --ordered":      "int64 in l.csv but utf8 in standard input",
-		"scan huge.csv --where v*2>0": "overflow",
+		"scan":                         "at least one INPUT",
+		"scan l.csv --where nope":      "nope",
+		"scan l.csv --param v":         "NAME=TEXT",
+		"scan l.csv --http-timeout 0":  "--http-timeout",
+		"scan l.csv --http-retries -1": "--http-retries",
+		"scan l.csv --select v+1":      "--select",
+		"scan none/*.parquet":          "no file matches",
+		"scan l.csv - --ordered":       "int64 in l.csv but utf8 in standard input",
+		"scan huge.csv --where v*2>0":  "overflow",
 	} {
 		if got := call(t, "v\nx\n", strings.Fields(args)...); got.code == 0 || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: exit %d: %s", args, got.code, got.stderr)

@@ -3,6 +3,7 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"sort"
 	"sync"
@@ -73,6 +74,36 @@ func ReadAhead(ctx context.Context, source Reader, ranges []Range, slots chan st
 					p.buffer = buffers.Buffer(int(p.End - p.Start))
 					p.err = panics.Catch(func() error { return source.Read(ctx, p.buffer.Bytes(), p.Start) })
 				})
+			}
+		}
+	})
+	return a
+}
+
+// Prefetch is like ReadAhead for a local file, but has the system fetch the ranges into its own cache,
+// which takes no memory of the process and copies nothing. Where the system has no such call, it does nothing.
+func Prefetch(ctx context.Context, source Reader, ranges []Range, slots chan struct{}) *Ahead {
+	// Linux cuts a request down to the device's window, which may be as small as this.
+	const adviceBytes = 128 << 10
+	a := &Ahead{source: source}
+	ctx, a.cancel = context.WithCancel(ctx)
+	local, _ := source.(readerAt)
+	file, ok := local.ReaderAt.(*os.File)
+	if !ok || !canAdvise || len(ranges) == 0 {
+		return a
+	}
+	a.reading.Go(func() {
+		select {
+		case <-ctx.Done():
+			return
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+		}
+		for _, r := range ranges {
+			for start := r.Start; start < r.End && ctx.Err() == nil; start += adviceBytes {
+				piece := Range{start, min(r.End, start+adviceBytes)}
+				advise(file, piece)
+				local.counts.Prefetched.Add(piece.End - piece.Start)
 			}
 		}
 	})

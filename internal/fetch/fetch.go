@@ -20,8 +20,8 @@ type Reader interface {
 	Read(ctx context.Context, p []byte, offset int64) error
 }
 
-// Counts tallies what files have read.
-type Counts struct{ Bytes, Requests atomic.Int64 }
+// Counts tallies what files have read, and the bytes that the system was asked to prefetch.
+type Counts struct{ Bytes, Requests, Prefetched atomic.Int64 }
 
 func (c *Counts) add(bytes int) {
 	c.Bytes.Add(int64(bytes))

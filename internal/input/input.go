@@ -54,7 +54,7 @@ type Input struct {
 }
 
 // openOne reads the schema of the file at path, or of stdin. Of a Parquet file with a path it finds only the Format.
-func openOne(ctx context.Context, path string, stdin io.Reader, csv csvread.Options) (*Input, error) {
+func openOne(ctx context.Context, path string, stdin io.Reader, o Options) (*Input, error) {
 	in := &Input{Name: "standard input", rows: -1}
 	if fetch.IsURL(path) {
 		in.Format = Parquet
@@ -67,7 +67,7 @@ func openOne(ctx context.Context, path string, stdin io.Reader, csv csvread.Opti
 		}
 		in.file, stdin = file, file
 	}
-	if err := in.guard(func() error { return in.open(stdin, csv) }); err != nil {
+	if err := in.guard(func() error { return in.open(stdin, o.CSV) }); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	switch {
@@ -75,7 +75,7 @@ func openOne(ctx context.Context, path string, stdin io.Reader, csv csvread.Opti
 	case path != Stdin:
 		return in, in.Close()
 	default:
-		opened, err := scan.OpenReader(ctx, in.Name, in.disk, in.disk.Size(), scan.Options{})
+		opened, err := scan.OpenReader(ctx, in.Name, in.disk, in.disk.Size(), o.Parquet)
 		if err != nil {
 			return nil, err
 		}

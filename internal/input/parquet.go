@@ -34,6 +34,8 @@ func ScanStats(inputs []*Input) (total *scan.Stats) {
 			total.Reads += s.Reads
 			total.RowGroupsRead += s.RowGroupsRead
 			total.RowGroupsSkipped += s.RowGroupsSkipped
+			total.PagesRead += s.PagesRead
+			total.BytesPrefetched += s.BytesPrefetched
 			total.RowsRead += s.RowsRead
 		}
 	}

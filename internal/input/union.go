@@ -24,7 +24,18 @@ var endings = []string{".parquet", ".parq", ".pq", ".arrow", ".arrows", ".feathe
 
 // OpenAll reads the schemas of files, folders, globs, URLs and Stdin, and returns all their rows as one table,
 // with columns matched by name. A run of one partition gives them in the order of the paths.
-func OpenAll(ctx context.Context, paths []string, stdin io.Reader, csv csvread.Options) (_ *Input, err error) {
+func OpenAll(ctx context.Context, paths []string, stdin io.Reader, csv csvread.Options) (*Input, error) {
+	return Options{CSV: csv}.OpenAll(ctx, paths, stdin)
+}
+
+// Options says how each format is read.
+type Options struct {
+	CSV     csvread.Options
+	Parquet scan.Options
+}
+
+// OpenAll is like the function, with options for Parquet too.
+func (o Options) OpenAll(ctx context.Context, paths []string, stdin io.Reader) (_ *Input, err error) {
 	files, err := folders.Expand(paths, endings...)
 	if err != nil {
 		return nil, err
@@ -35,7 +46,7 @@ func OpenAll(ctx context.Context, paths []string, stdin io.Reader, csv csvread.O
 			err = errors.Join(err, union.Close())
 		}
 	}()
-	if err := union.openParts(ctx, files, stdin, csv); err != nil {
+	if err := union.openParts(ctx, files, stdin, o); err != nil {
 		return nil, err
 	}
 	in := union
@@ -55,13 +66,13 @@ func OpenAll(ctx context.Context, paths []string, stdin io.Reader, csv csvread.O
 }
 
 // openParts makes one part of each run of Parquet files, and one of every other file.
-func (in *Input) openParts(ctx context.Context, files []string, stdin io.Reader, csv csvread.Options) error {
+func (in *Input) openParts(ctx context.Context, files []string, stdin io.Reader, o Options) error {
 	var parquet []string
 	endRun := func() error {
 		if len(parquet) == 0 {
 			return nil
 		}
-		opened, err := scan.Open(ctx, parquet, scan.Options{})
+		opened, err := scan.Open(ctx, parquet, o.Parquet)
 		if err == nil {
 			part := &Input{Name: fetch.NameOf(parquet[0])}
 			part.setScan(opened)
@@ -70,7 +81,7 @@ func (in *Input) openParts(ctx context.Context, files []string, stdin io.Reader,
 		return err
 	}
 	for _, path := range files {
-		part, err := openOne(ctx, path, stdin, csv)
+		part, err := openOne(ctx, path, stdin, o)
 		if err != nil {
 			return err
 		}

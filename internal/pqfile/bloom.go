@@ -18,8 +18,8 @@ const bloomBlockBytes = 32
 var bloomSalts = [8]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
 
 // MayHold reports whether a row group's bloom filter, if it has one, allows for any of some values.
-// For a few values it reads only their blocks.
-func (l *Leaf) MayHold(ctx context.Context, source fetch.Reader, group int, values []expr.Value) (bool, error) {
+// For a few values, or unless reserve grants the memory, it reads only their blocks.
+func (l *Leaf) MayHold(ctx context.Context, source fetch.Reader, group int, values []expr.Value, reserve func(bytes int64) bool) (bool, error) {
 	offset := l.file.meta.RowGroups[group].Columns[l.number].MetaData.GetBloomFilterOffset()
 	if offset <= 0 || offset >= l.file.Size {
 		return true, nil
@@ -39,7 +39,7 @@ func (l *Leaf) MayHold(ctx context.Context, source fetch.Reader, group int, valu
 	}
 	const fewValues, smallFilter, manyValues = 4, 1 << 20, 64
 	var whole []byte
-	if len(hashes) > fewValues && size <= smallFilter {
+	if len(hashes) > fewValues && size <= smallFilter && reserve(size) {
 		whole = make([]byte, size)
 		if err := source.Read(ctx, whole, bits.Start); err != nil {
 			return true, err

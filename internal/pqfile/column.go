@@ -25,13 +25,18 @@ type Column interface {
 	Prepare(ctx context.Context, row int64) (end int64, err error)
 	// Read returns the rows of ascending spans, which hold so many, as one array that the caller releases.
 	Read(ctx context.Context, spans []Span, rows int) (arrow.Array, error)
-	// Seeks reports whether skipping rows is cheap, so that Read may be given many spans.
+	// Seeks reports whether Read may be given more than one span.
 	Seeks() bool
 	Close()
 }
 
 // Group is what the columns of a row group share while they are read.
 type Group struct {
+	// Sparse says that rows may be skipped. Then only the pages that are needed are decoded,
+	// and where Indexes has their places, no others are touched.
+	Sparse  bool
+	Indexes Indexes
+
 	file   *File
 	number int
 	source fetch.Reader
@@ -47,9 +52,8 @@ func (f *File) Group(source fetch.Reader, budget *Budget, number int) *Group {
 	return g
 }
 
-// Column starts to read a field. With an index, which may be nil, it reads only the pages that it needs.
-// Each field is started once, and all before any is read.
-func (g *Group) Column(field int, index *PageIndex) Column {
+// Column starts to read a field. Each field is started once, and all before any is read.
+func (g *Group) Column(field int) Column {
 	f, source, budget, group := g.file, g.source, g.budget, g.number
 	layout, ok := f.flatLayout(group, field)
 	if !ok {
@@ -57,10 +61,11 @@ func (g *Group) Column(field int, index *PageIndex) Column {
 	}
 	leaf := f.leaves[field][0]
 	return &flatColumn{
-		layout: layout, budget: budget, index: index, pages: f.pages(source, budget, group, leaf), groupRows: f.Rows(group),
+		layout: layout, budget: budget, index: g.Indexes[leaf], pages: f.pages(source, budget, group, leaf), groupRows: f.Rows(group),
 		optional: f.meta.Schema.Column(leaf).MaxDefinitionLevel() > 0,
 		page:     budget.held(), validity: budget.held(), picks: budget.held(), starts: budget.held(),
 		dictionary: dictionary{page: budget.held(), offsetsHeld: budget.held()}, delivered: share{budget: budget},
+		pieces: pieces{page: budget.held()},
 	}
 }
 
@@ -81,6 +86,7 @@ type flatColumn struct {
 	coded           bool   // it has indexes, and no plain values
 	indexes         hybrid
 	values          []byte // those that remain
+	pieces          pieces
 
 	picks, starts held
 	delivered     share
@@ -88,7 +94,7 @@ type flatColumn struct {
 
 func (c *flatColumn) Close() {
 	c.pages.close()
-	for _, h := range []*held{&c.page, &c.validity, &c.picks, &c.starts, &c.dictionary.page, &c.dictionary.offsetsHeld} {
+	for _, h := range []*held{&c.page, &c.pieces.page, &c.validity, &c.picks, &c.starts, &c.dictionary.page, &c.dictionary.offsetsHeld} {
 		h.free()
 	}
 	c.delivered.free()
@@ -116,7 +122,14 @@ func (c *flatColumn) Prepare(ctx context.Context, row int64) (end int64, err err
 // seek moves to a row, which is not behind.
 func (c *flatColumn) seek(ctx context.Context, row int64) error {
 	for row >= c.end {
-		if err := c.nextPage(ctx, row); err != nil {
+		var err error
+		if row < c.pieces.end {
+			err = c.nextPiece()
+		} else {
+			c.end = max(c.end, c.pieces.end)
+			err = c.nextPage(ctx, row)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -166,7 +179,7 @@ func (c *flatColumn) nextPage(ctx context.Context, row int64) error {
 	}
 	switch h := &p.header; {
 	case indexedEnd >= 0 && (!h.isData() || c.end+int64(h.values) != indexedEnd), c.index != nil && indexedEnd < 0 && h.isData():
-		return damaged("the page at byte %d disagrees with the page index", p.bodyAt)
+		return p.disagrees()
 	case h.kind == dictionaryPage && c.dictionary.bodyAt != 0:
 		// Indexes are checked against the header, which must stay that of the loaded values.
 		return errSecondDictionary
@@ -219,7 +232,7 @@ func (c *flatColumn) loadPage(ctx context.Context) error {
 	case h.encoding == plain:
 		c.values = data
 	case !c.coded || c.physical == parquet.Types.Boolean:
-		return damaged("a page has the encoding %s, which the footer does not list", parquet.Encoding(h.encoding))
+		return c.startPieces(h, data)
 	case len(data) == 0:
 		c.indexes = hybrid{}
 	case data[0] > 32:
@@ -233,27 +246,20 @@ func (c *flatColumn) loadPage(ctx context.Context) error {
 // readLevels finds which of a page's rows are NULL, and returns its values.
 func (c *flatColumn) readLevels(data []byte) (values []byte, err error) {
 	h := &c.pages.header
-	var levels []byte
-	oldest := h.kind == dataPage && h.definitionEncoding == bitPacked
-	bitmapBytes := int(bitutil.BytesForBits(int64(h.values)))
-	switch c.valid = nil; {
-	case h.kind == dataPageV2:
-		levels, values = data[h.repetitionBytes:][:h.definitionBytes], data[h.repetitionBytes+h.definitionBytes:]
-	case !c.optional:
-		values = data
-	case oldest && bitmapBytes <= len(data):
-		levels, values = data[:bitmapBytes], data[bitmapBytes:]
-	case h.definitionEncoding == runLength && len(data) >= 4 && int64(binary.LittleEndian.Uint32(data)) <= int64(len(data)-4):
-		end := 4 + binary.LittleEndian.Uint32(data)
-		levels, values = data[4:end], data[end:]
-	default:
-		return nil, damaged("a page's definition levels are malformed")
+	maxDefinition := int16(0)
+	if c.valid = nil; c.optional {
+		maxDefinition = 1
 	}
+	_, levels, values, err := h.split(data, 0, maxDefinition)
+	if err != nil {
+		return nil, err
+	}
+	oldest := h.kind == dataPage && h.definitionEncoding == bitPacked
 	if first := (hybrid{data: levels, width: 1}); !c.optional ||
 		!oldest && first.nextRun() == nil && first.packed == nil && first.value == 1 && first.left >= h.values {
 		return values, nil
 	}
-	if c.valid, err = c.validity.scratch(bitmapBytes); err != nil {
+	if c.valid, err = c.validity.scratch(int(bitutil.BytesForBits(int64(h.values)))); err != nil {
 		return nil, err
 	}
 	if oldest {

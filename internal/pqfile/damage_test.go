@@ -42,7 +42,7 @@ func readTexts(t *testing.T, dtype arrow.DataType, pages ...[]byte) (string, err
 	buffers := pool.New(0)
 	budget := NewBudget(buffers.Consumer("scan"), 0)
 	budget.Kernels, budget.Pool, budget.ArrayBytes = kernels.Scalar(), buffers, 1024
-	column := f.Group(source, budget, 0).Column(0, nil)
+	column := f.Group(source, budget, 0).Column(0)
 	defer column.Close()
 	values, err := column.Read(t.Context(), []Span{{End: 2}}, 2)
 	if err != nil {
@@ -76,7 +76,7 @@ func TestAStoredSchemaIsChecked(t *testing.T) {
 
 func FuzzSnappy(f *testing.F) {
 	for kind := range pageKinds {
-		f.Add(snappy.Encode(nil, pageOf(kind, newRandom(), 40)))
+		f.Add(snappy.Encode(nil, pageOf(kind, newRandom(), 400)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got := make([]byte, len(data))

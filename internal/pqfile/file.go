@@ -1,6 +1,6 @@
 // Package pqfile reads one Parquet file: its footer, statistics, page index and bloom filters, and its columns.
 //
-// Flat columns in plain or dictionary pages are decoded here, straight into Arrow buffers. All others go through
+// Flat columns are decoded here, straight into Arrow buffers. All others go through
 // arrow-go, but their pages too are read, checked and decompressed here.
 package pqfile
 
@@ -18,6 +18,7 @@ import (
 
 	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/runtime/pool"
 )
 
 const (
@@ -30,6 +31,12 @@ const (
 type File struct {
 	*fetch.File
 	Schema *arrow.Schema
+	// FooterBytes is the memory that its parsed footer takes.
+	FooterBytes int64
+
+	rows        []int64 // by row group
+	costs       []cost  // by field, of an outline
+	schemaBytes int64
 
 	meta     *metadata.FileMetaData
 	manifest *pqarrow.SchemaManifest
@@ -38,13 +45,14 @@ type File struct {
 
 func damaged(format string, args ...any) error { return fmt.Errorf("it is damaged: "+format, args...) }
 
-// Open reads a file's footer.
-func Open(ctx context.Context, source *fetch.File) (*File, error) {
+// Open reads a file's footer, and reserves FooterBytes. After an error, the caller closes the account.
+func Open(ctx context.Context, source *fetch.File, account *pool.Consumer) (*File, error) {
 	f := &File{File: source}
 	err := panics.Catch(func() error {
-		footer, err := f.readFooter(ctx)
+		footer, err := f.readFooter(ctx, account)
 		if err == nil {
-			err = f.parse(ctx, footer)
+			defer account.Release(int64(len(footer)))
+			err = f.parse(ctx, footer, account)
 		}
 		if err == nil {
 			err = f.checkGroups()
@@ -57,7 +65,7 @@ func Open(ctx context.Context, source *fetch.File) (*File, error) {
 	return f, err
 }
 
-func (f *File) readFooter(ctx context.Context) ([]byte, error) {
+func (f *File) readFooter(ctx context.Context, account *pool.Consumer) ([]byte, error) {
 	const frame = 12 // the magic at both ends, and the footer's length
 	if f.Size == 0 {
 		return nil, errors.New("it is empty")
@@ -84,36 +92,20 @@ func (f *File) readFooter(ctx context.Context) ([]byte, error) {
 	case size > maxFooterBytes:
 		return nil, fmt.Errorf("its footer has %d bytes, and the limit is %d", size, maxFooterBytes)
 	}
+	if err := account.Reserve(size); err != nil {
+		return nil, err
+	}
 	footer := make([]byte, size)
 	return footer, r.Read(ctx, footer, f.Size-8-size)
 }
 
-// soundFooter reports whether all that a footer counts is there. arrow-go allocates by those counts.
-func soundFooter(footer []byte) bool {
-	t := thrift{data: footer}
-	elements, children := int64(0), int64(0)
-	t.fields(func(id int64, kind byte) bool {
-		if id != 2 || kind != thriftList {
-			return false
-		}
-		t.list(func(byte) {
-			elements++
-			t.fields(func(id int64, kind byte) bool {
-				if id != 5 || kind != thriftI32 {
-					return false
-				}
-				children += int64(t.size())
-				return true
-			})
-		})
-		return true
-	})
-	return !t.failed && children < elements
-}
-
-func (f *File) parse(ctx context.Context, footer []byte) (err error) {
-	if !soundFooter(footer) {
+func (f *File) parse(ctx context.Context, footer []byte, account *pool.Consumer) (err error) {
+	var sound bool
+	if f.FooterBytes, f.schemaBytes, sound = footerBytes(footer); !sound {
 		return damaged("its footer is malformed")
+	}
+	if err := account.Reserve(f.FooterBytes); err != nil {
+		return err
 	}
 	if f.meta, err = metadata.NewFileMetaData(footer, nil); err != nil {
 		return damaged("its footer is malformed: %v", err)
@@ -180,6 +172,7 @@ func (f *File) checkGroups() error {
 		if total += group.NumRows; group.NumRows < 0 || group.NumRows > maxGroupRows || total > 1<<10*maxGroupRows {
 			return damaged("row group %d claims %d rows", g, group.NumRows)
 		}
+		f.rows = append(f.rows, group.NumRows)
 		if len(group.Columns) != f.meta.Schema.NumColumns() {
 			return damaged("row group %d has %d of %d columns", g, len(group.Columns), f.meta.Schema.NumColumns())
 		}
@@ -204,10 +197,10 @@ func (f *File) checkGroups() error {
 }
 
 // Groups is the number of row groups.
-func (f *File) Groups() int { return len(f.meta.RowGroups) }
+func (f *File) Groups() int { return len(f.rows) }
 
 // Rows is the number of rows in a row group.
-func (f *File) Rows(group int) int64 { return f.meta.RowGroups[group].NumRows }
+func (f *File) Rows(group int) int64 { return f.rows[group] }
 
 // extent is where a leaf's pages lie.
 func (f *File) extent(group, leaf int) fetch.Range {
@@ -222,10 +215,14 @@ func (f *File) extent(group, leaf int) fetch.Range {
 	return fetch.Range{Start: start, End: min(start+size, f.Size)}
 }
 
-// Extents appends where all of a field's pages lie.
-func (f *File) Extents(ranges []fetch.Range, group, field int) []fetch.Range {
+// Extents appends where a field's pages lie: those with rows of the spans, or all where it has no index.
+func (f *File) Extents(ranges []fetch.Range, group, field int, indexes Indexes, spans []Span) []fetch.Range {
 	for _, leaf := range f.leaves[field] {
-		ranges = append(ranges, f.extent(group, leaf))
+		if x := indexes[leaf]; x != nil {
+			ranges = x.extents(ranges, spans)
+		} else {
+			ranges = append(ranges, f.extent(group, leaf))
+		}
 	}
 	return ranges
 }
@@ -233,6 +230,9 @@ func (f *File) Extents(ranges []fetch.Range, group, field int) []fetch.Range {
 // Cost estimates the memory that a field's pages take while it is read, and that of one row in a batch.
 func (f *File) Cost(group, field int) (pageBytes, rowBytes int64) {
 	const usualPage, most = 1<<20 + 1<<17, 1 << 40
+	if !f.Loaded() {
+		return f.costs[field].pageBytes, f.costs[field].rowBytes
+	}
 	for _, leaf := range f.leaves[field] {
 		m := f.meta.RowGroups[group].Columns[leaf].MetaData
 		size, rows := min(max(m.TotalUncompressedSize, 0), most), max(1, f.Rows(group))

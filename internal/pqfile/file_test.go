@@ -45,8 +45,10 @@ func oneColumn(t *testing.T, dtype arrow.DataType, values string) *File {
 	if err := pqarrow.WriteTable(table, &data, 1000, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())); err != nil {
 		t.Fatal(err)
 	}
-	return must(Open(t.Context(), inMemory(data.Bytes())))
+	return must(Open(t.Context(), inMemory(data.Bytes()), unlimited()))
 }
+
+func unlimited() *pool.Consumer { return pool.New(0).Consumer("footer") }
 
 func TestDoubtfulBoundsAreNotUsed(t *testing.T) {
 	nan, no := binary.LittleEndian.AppendUint64(nil, math.Float64bits(math.NaN())), false
@@ -113,7 +115,7 @@ func readPage(t *testing.T, codec compress.Compression, size int, body []byte, c
 	budget := NewBudget(limited.Consumer("scan"), 0)
 	budget.Kernels, budget.Pool, budget.ArrayBytes = kernels.Scalar(), limited, 1024
 	group := f.Group(source, budget, 0)
-	for _, column := range []Column{group.Column(0, nil), group.generalColumn(0)} {
+	for _, column := range []Column{group.Column(0), group.generalColumn(0)} {
 		values, err := column.Read(t.Context(), []Span{{End: 2}}, 2)
 		results, errs = append(results, fmt.Sprint(values)), append(errs, err)
 		if column.Close(); limited.Used() != 0 {
@@ -151,7 +153,7 @@ func TestAFooterCannotClaimWhatItLacks(t *testing.T) {
 	manyGroups := binary.AppendUvarint([]byte{4<<4 | thriftList, 0xF0 | thriftStruct}, 50_000_000)
 	manyChildren := append(binary.AppendVarint([]byte{2<<4 | thriftList, 1<<4 | thriftStruct, 5<<4 | thriftI32}, 1<<30), 0, 0)
 	for _, footer := range [][]byte{manyGroups, manyChildren, bytes.Repeat([]byte{1<<4 | thriftStruct}, 1<<20)} {
-		if soundFooter(footer) {
+		if _, _, sound := footerBytes(footer); sound {
 			t.Errorf("%.12x was accepted", footer)
 		}
 	}
@@ -187,12 +189,12 @@ func TestOldListsOfListsKeepTheirShape(t *testing.T) {
 	if err := errors.Join(group.Close(), w.Close()); err != nil {
 		t.Fatal(err)
 	}
-	f, buffers := must(Open(t.Context(), inMemory(data.Bytes()))), pool.New(0)
+	f, buffers := must(Open(t.Context(), inMemory(data.Bytes()), unlimited())), pool.New(0)
 	source, done, _ := f.Open()
 	defer done()
 	budget := NewBudget(buffers.Consumer("scan"), 0)
 	budget.Pool = buffers
-	column := f.Group(source, budget, 0).Column(0, nil)
+	column := f.Group(source, budget, 0).Column(0)
 	defer column.Close()
 	if got := fmt.Sprint(must(column.Read(t.Context(), []Span{{End: 1}}, 1))); got != "[[[1 2] [3]]]" {
 		t.Errorf("got %s", got)

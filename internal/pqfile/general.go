@@ -1,6 +1,7 @@
 package pqfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +19,7 @@ const leafSpace = 1 << 40
 
 // generalColumn reads any field, through arrow-go. That is shown a file in which the field's pages are already
 // checked and decompressed, since it checks no CRC, lacks a codec, and allocates what a page claims.
-// It skips rows by decoding them, as arrow-go's seeking is wrong for lists.
+// It skips rows by loading and dropping them, as arrow-go's seeking is wrong for lists, but see plainLeaf.
 type generalColumn struct {
 	*Group
 	field int
@@ -26,7 +27,8 @@ type generalColumn struct {
 	ctx     context.Context // of the current call
 	failure error           // arrow-go takes some failed reads for the end
 	reader  *pqarrow.ColumnReader
-	row     int64
+	// It stands at row, and those before wanted are being skipped.
+	row, wanted int64
 	// stepRows is how many rows are decoded at once. It follows their size.
 	stepRows  int64
 	delivered share
@@ -36,9 +38,14 @@ func (g *Group) generalColumn(field int) *generalColumn {
 	c := &generalColumn{Group: g, field: field, delivered: share{budget: g.budget}}
 	_, rowBytes := g.file.Cost(g.number, field)
 	c.stepRows = min(max(1, g.budget.ArrayBytes/max(1, rowBytes)), 1024)
+	if g.file.Schema.Field(field).Type.ID() == arrow.DICTIONARY {
+		c.stepRows = max(1, g.budget.ArrayBytes/8)
+	}
 	for _, leaf := range g.file.leaves[field] {
 		g.plain[leaf] = &plainLeaf{
 			column: c, pages: g.file.pages(g.source, g.budget, g.number, leaf), page: g.budget.held(), copies: share{budget: g.budget},
+			stored: g.file.meta.Schema.Column(leaf), index: g.Indexes[leaf], counted: g.Sparse,
+			coded:      g.file.manifest.ColIndexToField[leaf].Field.Type.ID() == arrow.DICTIONARY,
 			valuesLeft: g.file.meta.RowGroups[g.number].Columns[leaf].MetaData.NumValues,
 		}
 	}
@@ -103,14 +110,47 @@ func (c *generalColumn) Seeks() bool { return false }
 func (c *generalColumn) Ready(row int64) bool { return row == c.row }
 
 func (c *generalColumn) Prepare(ctx context.Context, row int64) (end int64, err error) {
-	for c.row < row {
-		skipped, err := c.next(ctx, min(row-c.row, c.stepRows))
+	if c.wanted = row; c.row < row {
+		if err := c.skip(ctx); err != nil {
+			return 0, err
+		}
+	}
+	end = row + c.stepRows
+	// An array ends with a page, as the next may have no row that is wanted.
+	for _, leaf := range c.file.leaves[c.field] {
+		pageEnd, err := c.plain[leaf].endAfter(ctx, row)
 		if err != nil {
 			return 0, err
 		}
-		skipped.Release()
+		end = min(end, pageEnd)
 	}
-	return row + c.stepRows, nil
+	return end, nil
+}
+
+// skip builds no arrays, since a filler in one leaf need not agree with the rows of another.
+func (c *generalColumn) skip(ctx context.Context) error {
+	for c.row < c.wanted {
+		if err := c.load(ctx, min(c.wanted-c.row, c.stepRows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *generalColumn) load(ctx context.Context, rows int64) (err error) {
+	if c.ctx = ctx; ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if c.reader == nil {
+		err = c.open()
+	}
+	if err == nil {
+		err = c.reader.LoadBatch(rows)
+	}
+	if c.row += rows; errors.Is(err, io.EOF) {
+		err = errValuesEnd
+	}
+	return cmp.Or(c.failure, err)
 }
 
 func (c *generalColumn) Read(ctx context.Context, spans []Span, rows int) (arrow.Array, error) {
@@ -121,24 +161,14 @@ func (c *generalColumn) Read(ctx context.Context, spans []Span, rows int) (arrow
 }
 
 func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Array, err error) {
-	if c.ctx = ctx; ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	if err := c.load(ctx, rows); err != nil {
+		return nil, err
 	}
-	var chunks *arrow.Chunked
-	if c.reader == nil {
-		err = c.open()
-	}
-	if err == nil {
-		chunks, err = c.reader.NextBatch(rows)
-	}
+	chunks, err := c.reader.BuildArray(rows)
 	if chunks != nil {
 		defer chunks.Release()
 	}
 	switch {
-	case c.failure != nil:
-		return nil, c.failure
-	case errors.Is(err, io.EOF):
-		return nil, errValuesEnd
 	case err != nil:
 		return nil, err
 	case int64(chunks.Len()) != rows:
@@ -151,7 +181,6 @@ func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Arra
 			return nil, err
 		}
 	}
-	c.row += rows
 	bytes := int64(result.Data().SizeInBytes())
 	if result.DataType().ID() == arrow.DICTIONARY {
 		c.stepRows = max(1, c.budget.ArrayBytes/8) // The dictionary's size does not grow with the rows.
@@ -166,79 +195,4 @@ func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Arra
 		return nil, err
 	}
 	return result, nil
-}
-
-// plainLeaves is the file that arrow-go is shown.
-type plainLeaves map[int]*plainLeaf
-
-// ReadAt serves arrow-go, which reads each leaf from its start to its end.
-func (leaves plainLeaves) ReadAt(p []byte, offset int64) (n int, err error) {
-	leaf := leaves[int(offset/leafSpace)]
-	if leaf == nil || offset%leafSpace != leaf.served {
-		return 0, errors.New("arrow-go read pages out of order")
-	}
-	for err == nil && n < len(p) {
-		if len(leaf.pending) == 0 {
-			err = leaf.nextPage(leaf.column.ctx)
-		}
-		copied := copy(p[n:], leaf.pending)
-		n, leaf.pending, leaf.served = n+copied, leaf.pending[copied:], leaf.served+int64(copied)
-	}
-	if err != nil && err != io.EOF {
-		leaf.column.failure = err
-	}
-	return n, err
-}
-
-// plainLeaf gives a leaf's pages without compression.
-type plainLeaf struct {
-	column             *generalColumn
-	pages              pages
-	page               held
-	copies             share // what arrow-go makes of the pages
-	dictionaryBytes    int64
-	pending            []byte
-	served, valuesLeft int64
-}
-
-func (l *plainLeaf) nextPage(ctx context.Context) error {
-	if l.valuesLeft == 0 {
-		return io.EOF
-	}
-	if err := l.pages.advance(ctx); err != nil {
-		return err
-	}
-	h := &l.pages.header
-	head := appendInts(make([]byte, 0, 64), h.kind, h.size, h.size)
-	switch h.kind {
-	case dataPage:
-		head = appendInts(append(head, 2<<4|thriftStruct), h.values, h.encoding, h.definitionEncoding, h.repetitionEncoding)
-	case dictionaryPage:
-		head = appendInts(append(head, 4<<4|thriftStruct), h.values, h.encoding)
-		l.dictionaryBytes = 2*int64(h.size) + 8*int64(h.values)
-	case dataPageV2:
-		head = appendInts(append(head, 5<<4|thriftStruct), h.values, h.nulls, h.rows, h.encoding, h.definitionBytes, h.repetitionBytes)
-		head = append(head, 1<<4|thriftFalse)
-	default:
-		return nil
-	}
-	if h.isData() {
-		l.valuesLeft -= int64(h.values)
-	}
-	if l.valuesLeft < 0 || h.kind == dictionaryPage && h.values > h.size {
-		return errValuesEnd
-	}
-	if err := l.copies.atLeast(l.dictionaryBytes + 2*int64(h.size)); err != nil {
-		return err
-	}
-	head = append(head, 0, 0)
-	page, err := l.page.scratch(len(head) + h.size)
-	if err != nil {
-		return err
-	}
-	if err := l.pages.body(ctx, page[copy(page, head):]); err != nil {
-		return err
-	}
-	l.pending = page
-	return nil
 }

@@ -9,8 +9,12 @@ import (
 	"github.com/weft/weft/internal/fetch"
 )
 
-// maxIndexBytes is the size above which a column's page index is not used.
-const maxIndexBytes = 4 << 20
+const (
+	// maxIndexBytes is the size above which a column's page index is not used.
+	maxIndexBytes = 4 << 20
+	// A page's place is stored in leastPlaceBytes or more, and takes up to placesGrowth times as much when it is read.
+	leastPlaceBytes, placesGrowth = 7, 8
+)
 
 // PageIndex says where a column's pages lie.
 type PageIndex struct {
@@ -21,12 +25,15 @@ type PageIndex struct {
 	start   int64 // of the dictionary, if that is before the first page
 }
 
+// Indexes are those of a row group's leaves. Any may be missing.
+type Indexes map[int]*PageIndex
+
 func (x *PageIndex) pageOf(row int64) int {
 	return sort.Search(len(x.offsets), func(i int) bool { return x.Starts[i] > row }) - 1
 }
 
-// Extents appends where the dictionary lies, and the pages that have some rows.
-func (x *PageIndex) Extents(ranges []fetch.Range, spans []Span) []fetch.Range {
+// extents appends where the dictionary lies, and the pages that have some rows.
+func (x *PageIndex) extents(ranges []fetch.Range, spans []Span) []fetch.Range {
 	ranges = append(ranges, fetch.Range{Start: x.start, End: x.offsets[0].Start})
 	for _, span := range spans {
 		ranges = append(ranges, fetch.Range{Start: x.offsets[x.pageOf(span.Start)].Start, End: x.offsets[x.pageOf(span.End-1)].End})
@@ -41,12 +48,41 @@ func (f *File) indexExtent(offset int64, size int32) fetch.Range {
 	return fetch.Range{Start: offset, End: offset + int64(size)}
 }
 
+func (f *File) placesExtent(group, leaf int) fetch.Range {
+	chunk := f.meta.RowGroups[group].Columns[leaf]
+	return f.indexExtent(chunk.GetOffsetIndexOffset(), chunk.GetOffsetIndexLength())
+}
+
 // IndexExtents returns where a leaf's two indexes lie: that of its pages' places, and that of their bounds.
 // A range is empty if there is no such index.
 func (l *Leaf) IndexExtents(group int) (places, values fetch.Range) {
 	chunk := l.file.meta.RowGroups[group].Columns[l.number]
-	return l.file.indexExtent(chunk.GetOffsetIndexOffset(), chunk.GetOffsetIndexLength()),
-		l.file.indexExtent(chunk.GetColumnIndexOffset(), chunk.GetColumnIndexLength())
+	return l.file.placesExtent(group, l.number), l.file.indexExtent(chunk.GetColumnIndexOffset(), chunk.GetColumnIndexLength())
+}
+
+// BoundsBytes is the most memory that PageIndex and PageBounds take together.
+func (l *Leaf) BoundsBytes(group int) int64 {
+	const pageBytes = 512
+	places, values := l.IndexExtents(group)
+	return (places.End-places.Start)*(placesGrowth+pageBytes/leastPlaceBytes) + 2*(values.End-values.Start)
+}
+
+// IndexExtents appends where the indexes of the places of a field's pages lie.
+func (f *File) IndexExtents(ranges []fetch.Range, group, field int) []fetch.Range {
+	for _, leaf := range f.leaves[field] {
+		ranges = append(ranges, f.placesExtent(group, leaf))
+	}
+	return ranges
+}
+
+// AddIndexes reads where the pages of a field's leaves lie, as far as reserve grants the memory.
+func (f *File) AddIndexes(ctx context.Context, source fetch.Reader, group, field int, to Indexes, reserve func(bytes int64) bool) (err error) {
+	for _, leaf := range f.leaves[field] {
+		if where := f.placesExtent(group, leaf); err == nil && reserve(placesGrowth*(where.End-where.Start)) {
+			to[leaf], err = f.pageIndex(ctx, source, group, leaf)
+		}
+	}
+	return err
 }
 
 func readThrift(ctx context.Context, source fetch.Reader, extent fetch.Range) (*thrift, error) {
@@ -56,7 +92,11 @@ func readThrift(ctx context.Context, source fetch.Reader, extent fetch.Range) (*
 
 // PageIndex reads where a leaf's pages lie. It returns nil if the file does not say.
 func (l *Leaf) PageIndex(ctx context.Context, source fetch.Reader, group int) (*PageIndex, error) {
-	where, _ := l.IndexExtents(group)
+	return l.file.pageIndex(ctx, source, group, l.number)
+}
+
+func (f *File) pageIndex(ctx context.Context, source fetch.Reader, group, leaf int) (*PageIndex, error) {
+	where := f.placesExtent(group, leaf)
 	if where.End == 0 {
 		return nil, nil
 	}
@@ -64,7 +104,7 @@ func (l *Leaf) PageIndex(ctx context.Context, source fetch.Reader, group int) (*
 	if err != nil {
 		return nil, err
 	}
-	extent := l.file.extent(group, l.number)
+	extent := f.extent(group, leaf)
 	x := &PageIndex{start: extent.Start}
 	t.fields(func(id int64, kind byte) bool {
 		if id != 1 || kind != thriftList {
@@ -72,6 +112,7 @@ func (l *Leaf) PageIndex(ctx context.Context, source fetch.Reader, group int) (*
 		}
 		t.list(func(byte) {
 			var page [3]int64
+			before := len(t.data)
 			t.fields(func(id int64, kind byte) bool {
 				wanted := id >= 1 && id <= 3 && (kind == thriftI32 || kind == thriftI64)
 				if wanted {
@@ -80,14 +121,14 @@ func (l *Leaf) PageIndex(ctx context.Context, source fetch.Reader, group int) (*
 				return wanted
 			})
 			offset, size := page[0], page[1]
-			if offset < extent.Start || size <= 0 || offset > extent.End-size {
+			if offset < extent.Start || size <= 0 || offset > extent.End-size || before-len(t.data) < leastPlaceBytes {
 				t.fail(false)
 			}
 			x.offsets, x.Starts, extent.Start = append(x.offsets, fetch.Range{Start: offset, End: offset + size}), append(x.Starts, page[2]), offset+size
 		})
 		return true
 	})
-	if x.Starts = append(x.Starts, l.file.Rows(group)); t.failed || x.Starts[0] != 0 || !slices.IsSorted(x.Starts) {
+	if x.Starts = append(x.Starts, f.Rows(group)); t.failed || x.Starts[0] != 0 || !slices.IsSorted(x.Starts) {
 		return nil, damaged("its page index is malformed")
 	}
 	return x, nil
@@ -108,26 +149,26 @@ func (l *Leaf) PageBounds(ctx context.Context, source fetch.Reader, group int, x
 		lows, highs [][]byte
 		nulls, nans []int64
 	)
+	count := len(x.offsets)
 	t.fields(func(id int64, kind byte) bool {
 		switch {
 		case kind != thriftList:
 			return false
 		case id == 1:
-			t.list(func(byte) { onlyNulls = append(onlyNulls, t.byte() == thriftTrue) })
+			onlyNulls = listOf(t, count, func() bool { return t.byte() == thriftTrue })
 		case id == 2:
-			t.list(func(byte) { lows = append(lows, t.binary()) })
+			lows = listOf(t, count, t.binary)
 		case id == 3:
-			t.list(func(byte) { highs = append(highs, t.binary()) })
+			highs = listOf(t, count, t.binary)
 		case id == 5:
-			t.list(func(byte) { nulls = append(nulls, t.int()) })
+			nulls = listOf(t, count, t.int)
 		case id == 8:
-			t.list(func(byte) { nans = append(nans, t.int()) })
+			nans = listOf(t, count, t.int)
 		default:
 			return false
 		}
 		return true
 	})
-	count := len(x.offsets)
 	if t.failed || len(onlyNulls) != count || len(lows) != count || len(highs) != count || len(nulls) != count {
 		return nil, nil
 	}

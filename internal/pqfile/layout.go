@@ -14,6 +14,8 @@ type layout struct {
 	physical  parquet.Type
 	// width is the bytes of a decoded value, or 0 for text. A boolean takes one.
 	width int
+	// large says that the offsets of its texts have 64 bits.
+	large bool
 	// convert is nil if Arrow has the values as they are. It gets convertedWidth bytes for each.
 	convert        func(dst, src []byte)
 	convertedWidth int
@@ -32,7 +34,7 @@ func (f *File) flatLayout(group, field int) (l layout, ok bool) {
 	leaf := f.leaves[field][0]
 	encodings := f.meta.RowGroups[group].Columns[leaf].MetaData.Encodings
 	for _, e := range encodings {
-		if e != plain && e != plainDictionary && e != runLength && e != bitPacked && e != runDictionary {
+		if e != plain && (e < plainDictionary || e > splitBytes) {
 			return l, false
 		}
 	}
@@ -41,7 +43,8 @@ func (f *File) flatLayout(group, field int) (l layout, ok bool) {
 	id := l.arrowType.ID()
 	switch l.physical {
 	case parquet.Types.ByteArray:
-		return l, len(encodings) > 0 && (id == arrow.STRING || id == arrow.BINARY)
+		l.large = id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY
+		return l, len(encodings) > 0 && (id == arrow.STRING || id == arrow.BINARY || l.large)
 	case parquet.Types.Boolean:
 		l.width, l.convert, l.convertedWidth = 1, packBooleans, 1
 		return l, id == arrow.BOOL
@@ -109,8 +112,9 @@ func (l layout) widenDecimals(dst, src []byte) {
 	}
 }
 
-// Seeks reports whether a field of a row group can be read without the pages whose rows are not wanted.
-func (f *File) Seeks(group, field int) bool {
-	_, flat := f.flatLayout(group, field)
-	return flat
+func widenOffsets(dst, src []byte) {
+	out := arrow.GetData[int64](dst)
+	for i, offset := range arrow.GetData[int32](src) {
+		out[i] = int64(offset)
+	}
 }

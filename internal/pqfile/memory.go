@@ -2,6 +2,7 @@ package pqfile
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -18,6 +19,8 @@ type Budget struct {
 	Batches int64
 	// ArrayBytes is the size at which an array of long values should end.
 	ArrayBytes int64
+	// Pages counts the data pages that are decoded.
+	Pages *atomic.Int64
 
 	mu           sync.Mutex
 	account      *pool.Consumer
@@ -26,7 +29,7 @@ type Budget struct {
 
 // NewBudget returns a Budget that takes over an account, which holds credit bytes.
 func NewBudget(account *pool.Consumer, credit int64) *Budget {
-	return &Budget{account: account, credit: credit, Batches: 1}
+	return &Budget{account: account, credit: credit, Batches: 1, Pages: new(atomic.Int64)}
 }
 
 // Close releases the account.

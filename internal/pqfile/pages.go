@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/pierrec/lz4/v4"
@@ -18,6 +19,7 @@ const (
 	dataPage, dictionaryPage, dataPageV2 = 0, 2, 3
 
 	plain, plainDictionary, runLength, bitPacked, runDictionary = 0, 2, 3, 4, 8
+	deltaNumbers, deltaLengths, deltaPrefixes, splitBytes       = 5, 6, 7, 9
 )
 
 const (
@@ -79,6 +81,34 @@ func (h *pageHeader) parse(t *thrift) {
 	}
 }
 
+// split cuts a data page into its levels, of which it has those whose greatest is not 0, and its values.
+func (h *pageHeader) split(body []byte, maxRepetition, maxDefinition int16) (repetitions, definitions, values []byte, err error) {
+	if h.kind == dataPageV2 {
+		end := h.repetitionBytes + h.definitionBytes
+		return body[:h.repetitionBytes], body[h.repetitionBytes:end], body[end:], nil
+	}
+	cut := func(greatest int16, encoding int) (levels []byte) {
+		size := int64(math.MaxInt64)
+		switch {
+		case greatest == 0:
+			return nil
+		case encoding == bitPacked:
+			size = (int64(h.values)*int64(levelWidth(greatest)) + 7) / 8
+		case encoding == runLength && len(body) >= 4:
+			size, body = int64(binary.LittleEndian.Uint32(body)), body[4:]
+		}
+		if size > int64(len(body)) {
+			err = damaged("a page's levels are malformed")
+			return nil
+		}
+		levels, body = body[:size], body[size:]
+		return levels
+	}
+	repetitions = cut(maxRepetition, h.repetitionEncoding)
+	definitions = cut(maxDefinition, h.definitionEncoding)
+	return repetitions, definitions, body, err
+}
+
 // pages walks the pages of one column chunk.
 type pages struct {
 	source fetch.Reader
@@ -102,6 +132,10 @@ func (f *File) pages(source fetch.Reader, budget *Budget, group, leaf int) pages
 }
 
 func (p *pages) close() { p.windowHeld.free() }
+
+func (p *pages) disagrees() error {
+	return damaged("the page at byte %d disagrees with the page index", p.bodyAt)
+}
 
 // cached returns what the window has from an offset on.
 func (p *pages) cached(offset int64) []byte {
@@ -159,6 +193,9 @@ var bestRatios = map[compress.Compression]int64{
 // body checks and decompresses the current page into dst, which has the size that its header gives.
 func (p *pages) body(ctx context.Context, dst []byte) (err error) {
 	h, cached := &p.header, p.cached(p.bodyAt)
+	if h.isData() {
+		p.windowHeld.budget.Pages.Add(1)
+	}
 	stored := dst
 	switch {
 	case h.raw:

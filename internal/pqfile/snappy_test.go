@@ -15,9 +15,12 @@ import (
 var pageKinds = map[string]func(page []byte, r *rand.Rand, i int) []byte{
 	"counter": func(p []byte, _ *rand.Rand, i int) []byte { return binary.LittleEndian.AppendUint64(p, uint64(5e6+i)) },
 	"amounts": func(p []byte, r *rand.Rand, _ int) []byte { return binary.LittleEndian.AppendUint64(p, r.Uint64N(1e9)) },
-	"small":   func(p []byte, r *rand.Rand, _ int) []byte { return binary.LittleEndian.AppendUint32(p, r.Uint32N(20)) },
-	"noise":   func(p []byte, r *rand.Rand, _ int) []byte { return binary.LittleEndian.AppendUint64(p, r.Uint64()) },
-	"zeros":   func(p []byte, _ *rand.Rand, _ int) []byte { return append(p, 0, 0, 0, 0, 0, 0, 0, 0) },
+	"clocks": func(p []byte, r *rand.Rand, i int) []byte {
+		return binary.LittleEndian.AppendUint64(p, 1.7e15+uint64(i)<<14+r.Uint64N(1<<r.IntN(30)))
+	},
+	"small": func(p []byte, r *rand.Rand, _ int) []byte { return binary.LittleEndian.AppendUint32(p, r.Uint32N(20)) },
+	"noise": func(p []byte, r *rand.Rand, _ int) []byte { return binary.LittleEndian.AppendUint64(p, r.Uint64()) },
+	"zeros": func(p []byte, _ *rand.Rand, _ int) []byte { return append(p, 0, 0, 0, 0, 0, 0, 0, 0) },
 	"keys": func(p []byte, r *rand.Rand, _ int) []byte {
 		return fmt.Appendf(p, "\x0c\x00\x00\x00item-%07d", r.IntN(2e6))
 	},

@@ -28,6 +28,8 @@ type thrift struct {
 	// short says that the failure was for want of data.
 	failed, short bool
 	depth         int
+	// These count what was passed.
+	structs, items int64
 }
 
 func (t *thrift) fail(short bool) {
@@ -81,6 +83,7 @@ func (t *thrift) binary() []byte { return t.take(t.unsigned()) }
 
 // fields calls read for each field of a struct, and skips the field if that returns false.
 func (t *thrift) fields(read func(id int64, kind byte) bool) {
+	t.structs++
 	for id, head := int64(0), t.byte(); head != 0; head = t.byte() {
 		if id += int64(head >> 4); head>>4 == 0 {
 			id = t.int()
@@ -99,8 +102,22 @@ func (t *thrift) list(read func(kind byte)) {
 		count = t.unsigned()
 	}
 	for ; count > 0 && !t.failed; count-- {
+		t.items++
 		read(head & 15)
 	}
+}
+
+// listOf reads a list, and fails if it has more than so many elements.
+func listOf[T any](t *thrift, most int, read func() T) []T {
+	elements := make([]T, 0, most)
+	t.list(func(byte) {
+		if len(elements) == most {
+			t.fail(false)
+		} else {
+			elements = append(elements, read())
+		}
+	})
+	return elements
 }
 
 func (t *thrift) skip(kind byte) {

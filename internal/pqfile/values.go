@@ -55,12 +55,9 @@ func (c *flatColumn) Read(ctx context.Context, spans []Span, rows int) (_ arrow.
 		err = c.copySpans(ctx, o, spans)
 	}
 	if err == nil && c.convert != nil {
-		stored := o.values
-		defer stored.Release()
-		o.values = nil
-		if o.values, err = c.allocate(o, int64(rows)*int64(c.convertedWidth)); err == nil {
-			c.convert(o.values.Bytes(), stored.Bytes())
-		}
+		err = c.convertValues(o, int64(rows)*int64(c.convertedWidth), c.convert)
+	} else if err == nil && c.large {
+		err = c.convertValues(o, 8*int64(rows+1), widenOffsets)
 	}
 	if err != nil {
 		return nil, err
@@ -73,6 +70,15 @@ func (c *flatColumn) Read(ctx context.Context, spans []Span, rows int) (_ arrow.
 	data := array.NewData(c.arrowType, rows, buffers, nil, o.nulls, o.offset)
 	defer data.Release()
 	return array.MakeFromData(data), nil
+}
+
+func (c *flatColumn) convertValues(o *output, size int64, convert func(dst, src []byte)) (err error) {
+	stored := o.values
+	defer stored.Release()
+	if o.values, err = c.allocate(o, size); err == nil {
+		convert(o.values.Bytes(), stored.Bytes())
+	}
+	return err
 }
 
 // canShare reports whether the next rows lie in the page just as Arrow wants them.

@@ -3,6 +3,7 @@ package scan_test
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,14 @@ import (
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )
+
+func deltas(paths ...string) []parquet.WriterProperty {
+	properties := []parquet.WriterProperty{parquet.WithDictionaryDefault(false)}
+	for _, path := range paths {
+		properties = append(properties, parquet.WithEncodingFor(path, parquet.Encodings.DeltaBinaryPacked))
+	}
+	return properties
+}
 
 // FuzzFile reaches the footer, statistics, page index, bloom filters and both paths of decoding.
 // Whatever a file holds, it gives arrays that can be read to their end, or an error that names it.
@@ -38,6 +47,14 @@ func FuzzFile(f *testing.F) {
 			parquet.WithPageIndexEnabled(true), parquet.WithBatchSize(2), parquet.WithDataPageSize(1),
 			parquet.WithBloomFilterEnabledFor("id", true), parquet.WithMaxBloomFilterBytes(64),
 		},
+		slices.Concat(deltas("id", "list.list.element", "pair.a"), []parquet.WriterProperty{
+			parquet.WithEncodingFor("name", parquet.Encodings.DeltaByteArray), parquet.WithEncodingFor("pair.b", parquet.Encodings.DeltaByteArray),
+		}),
+		slices.Concat(deltas("list.list.element"), []parquet.WriterProperty{
+			parquet.WithEncodingFor("id", parquet.Encodings.ByteStreamSplit), parquet.WithEncodingFor("name", parquet.Encodings.DeltaLengthByteArray),
+			parquet.WithEncodingFor("pair.b", parquet.Encodings.DeltaLengthByteArray),
+			parquet.WithDataPageVersion(parquet.DataPageV2), parquet.WithBatchSize(2), parquet.WithDataPageSize(1),
+		}),
 	} {
 		data := must(encode(batch, properties...))
 		f.Add(data, false)
@@ -45,7 +62,7 @@ func FuzzFile(f *testing.F) {
 	}
 	enough := errors.New("enough of t.parquet")
 	f.Fuzz(func(t *testing.T, data []byte, filtered bool) {
-		var options scan.Options
+		options := scan.Options{MemoryLimit: 64 << 20}
 		if filtered {
 			options.Where = "id IN (3, 5)"
 		}

@@ -54,11 +54,12 @@ func (t *task) newGroupReader(s selection) *groupReader {
 		early, late, g.masker = r.keys, r.others, r.filter.NewMasker()
 	}
 	stored := s.file.Group(t.source, t.budget, s.number)
+	stored.Sparse, stored.Indexes = !s.whole, s.indexes
 	open := func(places []int) (columns []*column) {
 		for _, place := range places {
 			c := &column{place: place}
 			if field := s.file.fields[place]; field >= 0 {
-				c.reader = stored.Column(field, s.indexes[field])
+				c.reader = stored.Column(field)
 			}
 			columns = append(columns, c)
 		}

@@ -9,14 +9,14 @@ import (
 	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/pqfile"
 	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // selection is the rows of a row group that its bloom filters and page index leave.
 type selection struct {
 	group
-	spans []pqfile.Span
-	// indexes are by the file's field. One may be nil.
-	indexes map[int]*pqfile.PageIndex
+	spans   []pqfile.Span
+	indexes pqfile.Indexes
 }
 
 // failure says where an error arose. A column below 0 is none.
@@ -30,23 +30,14 @@ func (q *query) failure(g group, column int, err error) error {
 	return named(g.file.Name, fmt.Errorf("row group %d, column %q: %w", g.number, q.all.Field(column).Name, err))
 }
 
-// leafOf returns nil unless the file stores a column as one flat leaf.
-func leafOf(f *file, column int) *pqfile.Leaf {
-	if f.fields[column] < 0 {
-		return nil
-	}
-	return f.Leaf([]int{f.fields[column]})
-}
-
 // indexExtents appends where the indexes lie that choose will read.
 func (q *query) indexExtents(ranges []fetch.Range, g group) []fetch.Range {
 	if g.whole {
 		return ranges
 	}
 	for _, column := range q.needs(g) {
-		if leaf := leafOf(g.file, column); leaf != nil {
-			places, _ := leaf.IndexExtents(g.number)
-			ranges = append(ranges, places)
+		if field := g.file.fields[column]; field >= 0 {
+			ranges = g.file.IndexExtents(ranges, g.number, field)
 		}
 	}
 	for _, column := range q.judged(g.file) {
@@ -58,8 +49,11 @@ func (q *query) indexExtents(ranges []fetch.Range, g group) []fetch.Range {
 	return ranges
 }
 
-// choose finds which rows of a row group to read.
-func (q *query) choose(ctx context.Context, set *kernels.Set, source fetch.Reader, g group) (s selection, err error) {
+// choose finds which rows of a row group to read. The indexes that it returns are reserved in the account.
+// It does without an index for which there is no room.
+func (r *run) choose(ctx context.Context, source fetch.Reader, g group, account *pool.Consumer) (s selection, err error) {
+	q, brief := r.query, r.env.Pool.Consumer(metadataConsumer)
+	defer brief.Close()
 	if s.group = g; g.whole {
 		s.spans = []pqfile.Span{{End: g.rows()}}
 		return s, nil
@@ -69,17 +63,18 @@ func (q *query) choose(ctx context.Context, set *kernels.Set, source fetch.Reade
 		if leaf == nil || leaf.Type.Kind != e.Column.Type.Kind || leaf.Type.Scale != e.Column.Type.Scale {
 			continue
 		}
-		if may, err := leaf.MayHold(ctx, source, g.number, e.Values); err != nil || !may {
+		if may, err := leaf.MayHold(ctx, source, g.number, e.Values, r.spare(brief)); err != nil || !may {
 			return s, q.failure(g, e.Column.Path[0], err)
 		}
 	}
-	if s.spans, err = q.prunePages(ctx, set, source, g); err != nil || len(s.spans) == 0 {
+	if s.spans, err = q.prunePages(ctx, r.env.Kernels, source, g, r.spare(brief)); err != nil || len(s.spans) == 0 {
 		return s, err
 	}
-	s.indexes = map[int]*pqfile.PageIndex{}
+	brief.Close()
+	s.indexes = pqfile.Indexes{}
 	for _, column := range q.needs(g) {
-		if leaf := leafOf(g.file, column); leaf != nil {
-			if s.indexes[g.file.fields[column]], err = leaf.PageIndex(ctx, source, g.number); err != nil {
+		if field := g.file.fields[column]; field >= 0 {
+			if err := g.file.AddIndexes(ctx, source, g.number, field, s.indexes, r.spare(account)); err != nil {
 				return s, q.failure(g, column, err)
 			}
 		}
@@ -87,14 +82,21 @@ func (q *query) choose(ctx context.Context, set *kernels.Set, source fetch.Reade
 	return s, nil
 }
 
+// spare returns a function that reserves memory that the scan can do without, if there is room.
+func (r *run) spare(account *pool.Consumer) func(bytes int64) bool {
+	return func(bytes int64) bool {
+		return account.Used()+bytes <= r.part(aheadShare, maxAheadBytes) && r.hasRoom(bytes) && account.Reserve(bytes) == nil
+	}
+}
+
 // prunePages cuts a row group wherever a page of any judged column starts, and judges the pieces.
-func (q *query) prunePages(ctx context.Context, set *kernels.Set, source fetch.Reader, g group) (spans []pqfile.Span, err error) {
+func (q *query) prunePages(ctx context.Context, set *kernels.Set, source fetch.Reader, g group, reserve func(int64) bool) (spans []pqfile.Span, err error) {
 	columns := q.judged(g.file)
 	starts, pages := make([][]int64, len(columns)), make([][]bounds.Bounds, len(columns))
 	cuts := []int64{0, g.rows()}
 	for i, column := range columns {
 		var index *pqfile.PageIndex
-		if column.leaf != nil {
+		if column.leaf != nil && reserve(column.leaf.BoundsBytes(g.number)) {
 			if index, err = column.leaf.PageIndex(ctx, source, g.number); err == nil {
 				pages[i], err = column.leaf.PageBounds(ctx, source, g.number, index)
 			}
@@ -138,11 +140,8 @@ func appendSpan(spans []pqfile.Span, start, end int64) []pqfile.Span {
 // extents appends where the pages lie that a selection may read. Those of a selection without indexes are all.
 func (q *query) extents(ranges []fetch.Range, s selection) []fetch.Range {
 	for _, column := range q.needs(s.group) {
-		field := s.file.fields[column]
-		if index := s.indexes[field]; index != nil && s.file.Seeks(s.number, field) {
-			ranges = index.Extents(ranges, s.spans)
-		} else if field >= 0 {
-			ranges = s.file.Extents(ranges, s.number, field)
+		if field := s.file.fields[column]; field >= 0 {
+			ranges = s.file.Extents(ranges, s.number, field, s.indexes, s.spans)
 		}
 	}
 	return ranges

@@ -73,6 +73,8 @@ func (d *dataset) statisticsOf(f *file, path []int, wide expr.Type) statistics {
 		return statistics{fixed: bounds.Bounds{Min: number, Max: number, Known: true, NoNulls: true}}
 	case f.fields[path[0]] < 0:
 		return statistics{fixed: bounds.Bounds{AllNull: true}}
+	case !f.Loaded():
+		return statistics{}
 	}
 	return statistics{leaf: f.Leaf(append([]int{f.fields[path[0]]}, path[1:]...)), wide: wide}
 }
@@ -103,23 +105,28 @@ func (q *query) judged(f *file) []statistics {
 	return columns
 }
 
-// groups lists, in order, the row groups that their statistics do not rule out, and counts those that they do.
-func (q *query) groups(set *kernels.Set) (kept []group, skipped int) {
-	var all []group
-	for _, f := range q.files {
-		for _, number := range f.groups {
-			all = append(all, group{f, number, q.judge == nil})
-		}
+// allGroups appends a file's row groups.
+func (q *query) allGroups(all []group, f *file) []group {
+	for _, number := range f.groups {
+		all = append(all, group{f, number, q.judge == nil})
 	}
+	return all
+}
+
+// prune leaves the row groups that their statistics do not rule out, and counts those that they do.
+// Those of a file without its footer are pruned again once it is loaded.
+func (q *query) prune(set *kernels.Set, all []group) (kept []group, skipped int) {
 	if q.judge == nil {
 		return all, 0
 	}
-	columns := make([][]statistics, len(q.files))
-	for i, f := range q.files {
-		columns[i] = q.judged(f)
+	columns := map[*file][]statistics{}
+	for _, g := range all {
+		if columns[g.file] == nil {
+			columns[g.file] = q.judged(g.file)
+		}
 	}
 	for i, verdict := range q.judge.Verdicts(set, len(all), func(unit, column int) bounds.Bounds {
-		b, _ := columns[all[unit].file.number][column].of(all[unit].number)
+		b, _ := columns[all[unit].file][column].of(all[unit].number)
 		return b
 	}) {
 		if all[i].whole = verdict == bounds.All; verdict != bounds.None {
@@ -129,12 +136,13 @@ func (q *query) groups(set *kernels.Set) (kept []group, skipped int) {
 	return kept, len(all) - len(kept)
 }
 
-// tasksOf puts small row groups of one file together.
+// tasksOf puts small row groups of one file together, and all of a file whose footer must be read again.
 func tasksOf(groups []group) (tasks [][]group) {
 	const taskRows, taskGroups = 64 << 10, 256
 	for first, rows, i := 0, int64(0), 0; i < len(groups); i++ {
 		rows += groups[i].rows()
-		if next := i + 1; next == len(groups) || groups[next].file != groups[i].file || rows+groups[next].rows() > taskRows || next-first == taskGroups {
+		next, f := i+1, groups[i].file
+		if next == len(groups) || groups[next].file != f || f.Loaded() && (rows+groups[next].rows() > taskRows || next-first == taskGroups) {
 			tasks, first, rows = append(tasks, groups[first:next]), next, 0
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/pqfile"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // A run deals out tasks in file order, and whoever takes one owns it. No partition ever waits for another:
@@ -23,6 +24,8 @@ const (
 	// memoryShare is the part of the limit that decoding may take, and aheadShare that for reads ahead.
 	memoryShare, aheadShare = 3, 8
 	maxAheadBytes           = 512 << 20
+	// maxPrefetchBytes is how far ahead local files are fetched into the system's cache.
+	maxPrefetchBytes = 128 << 20
 
 	maxBatchRows, minBatchRows = 32 << 10, 256
 	batchBytes                 = 4 << 20
@@ -55,9 +58,9 @@ func (s *Scan) Open(ctx context.Context, env operators.Env, partition, partition
 	var r *run
 	switch {
 	case s.options.Ordered && partition > 0:
-		return &inline{run: new(run), done: true}, nil
+		return &inline{done: true, closed: true}, nil
 	case s.options.Ordered || partitions == 1:
-		return s.startRun(ctx, env, 0, 1).inOrder(), nil
+		return s.startRun(ctx, env, 0, 1).inOrder()
 	case env.Independent:
 		env.Threads = 1
 		r = s.startRun(ctx, env, partition, partitions)
@@ -67,14 +70,20 @@ func (s *Scan) Open(ctx context.Context, env operators.Env, partition, partition
 			return nil, err
 		}
 	}
-	r.open()
+	if err := r.open(); err != nil {
+		return nil, err
+	}
 	return &inline{run: r}, nil
 }
 
 // startRun returns a run of one of some shares of the tasks.
 func (s *Scan) startRun(ctx context.Context, env operators.Env, share, shares int) *run {
 	r := s.newQuery().newRun(ctx, env)
-	groups, skipped := r.groups(env.Kernels)
+	var all []group
+	for _, f := range s.files {
+		all = r.allGroups(all, f)
+	}
+	groups, skipped := r.prune(env.Kernels, all)
 	if share == 0 {
 		s.groupsSkipped.Add(int64(skipped))
 	}
@@ -91,21 +100,29 @@ func (q *query) newRun(ctx context.Context, env operators.Env) *run {
 }
 
 // inOrder returns a stream of all the run's rows.
-func (r *run) inOrder() operators.Stream {
-	if r.open(); r.env.Threads > 1 && len(r.tasks) > 1 {
-		return newWindow(r)
+func (r *run) inOrder() (operators.Stream, error) {
+	if err := r.open(); err != nil {
+		return nil, err
 	}
-	return &inline{run: r}
+	if r.env.Threads > 1 && len(r.tasks) > 1 {
+		return newWindow(r), nil
+	}
+	return &inline{run: r}, nil
 }
 
-func (r *run) open() {
+func (r *run) open() error {
+	if err := r.footers.reserve(r.env.Pool); err != nil {
+		return named(r.files[0].Name, err)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.streams++
+	return nil
 }
 
 // leave stops the reads ahead when the last open stream closes. One that opens later starts them again.
 func (r *run) leave() {
+	defer r.footers.release(r.env.Pool)
 	r.mu.Lock()
 	var early []*task
 	if r.streams--; r.streams == 0 {
@@ -138,12 +155,17 @@ func (r *run) hasRoom(bytes int64) bool {
 func (r *run) lookAhead() {
 	for len(r.early) < min(len(r.tasks), r.reads()) {
 		t := &task{run: r, groups: r.tasks[len(r.early)]}
-		if !t.groups[0].file.Remote && r.options.Reads == 0 {
+		if !t.groups[0].file.Loaded() {
 			return
 		}
 		_, bytes := t.allExtents()
-		account := r.env.Pool.Consumer("scan read-ahead")
-		if r.aheadsBytes+bytes > r.part(aheadShare, maxAheadBytes) || !r.hasRoom(bytes) || account.Reserve(bytes) != nil {
+		var account *pool.Consumer
+		if t.prefetches() {
+			if r.aheadsBytes > 0 && r.aheadsBytes+bytes > maxPrefetchBytes {
+				return
+			}
+		} else if account = r.env.Pool.Consumer("scan read-ahead"); r.aheadsBytes+bytes > r.part(aheadShare, maxAheadBytes) ||
+			!r.hasRoom(bytes) || account.Reserve(bytes) != nil {
 			return
 		}
 		t.readAhead(account, bytes)
@@ -185,12 +207,16 @@ func (r *run) take(batches int64) *task {
 	batchRows := min(max(arrayBytes/rowBytes, 1), maxBatchRows)
 	credit := pageBytes + batches*min(batchRows, rows)*rowBytes
 	account := r.env.Pool.Consumer("scan")
-	if r.takenBytes+credit > r.part(memoryShare, unlimited) || !r.hasRoom(credit) || account.Reserve(credit) != nil {
+	needed := credit
+	if f := r.tasks[0][0].file; !f.Loaded() {
+		needed += f.FooterBytes
+	}
+	if r.takenBytes+needed > r.part(memoryShare, unlimited) || !r.hasRoom(needed) || account.Reserve(credit) != nil {
 		if r.taken > 0 {
 			return nil
 		}
 		// The task goes on alone, reserves just what it turns out to need, and makes small batches if that is tight.
-		if !r.hasRoom(credit) {
+		if !r.hasRoom(needed) {
 			batchRows, arrayBytes = min(batchRows, max(batchRows/8, minBatchRows)), arrayBytes/8
 		}
 		account = nil
@@ -200,11 +226,12 @@ func (r *run) take(batches int64) *task {
 	if r.tasks = r.tasks[1:]; len(r.early) > 0 {
 		t, r.early = r.early[0], r.early[1:]
 	}
-	if t.credit, t.batchRows = credit, batchRows; account == nil {
+	if t.credit, t.batchRows = needed, batchRows; account == nil {
 		account, credit = r.env.Pool.Consumer("scan"), 0
 	}
 	t.budget = pqfile.NewBudget(account, credit)
 	t.budget.Kernels, t.budget.Pool, t.budget.Batches, t.budget.ArrayBytes = r.env.Kernels, r.env.Pool, batches, max(arrayBytes, 1)
+	t.budget.Pages = &r.pagesRead
 	r.taken, r.takenBytes = r.taken+1, r.takenBytes+t.credit
 	return t
 }

@@ -148,6 +148,8 @@ func TestDataSets(t *testing.T) {
 			t.Errorf("missing: %+v", files)
 		}
 	}
+	expect(t, "parameters", env, must(scan.Open(t.Context(), []string{folder},
+		scan.Options{Where: "e = $e OR n = $n", Parameters: map[string]any{"e": "x", "n": 2}, FileColumn: "file"})), all[1:])
 	expect(t, "skipping", env, must(scan.Open(t.Context(), []string{folder}, scan.Options{FileColumn: "file", SkipRowGroups: map[string][]int{a: {0}}})), all[1:])
 
 	for part, options := range map[string]scan.Options{

@@ -22,10 +22,12 @@ import (
 	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/folders"
+	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/pqfile"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/internal/widen"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // Options says what to read, and how. The zero value reads everything.
@@ -34,6 +36,8 @@ type Options struct {
 	Columns []string
 	// Where is a predicate on any columns. Only the rows for which it is TRUE are given.
 	Where string
+	// Parameters are the values of $name in Where, by name, as in [expr.Scope].
+	Parameters map[string]any
 	// Ordered gives all rows to partition 0, in file order. Decoding still runs on Env.Threads threads.
 	Ordered bool
 	// SkipRowGroups lists row groups to leave out, by the Name of their File and their number in it, from 0.
@@ -41,11 +45,14 @@ type Options struct {
 	// FileColumn, if not empty, names one more column: the place in Files of each row's file, as an int32.
 	// With File.Missing it tells a NULL from a value that a file lacks.
 	FileColumn string
+	// MemoryLimit should be that of the Env in which the scan will run. Zero means none. Open refuses a footer
+	// that does not fit in it. Footers beyond an eighth of it are not kept, and are read again when they are needed.
+	MemoryLimit int64
 
 	// SeekBytes is the gap below which two reads ahead are merged into one. Zero means 256 KiB, and -1 no gap.
 	SeekBytes int64
-	// Reads is how many reads ahead may be under way at once. Zero means 16, and none of local files,
-	// which the operating system reads ahead.
+	// Reads is how many reads ahead may be under way at once. Zero means 16. Unless it is set,
+	// local files are fetched into the operating system's cache, and not into the pool.
 	Reads int
 	// Client makes HTTP requests. Nil means one that takes its proxy from the environment.
 	Client *http.Client
@@ -78,12 +85,13 @@ type Scan struct {
 type dataset struct {
 	options Options
 	files   []*file
+	footers footers
 	all     *arrow.Schema
 	// fileColumn is the place in all of Options.FileColumn, or -1.
 	fileColumn int
 
-	fetched                             fetch.Counts
-	groupsRead, groupsSkipped, rowsRead atomic.Int64
+	fetched                                        fetch.Counts
+	groupsRead, groupsSkipped, rowsRead, pagesRead atomic.Int64
 }
 
 type file struct {
@@ -122,12 +130,13 @@ func OpenReader(ctx context.Context, name string, r io.ReaderAt, size int64, opt
 }
 
 func (d *dataset) open(ctx context.Context, paths []string, open func(context.Context, string) (*fetch.File, error)) (s *Scan, err error) {
-	if o := d.options; o.Reads < 0 || o.Timeout < 0 || o.Attempts < 0 {
-		return nil, errors.New("a scan's Reads, Timeout and Attempts must not be negative")
+	if o := d.options; o.Reads < 0 || o.Timeout < 0 || o.Attempts < 0 || o.MemoryLimit < 0 {
+		return nil, errors.New("a scan's Reads, Timeout, Attempts and MemoryLimit must not be negative")
 	} else if len(paths) == 0 {
 		return nil, errors.New("a scan needs at least one file")
 	}
 	d.files = make([]*file, len(paths))
+	d.footers.own, d.footers.leases = pool.New(d.options.MemoryLimit), map[*pool.Pool]*lease{}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, d.close())
@@ -140,7 +149,7 @@ func (d *dataset) open(ctx context.Context, paths []string, open func(context.Co
 			source, err := open(ctx, path)
 			if err == nil {
 				d.files[i] = &file{number: i}
-				d.files[i].File, err = pqfile.Open(ctx, source)
+				d.files[i].File, err = d.footers.open(ctx, source, len(paths) == 1)
 			}
 			return named(fetch.NameOf(path), err)
 		})
@@ -227,7 +236,8 @@ func (d *dataset) newScan() (_ *Scan, err error) {
 		}
 	}
 	if s.schema = filter.SchemaOf(d.all, s.columns); d.options.Where != "" {
-		if s.where, err = filter.Compile(d.options.Where, d.all); err != nil {
+		scope := expr.Scope{Left: keys.Fields(d.all.Fields()), Parameters: d.options.Parameters}
+		if s.where, err = expr.Compile(d.options.Where, scope); err != nil {
 			return nil, err
 		}
 	}
@@ -292,11 +302,15 @@ func (s *Scan) Files() []File {
 type Stats struct {
 	BytesRead int64 `json:"bytes_read"`
 	Reads     int64 `json:"reads"`
+	// BytesPrefetched are those of local files that the operating system was asked to fetch ahead.
+	BytesPrefetched int64 `json:"bytes_prefetched"`
 	// RowGroupsSkipped are those that statistics, the page index or a bloom filter ruled out.
 	RowGroupsSkipped int64 `json:"row_groups_skipped"`
 	RowGroupsRead    int64 `json:"row_groups_read"`
 	// RowsRead are those of which any column was decoded.
 	RowsRead int64 `json:"rows_read"`
+	// PagesRead are the data pages that were decompressed and decoded.
+	PagesRead int64 `json:"pages_read"`
 }
 
 // Stats returns the counts so far.
@@ -304,6 +318,7 @@ func (s *Scan) Stats() Stats {
 	return Stats{
 		BytesRead: s.fetched.Bytes.Load(), Reads: s.fetched.Requests.Load(),
 		RowGroupsSkipped: s.groupsSkipped.Load(), RowGroupsRead: s.groupsRead.Load(), RowsRead: s.rowsRead.Load(),
+		PagesRead: s.pagesRead.Load(), BytesPrefetched: s.fetched.Prefetched.Load(),
 	}
 }
 

@@ -72,18 +72,42 @@ func (t *tally) summary() Summary {
 	return s
 }
 
-// Metadata returns what the footers alone say of the scan's rows before any predicate. It reads nothing.
+// Metadata returns what the footers alone say of the scan's rows before any predicate. It reads only the footers
+// that Options.MemoryLimit did not let Open keep, and knows no extremes if that fails.
 func (s *Scan) Metadata() Summary {
-	t := s.newTally()
+	t, account := s.newTally(), s.footers.own.Consumer(metadataConsumer)
 	for _, f := range s.files {
+		if loaded, err := f.loaded(context.Background(), account); err == nil {
+			f = loaded
+		}
 		for _, number := range f.groups {
 			t.rows += f.Rows(number)
 			for _, i := range t.addMetadata(group{f, number, true}) {
 				t.unknown[i] = true
 			}
 		}
+		account.Close()
 	}
 	return t.summary()
+}
+
+// addWhole counts in a file's row groups that need not be read, and returns those that must.
+func (t *tally) addWhole(ctx context.Context, r *run, f *file) (unread []group, err error) {
+	account := r.env.Pool.Consumer(metadataConsumer)
+	defer account.Close()
+	loaded, err := f.loaded(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	groups, _ := r.prune(r.env.Kernels, r.allGroups(nil, loaded))
+	for _, g := range groups {
+		if g.whole && len(t.addMetadata(g)) == 0 {
+			t.rows += g.rows()
+		} else {
+			unread = append(unread, g)
+		}
+	}
+	return withFile(unread, f), nil
 }
 
 // Summarize returns the summary of the rows that pass the predicate. It reads only the row groups that pass in part,
@@ -98,17 +122,19 @@ func (s *Scan) Summarize(ctx context.Context, env operators.Env) (Summary, error
 	}
 	read := &Scan{dataset: s.dataset, schema: filter.SchemaOf(s.schema, ordered), columns: filter.Pick(s.columns, ordered), where: s.where}
 	r := read.newQuery().newRun(ctx, env)
-	groups, _ := r.groups(env.Kernels)
 	var unread []group
-	for _, g := range groups {
-		if g.whole && len(t.addMetadata(g)) == 0 {
-			t.rows += g.rows()
-		} else {
-			unread = append(unread, g)
+	for _, f := range s.files {
+		more, err := t.addWhole(ctx, r, f)
+		if err != nil {
+			return Summary{}, err
 		}
+		unread = append(unread, more...)
 	}
 	r.tasks = tasksOf(unread)
-	stream := r.inOrder()
+	stream, err := r.inOrder()
+	if err != nil {
+		return Summary{}, err
+	}
 	defer func() { _ = stream.Close() }() // A scan's streams close without error.
 	for {
 		batch, err := stream.Next(ctx)

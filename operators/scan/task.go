@@ -20,11 +20,12 @@ type task struct {
 	// A task that reads ahead is prepared by a goroutine, which closes prepared. Any other, by its first next.
 	prepared     chan struct{}
 	cancel       context.CancelFunc
-	aheadAccount *pool.Consumer
+	aheadAccount *pool.Consumer // nil if it prefetches
 	aheadBytes   int64
 
 	// prepare sets these.
 	err        error
+	metadata   *pool.Consumer
 	source     fetch.Reader
 	closeFile  func()
 	ahead      *fetch.Ahead
@@ -45,6 +46,9 @@ func (t *task) allExtents() (ranges []fetch.Range, bytes int64) {
 	return fetch.Merge(ranges, t.run.seekBytes())
 }
 
+// prefetches reports whether the task's bytes are fetched into the system's cache, and not into the pool.
+func (t *task) prefetches() bool { return !t.groups[0].file.Remote && t.run.options.Reads == 0 }
+
 // readAhead prepares the task in the background. The account holds the bytes that it may fetch.
 func (t *task) readAhead(account *pool.Consumer, bytes int64) {
 	var ctx context.Context
@@ -58,6 +62,8 @@ func (t *task) readAhead(account *pool.Consumer, bytes int64) {
 
 func (t *task) prepare(ctx context.Context) {
 	r, first := t.run, t.groups[0]
+	prefetches := t.prefetches()
+	t.metadata = r.env.Pool.Consumer(metadataConsumer)
 	if t.source, t.closeFile, t.err = first.file.Open(); t.err != nil {
 		t.err = named(first.file.Name, t.err)
 		return
@@ -65,7 +71,7 @@ func (t *task) prepare(ctx context.Context) {
 	if err := panics.Catch(func() error { t.err = t.choose(ctx); return nil }); err != nil {
 		t.err = r.failure(first, -1, err)
 	}
-	if t.err != nil || t.prepared == nil {
+	if t.err != nil || t.prepared == nil && !prefetches {
 		return
 	}
 	var ranges []fetch.Range
@@ -73,6 +79,10 @@ func (t *task) prepare(ctx context.Context) {
 		ranges = r.extents(ranges, s)
 	}
 	ranges, bytes := fetch.Merge(ranges, r.seekBytes())
+	if prefetches {
+		t.ahead = fetch.Prefetch(r.background, t.source, ranges, r.readSlots)
+		return
+	}
 	t.aheadAccount.Release(t.aheadBytes - bytes)
 	t.ahead = fetch.ReadAhead(ctx, t.source, ranges, r.readSlots, r.env.Pool)
 	t.source = t.ahead
@@ -80,7 +90,17 @@ func (t *task) prepare(ctx context.Context) {
 
 func (t *task) choose(ctx context.Context) error {
 	r, source := t.run, t.source
-	if t.prepared != nil {
+	// A count of all rows needs no footer.
+	if first := t.groups[0]; !first.file.Loaded() && (r.judge != nil || len(r.columns) > 0) {
+		loaded, err := first.file.loaded(ctx, t.metadata)
+		if err != nil {
+			return err
+		}
+		var skipped int
+		t.groups, skipped = r.prune(r.env.Kernels, withFile(t.groups, loaded))
+		r.groupsSkipped.Add(int64(skipped))
+	}
+	if t.aheadAccount != nil {
 		var ranges []fetch.Range
 		for _, g := range t.groups {
 			ranges = r.indexExtents(ranges, g)
@@ -95,7 +115,7 @@ func (t *task) choose(ctx context.Context) error {
 		}
 	}
 	for _, g := range t.groups {
-		s, err := r.choose(ctx, r.env.Kernels, source, g)
+		s, err := r.choose(ctx, source, g, t.metadata)
 		if err != nil {
 			return err
 		}
@@ -154,7 +174,11 @@ func (t *task) close() {
 	if t.prepared != nil {
 		t.cancel()
 		<-t.prepared
-		defer t.aheadAccount.Close()
+	}
+	for _, account := range []*pool.Consumer{t.aheadAccount, t.metadata} {
+		if account != nil {
+			defer account.Close()
+		}
 	}
 	if t.current != nil {
 		t.current.close()

@@ -1,0 +1,14 @@
+package fetch
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const canAdvise = true
+
+// advise asks the system to bring bytes into its cache. If it refuses, they are read when they are needed.
+func advise(file *os.File, r Range) {
+	_ = unix.Fadvise(int(file.Fd()), r.Start, r.End-r.Start, unix.FADV_WILLNEED)
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package fetch
+
+import "os"
+
+const canAdvise = false
+
+func advise(*os.File, Range) {}
