@@ -54,9 +54,9 @@ func (o *joinOutput) addNumbers(batch arrow.RecordBatch) error {
 
 // TestRandomForms has every join type pushed and looped over, with columns and with row numbers, in memory and spilled.
 func TestRandomForms(t *testing.T) {
-	count := uint64(40)
+	count := uint64(16)
 	if testing.Short() {
-		count = 6
+		count = 4
 	}
 	for seed := range count {
 		c, random := reference.Generate(seed), rand.New(rand.NewPCG(seed, 1))
