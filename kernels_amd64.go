@@ -314,7 +314,6 @@ func layAvx2(s *kernels.Set) {
 	s.Gather[0][1] = gather16FromOneAVX2
 	s.Gather[0][2] = gather32FromOneAVX2
 	s.Gather[0][3] = gather64FromOneAVX2
-	s.Gather[0][4] = gather128FromOneAVX2
 	s.Gather[0][5] = gather256FromOneAVX2
 	s.GatherBits[0] = gatherBitsFromOneAVX2
 	s.CopySpans[0][0] = copySpans32FromOneAVX2
@@ -323,11 +322,8 @@ func layAvx2(s *kernels.Set) {
 	s.Gather[1][1] = gather16FromManyAVX2
 	s.Gather[1][2] = gather32FromManyAVX2
 	s.Gather[1][3] = gather64FromManyAVX2
-	s.Gather[1][4] = gather128FromManyAVX2
 	s.Gather[1][5] = gather256FromManyAVX2
 	s.GatherBits[1] = gatherBitsFromManyAVX2
-	s.CopySpans[1][0] = copySpans32FromManyAVX2
-	s.CopySpans[1][1] = copySpans64FromManyAVX2
 	s.ShiftBits = shiftBitsAVX2
 	s.Append[0] = append8AVX2
 	s.SignedBounds[0] = signedBounds8AVX2
@@ -646,7 +642,6 @@ func layAvx512(s *kernels.Set) {
 	s.Gather[0][1] = gather16FromOneAVX512
 	s.Gather[0][2] = gather32FromOneAVX512
 	s.Gather[0][3] = gather64FromOneAVX512
-	s.Gather[0][4] = gather128FromOneAVX512
 	s.Gather[0][5] = gather256FromOneAVX512
 	s.GatherBits[0] = gatherBitsFromOneAVX512
 	s.CopySpans[0][0] = copySpans32FromOneAVX512
@@ -655,11 +650,8 @@ func layAvx512(s *kernels.Set) {
 	s.Gather[1][1] = gather16FromManyAVX512
 	s.Gather[1][2] = gather32FromManyAVX512
 	s.Gather[1][3] = gather64FromManyAVX512
-	s.Gather[1][4] = gather128FromManyAVX512
 	s.Gather[1][5] = gather256FromManyAVX512
 	s.GatherBits[1] = gatherBitsFromManyAVX512
-	s.CopySpans[1][0] = copySpans32FromManyAVX512
-	s.CopySpans[1][1] = copySpans64FromManyAVX512
 	s.ShiftBits = shiftBitsAVX512
 	s.Append[0] = append8AVX512
 	s.SignedBounds[0] = signedBounds8AVX512
@@ -2169,11 +2161,6 @@ func gather32FromOneAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
 //go:noescape
 func gather64FromOneAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
 
-// gather128FromOneAVX2 copies picked values.
-//
-//go:noescape
-func gather128FromOneAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
-
 // gather256FromOneAVX2 copies picked values.
 //
 //go:noescape
@@ -2214,11 +2201,6 @@ func gather32FromManyAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
 //go:noescape
 func gather64FromManyAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
 
-// gather128FromManyAVX2 copies picked values.
-//
-//go:noescape
-func gather128FromManyAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
-
 // gather256FromManyAVX2 copies picked values.
 //
 //go:noescape
@@ -2228,16 +2210,6 @@ func gather256FromManyAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
 //
 //go:noescape
 func gatherBitsFromManyAVX2(dst, src, segments, offsets unsafe.Pointer, n int)
-
-// copySpans32FromManyAVX2 copies picked strings.
-//
-//go:noescape
-func copySpans32FromManyAVX2(dst, ends, starts, src, segments unsafe.Pointer, n int)
-
-// copySpans64FromManyAVX2 copies picked strings.
-//
-//go:noescape
-func copySpans64FromManyAVX2(dst, ends, starts, src, segments unsafe.Pointer, n int)
 
 // shiftBitsAVX2 copies bits that start within a byte.
 //
@@ -3814,11 +3786,6 @@ func gather32FromOneAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
 //go:noescape
 func gather64FromOneAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
 
-// gather128FromOneAVX512 copies picked values.
-//
-//go:noescape
-func gather128FromOneAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
-
 // gather256FromOneAVX512 copies picked values.
 //
 //go:noescape
@@ -3859,11 +3826,6 @@ func gather32FromManyAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
 //go:noescape
 func gather64FromManyAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
 
-// gather128FromManyAVX512 copies picked values.
-//
-//go:noescape
-func gather128FromManyAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
-
 // gather256FromManyAVX512 copies picked values.
 //
 //go:noescape
@@ -3873,16 +3835,6 @@ func gather256FromManyAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
 //
 //go:noescape
 func gatherBitsFromManyAVX512(dst, src, segments, offsets unsafe.Pointer, n int)
-
-// copySpans32FromManyAVX512 copies picked strings.
-//
-//go:noescape
-func copySpans32FromManyAVX512(dst, ends, starts, src, segments unsafe.Pointer, n int)
-
-// copySpans64FromManyAVX512 copies picked strings.
-//
-//go:noescape
-func copySpans64FromManyAVX512(dst, ends, starts, src, segments unsafe.Pointer, n int)
 
 // shiftBitsAVX512 copies bits that start within a byte.
 //

@@ -14832,126 +14832,195 @@ loop2:
 	RET
 
 // func indexAVX2(dst unsafe.Pointer, mask unsafe.Pointer, words int, first int) int
-// Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·indexAVX2(SB), NOSPLIT, $0-40
-	VMOVDQU      table26<>+0(SB), Y0
-	VPBROADCASTQ table27<>+0(SB), Y1
-	MOVQ         mask+8(FP), AX
-	MOVQ         first+24(FP), CX
-	LEAQ         table28<>+0(SB), DX
-	MOVQ         dst+0(FP), BX
-	MOVQ         words+16(FP), SI
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·indexAVX2(SB), $32-40
+	VPBROADCASTQ table0<>+0(SB), Y0
+	VMOVDQU      table26<>+0(SB), Y1
+	VPBROADCASTQ table27<>+0(SB), Y2
+	MOVQ         words+16(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         mask+8(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         first+24(FP), DX
+	LEAQ         table28<>+0(SB), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         dst+0(FP), SI
 	MOVQ         $+0, DI
 	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 24(SP)
 
 loop1:
-	MOVQ         (AX)(R8*8), R9
-	TESTQ        R9, R9
-	JEQ          done2
-	POPCNTQ      R9, R10
-	MOVQ         $+10, R11
-	CMPQ         R11, R10
-	JGE          done3
-	MOVQ         R8, R10
-	SHLQ         $0x06, R10
-	ADDQ         CX, R10
-	VMOVQ        R10, X2
-	VPBROADCASTD X2, Y2
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y0, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y3
-	VMOVDQU      Y3, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
-	MOVQ         R9, R10
-	ANDQ         $+255, R10
-	VPADDD       Y1, Y2, Y2
-	VPMOVZXBD    (DX)(R10*8), Y3
-	VPERMD       Y2, Y3, Y2
-	VMOVDQU      Y2, (BX)(DI*4)
-	POPCNTQ      R10, R10
-	ADDQ         R10, DI
-	SHRQ         $0x08, R9
+	MOVQ (SP), R11
+	MOVQ R11, R9
+	MOVQ 24(SP), R11
+	SUBQ R11, R9
+	MOVQ $+64, R10
+	CMPQ R10, R9
+	JGE  done2
+	MOVQ $+64, R10
+	MOVQ R10, R9
+
+done2:
+	MOVQ  $+2, R10
+	MOVQ  R9, AX
+	SUBQ  $+1, AX
+	SHLXQ AX, R10, AX
+	SUBQ  $+1, AX
+	MOVQ  $+0, R10
+	MOVQ  8(SP), R11
+	MOVQ  24(SP), R12
+	LEAQ  (R11)(R12*8), CX
+	SUBQ  $+7, R9
+	CMPQ  R10, R9
+	JGE   done3
+
+loop3:
+	VMOVDQU   (CX)(R10*8), Y3
+	VPCMPEQQ  Y0, Y3, Y3
+	VMOVDQU   32(CX)(R10*8), Y4
+	VPCMPEQQ  Y0, Y4, Y4
+	VMOVMSKPD Y3, R8
+	VMOVMSKPD Y4, BX
+	SHLQ      $0x04, BX
+	ORQ       BX, R8
+	SHLXQ     R10, R8, BX
+	XORQ      BX, AX
+	ADDQ      $+8, R10
+	CMPQ      R10, R9
+	JLT       loop3
 
 done3:
-	MOVQ  R8, R10
-	SHLQ  $0x06, R10
-	TESTQ R9, R9
+	TESTQ AX, AX
 	JEQ   done4
 
 loop4:
-	TZCNTQ R9, R11
-	ADDQ   R10, R11
-	ADDQ   CX, R11
-	MOVL   R11, (BX)(DI*4)
+	TZCNTQ       AX, CX
+	MOVQ         24(SP), R11
+	ADDQ         R11, CX
+	MOVQ         8(SP), R11
+	MOVQ         (R11)(CX*8), BX
+	POPCNTQ      BX, R8
+	MOVQ         $+10, R9
+	CMPQ         R9, R8
+	JGE          done5
+	MOVQ         CX, R8
+	SHLQ         $0x06, R8
+	ADDQ         DX, R8
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y1, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y4
+	VMOVDQU      Y4, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+	MOVQ         BX, R8
+	ANDQ         $+255, R8
+	VPADDD       Y2, Y3, Y3
+	MOVQ         16(SP), R11
+	VPMOVZXBD    (R11)(R8*8), Y4
+	VPERMD       Y3, Y4, Y3
+	VMOVDQU      Y3, (SI)(DI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	SHRQ         $0x08, BX
+
+done5:
+	SHLQ  $0x06, CX
+	TESTQ BX, BX
+	JEQ   done6
+
+loop6:
+	TZCNTQ BX, R8
+	ADDQ   CX, R8
+	ADDQ   DX, R8
+	MOVL   R8, (SI)(DI*4)
 	ADDQ   $+1, DI
-	MOVQ   R9, R11
-	SUBQ   $+1, R11
-	ANDQ   R11, R9
-	TESTQ  R9, R9
-	JNE    loop4
+	MOVQ   BX, R8
+	SUBQ   $+1, R8
+	ANDQ   R8, BX
+	TESTQ  BX, BX
+	JNE    loop6
+
+done6:
+	MOVQ  AX, CX
+	SUBQ  $+1, CX
+	ANDQ  CX, AX
+	TESTQ AX, AX
+	JNE   loop4
 
 done4:
-done2:
-	ADDQ $+1, R8
-	CMPQ R8, SI
+	MOVQ 24(SP), R11
+	ADDQ $+64, R11
+	MOVQ R11, 24(SP)
+	MOVQ 24(SP), R11
+	MOVQ (SP), R12
+	CMPQ R11, R12
 	JLT  loop1
 	MOVQ DI, ret+32(FP)
 	VZEROUPPER
@@ -15004,151 +15073,222 @@ done2:
 	RET
 
 // func compress8AVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·compress8AVX2(SB), NOSPLIT, $0-48
-	MOVQ    mask+16(FP), AX
-	MOVQ    whole+32(FP), CX
-	MOVQ    src+8(FP), DX
-	LEAQ    table28<>+0(SB), BX
-	MOVQ    dst+0(FP), SI
-	VMOVDQU table29<>+0(SB), Y0
-	MOVQ    words+24(FP), DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·compress8AVX2(SB), $40-48
+	VPBROADCASTQ table0<>+0(SB), Y0
+	MOVQ         words+24(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         mask+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         whole+32(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         src+8(FP), BX
+	LEAQ         table28<>+0(SB), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         dst+0(FP), DI
+	VMOVDQU      table29<>+0(SB), Y1
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	MOVQ         R9, R11
+	MOVQ         R11, 32(SP)
 
 loop1:
-	MOVQ         (AX)(R9*8), R10
-	TESTQ        R10, R10
-	JEQ          done2
-	POPCNTQ      R10, R11
-	MOVQ         $+10, R12
-	CMPQ         R12, R11
-	JGE          done3
-	CMPQ         R9, CX
-	JGE          done4
-	MOVQ         R9, R11
-	SHLQ         $0x06, R11
-	LEAQ         (DX)(R11*1), R11
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    (R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    8(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    16(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    24(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    32(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    40(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    48(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXBD    56(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVQ        X2, (SI)(R8*1)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
+	MOVQ (SP), R11
+	MOVQ R11, R10
+	MOVQ 32(SP), R11
+	SUBQ R11, R10
+	MOVQ $+64, AX
+	CMPQ AX, R10
+	JGE  done2
+	MOVQ $+64, AX
+	MOVQ AX, R10
+
+done2:
+	MOVQ  $+2, AX
+	MOVQ  R10, DX
+	SUBQ  $+1, DX
+	SHLXQ DX, AX, DX
+	SUBQ  $+1, DX
+	MOVQ  $+0, AX
+	MOVQ  8(SP), R11
+	MOVQ  32(SP), R12
+	LEAQ  (R11)(R12*8), CX
+	SUBQ  $+7, R10
+	CMPQ  AX, R10
+	JGE   done3
+
+loop3:
+	VMOVDQU   (CX)(AX*8), Y2
+	VPCMPEQQ  Y0, Y2, Y2
+	VMOVDQU   32(CX)(AX*8), Y3
+	VPCMPEQQ  Y0, Y3, Y3
+	VMOVMSKPD Y2, R9
+	VMOVMSKPD Y3, SI
+	SHLQ      $0x04, SI
+	ORQ       SI, R9
+	SHLXQ     AX, R9, SI
+	XORQ      SI, DX
+	ADDQ      $+8, AX
+	CMPQ      AX, R10
+	JLT       loop3
+
+done3:
+	TESTQ DX, DX
+	JEQ   done4
+
+loop4:
+	TZCNTQ       DX, AX
+	MOVQ         32(SP), R11
+	ADDQ         R11, AX
+	MOVQ         8(SP), R11
+	MOVQ         (R11)(AX*8), CX
+	POPCNTQ      CX, SI
+	MOVQ         $+10, R9
+	CMPQ         R9, SI
+	JGE          done5
+	MOVQ         16(SP), R11
+	CMPQ         AX, R11
+	JGE          done6
+	MOVQ         AX, SI
+	SHLQ         $0x06, SI
+	LEAQ         (BX)(SI*1), SI
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    (SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    8(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    16(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    24(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    32(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    40(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    48(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXBD    56(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVQ        X3, (DI)(R8*1)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+
+done6:
+done5:
+	SHLQ  $0x06, AX
+	TESTQ CX, CX
+	JEQ   done7
+
+loop7:
+	TZCNTQ  CX, SI
+	ADDQ    AX, SI
+	MOVBQZX (BX)(SI*1), SI
+	MOVB    SI, (DI)(R8*1)
+	ADDQ    $+1, R8
+	MOVQ    CX, SI
+	SUBQ    $+1, SI
+	ANDQ    SI, CX
+	TESTQ   CX, CX
+	JNE     loop7
+
+done7:
+	MOVQ  DX, AX
+	SUBQ  $+1, AX
+	ANDQ  AX, DX
+	TESTQ DX, DX
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R9, R11
-	SHLQ  $0x06, R11
-	TESTQ R10, R10
-	JEQ   done5
-
-loop5:
-	TZCNTQ  R10, R12
-	ADDQ    R11, R12
-	MOVBQZX (DX)(R12*1), R12
-	MOVB    R12, (SI)(R8*1)
-	ADDQ    $+1, R8
-	MOVQ    R10, R12
-	SUBQ    $+1, R12
-	ANDQ    R12, R10
-	TESTQ   R10, R10
-	JNE     loop5
-
-done5:
-done2:
-	ADDQ $+1, R9
-	CMPQ R9, DI
+	MOVQ 32(SP), R11
+	ADDQ $+64, R11
+	MOVQ R11, 32(SP)
+	MOVQ 32(SP), R11
+	MOVQ (SP), R12
+	CMPQ R11, R12
 	JLT  loop1
 	MOVQ R8, ret+40(FP)
 	VZEROUPPER
@@ -15173,151 +15313,222 @@ loop1:
 	RET
 
 // func compress16AVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·compress16AVX2(SB), NOSPLIT, $0-48
-	MOVQ    mask+16(FP), AX
-	MOVQ    whole+32(FP), CX
-	MOVQ    src+8(FP), DX
-	LEAQ    table28<>+0(SB), BX
-	MOVQ    dst+0(FP), SI
-	VMOVDQU table30<>+0(SB), Y0
-	MOVQ    words+24(FP), DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·compress16AVX2(SB), $40-48
+	VPBROADCASTQ table0<>+0(SB), Y0
+	MOVQ         words+24(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         mask+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         whole+32(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         src+8(FP), BX
+	LEAQ         table28<>+0(SB), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         dst+0(FP), DI
+	VMOVDQU      table30<>+0(SB), Y1
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	MOVQ         R9, R11
+	MOVQ         R11, 32(SP)
 
 loop1:
-	MOVQ         (AX)(R9*8), R10
-	TESTQ        R10, R10
-	JEQ          done2
-	POPCNTQ      R10, R11
-	MOVQ         $+10, R12
-	CMPQ         R12, R11
-	JGE          done3
-	CMPQ         R9, CX
-	JGE          done4
-	MOVQ         R9, R11
-	SHLQ         $0x07, R11
-	LEAQ         (DX)(R11*1), R11
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    (R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    16(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    32(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    48(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    64(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    80(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    96(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
-	MOVQ         R10, R12
-	ANDQ         $+255, R12
-	VPMOVZXWD    112(R11), Y1
-	VPMOVZXBD    (BX)(R12*8), Y2
-	VPERMD       Y1, Y2, Y1
-	VPSHUFB      Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X2, X1, X2
-	VMOVDQU      X2, (SI)(R8*2)
-	POPCNTQ      R12, R12
-	ADDQ         R12, R8
-	SHRQ         $0x08, R10
+	MOVQ (SP), R11
+	MOVQ R11, R10
+	MOVQ 32(SP), R11
+	SUBQ R11, R10
+	MOVQ $+64, AX
+	CMPQ AX, R10
+	JGE  done2
+	MOVQ $+64, AX
+	MOVQ AX, R10
+
+done2:
+	MOVQ  $+2, AX
+	MOVQ  R10, DX
+	SUBQ  $+1, DX
+	SHLXQ DX, AX, DX
+	SUBQ  $+1, DX
+	MOVQ  $+0, AX
+	MOVQ  8(SP), R11
+	MOVQ  32(SP), R12
+	LEAQ  (R11)(R12*8), CX
+	SUBQ  $+7, R10
+	CMPQ  AX, R10
+	JGE   done3
+
+loop3:
+	VMOVDQU   (CX)(AX*8), Y2
+	VPCMPEQQ  Y0, Y2, Y2
+	VMOVDQU   32(CX)(AX*8), Y3
+	VPCMPEQQ  Y0, Y3, Y3
+	VMOVMSKPD Y2, R9
+	VMOVMSKPD Y3, SI
+	SHLQ      $0x04, SI
+	ORQ       SI, R9
+	SHLXQ     AX, R9, SI
+	XORQ      SI, DX
+	ADDQ      $+8, AX
+	CMPQ      AX, R10
+	JLT       loop3
+
+done3:
+	TESTQ DX, DX
+	JEQ   done4
+
+loop4:
+	TZCNTQ       DX, AX
+	MOVQ         32(SP), R11
+	ADDQ         R11, AX
+	MOVQ         8(SP), R11
+	MOVQ         (R11)(AX*8), CX
+	POPCNTQ      CX, SI
+	MOVQ         $+10, R9
+	CMPQ         R9, SI
+	JGE          done5
+	MOVQ         16(SP), R11
+	CMPQ         AX, R11
+	JGE          done6
+	MOVQ         AX, SI
+	SHLQ         $0x07, SI
+	LEAQ         (BX)(SI*1), SI
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    (SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    16(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    32(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    48(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    64(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    80(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    96(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+	MOVQ         CX, R9
+	ANDQ         $+255, R9
+	VPMOVZXWD    112(SI), Y2
+	MOVQ         24(SP), R11
+	VPMOVZXBD    (R11)(R9*8), Y3
+	VPERMD       Y2, Y3, Y2
+	VPSHUFB      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X3, X2, X3
+	VMOVDQU      X3, (DI)(R8*2)
+	POPCNTQ      R9, R9
+	ADDQ         R9, R8
+	SHRQ         $0x08, CX
+
+done6:
+done5:
+	SHLQ  $0x06, AX
+	TESTQ CX, CX
+	JEQ   done7
+
+loop7:
+	TZCNTQ  CX, SI
+	ADDQ    AX, SI
+	MOVWQZX (BX)(SI*2), SI
+	MOVW    SI, (DI)(R8*2)
+	ADDQ    $+1, R8
+	MOVQ    CX, SI
+	SUBQ    $+1, SI
+	ANDQ    SI, CX
+	TESTQ   CX, CX
+	JNE     loop7
+
+done7:
+	MOVQ  DX, AX
+	SUBQ  $+1, AX
+	ANDQ  AX, DX
+	TESTQ DX, DX
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R9, R11
-	SHLQ  $0x06, R11
-	TESTQ R10, R10
-	JEQ   done5
-
-loop5:
-	TZCNTQ  R10, R12
-	ADDQ    R11, R12
-	MOVWQZX (DX)(R12*2), R12
-	MOVW    R12, (SI)(R8*2)
-	ADDQ    $+1, R8
-	MOVQ    R10, R12
-	SUBQ    $+1, R12
-	ANDQ    R12, R10
-	TESTQ   R10, R10
-	JNE     loop5
-
-done5:
-done2:
-	ADDQ $+1, R9
-	CMPQ R9, DI
+	MOVQ 32(SP), R11
+	ADDQ $+64, R11
+	MOVQ R11, 32(SP)
+	MOVQ 32(SP), R11
+	MOVQ (SP), R12
+	CMPQ R11, R12
 	JLT  loop1
 	MOVQ R8, ret+40(FP)
 	VZEROUPPER
@@ -15342,126 +15553,197 @@ loop1:
 	RET
 
 // func compress32AVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·compress32AVX2(SB), NOSPLIT, $0-48
-	MOVQ mask+16(FP), AX
-	MOVQ whole+32(FP), CX
-	MOVQ src+8(FP), DX
-	LEAQ table28<>+0(SB), BX
-	MOVQ dst+0(FP), SI
-	MOVQ words+24(FP), DI
-	MOVQ $+0, R8
-	MOVQ $+0, R9
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·compress32AVX2(SB), $40-48
+	VPBROADCASTQ table0<>+0(SB), Y0
+	MOVQ         words+24(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         mask+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         whole+32(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         src+8(FP), BX
+	LEAQ         table28<>+0(SB), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         dst+0(FP), DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	MOVQ         R9, R11
+	MOVQ         R11, 32(SP)
 
 loop1:
-	MOVQ      (AX)(R9*8), R10
-	TESTQ     R10, R10
-	JEQ       done2
-	POPCNTQ   R10, R11
-	MOVQ      $+10, R12
-	CMPQ      R12, R11
-	JGE       done3
-	CMPQ      R9, CX
-	JGE       done4
-	MOVQ      R9, R11
-	SHLQ      $0x08, R11
-	LEAQ      (DX)(R11*1), R11
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   (R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   32(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   64(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   96(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   128(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   160(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   192(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
-	MOVQ      R10, R12
-	ANDQ      $+255, R12
-	VMOVDQU   224(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*4)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x08, R10
+	MOVQ (SP), R11
+	MOVQ R11, R10
+	MOVQ 32(SP), R11
+	SUBQ R11, R10
+	MOVQ $+64, AX
+	CMPQ AX, R10
+	JGE  done2
+	MOVQ $+64, AX
+	MOVQ AX, R10
+
+done2:
+	MOVQ  $+2, AX
+	MOVQ  R10, DX
+	SUBQ  $+1, DX
+	SHLXQ DX, AX, DX
+	SUBQ  $+1, DX
+	MOVQ  $+0, AX
+	MOVQ  8(SP), R11
+	MOVQ  32(SP), R12
+	LEAQ  (R11)(R12*8), CX
+	SUBQ  $+7, R10
+	CMPQ  AX, R10
+	JGE   done3
+
+loop3:
+	VMOVDQU   (CX)(AX*8), Y1
+	VPCMPEQQ  Y0, Y1, Y1
+	VMOVDQU   32(CX)(AX*8), Y2
+	VPCMPEQQ  Y0, Y2, Y2
+	VMOVMSKPD Y1, R9
+	VMOVMSKPD Y2, SI
+	SHLQ      $0x04, SI
+	ORQ       SI, R9
+	SHLXQ     AX, R9, SI
+	XORQ      SI, DX
+	ADDQ      $+8, AX
+	CMPQ      AX, R10
+	JLT       loop3
+
+done3:
+	TESTQ DX, DX
+	JEQ   done4
+
+loop4:
+	TZCNTQ    DX, AX
+	MOVQ      32(SP), R11
+	ADDQ      R11, AX
+	MOVQ      8(SP), R11
+	MOVQ      (R11)(AX*8), CX
+	POPCNTQ   CX, SI
+	MOVQ      $+10, R9
+	CMPQ      R9, SI
+	JGE       done5
+	MOVQ      16(SP), R11
+	CMPQ      AX, R11
+	JGE       done6
+	MOVQ      AX, SI
+	SHLQ      $0x08, SI
+	LEAQ      (BX)(SI*1), SI
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   (SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   32(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   64(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   96(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   128(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   160(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   192(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+	MOVQ      CX, R9
+	ANDQ      $+255, R9
+	VMOVDQU   224(SI), Y1
+	MOVQ      24(SP), R11
+	VPMOVZXBD (R11)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x08, CX
+
+done6:
+done5:
+	SHLQ  $0x06, AX
+	TESTQ CX, CX
+	JEQ   done7
+
+loop7:
+	TZCNTQ  CX, SI
+	ADDQ    AX, SI
+	MOVLQZX (BX)(SI*4), SI
+	MOVL    SI, (DI)(R8*4)
+	ADDQ    $+1, R8
+	MOVQ    CX, SI
+	SUBQ    $+1, SI
+	ANDQ    SI, CX
+	TESTQ   CX, CX
+	JNE     loop7
+
+done7:
+	MOVQ  DX, AX
+	SUBQ  $+1, AX
+	ANDQ  AX, DX
+	TESTQ DX, DX
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R9, R11
-	SHLQ  $0x06, R11
-	TESTQ R10, R10
-	JEQ   done5
-
-loop5:
-	TZCNTQ  R10, R12
-	ADDQ    R11, R12
-	MOVLQZX (DX)(R12*4), R12
-	MOVL    R12, (SI)(R8*4)
-	ADDQ    $+1, R8
-	MOVQ    R10, R12
-	SUBQ    $+1, R12
-	ANDQ    R12, R10
-	TESTQ   R10, R10
-	JNE     loop5
-
-done5:
-done2:
-	ADDQ $+1, R9
-	CMPQ R9, DI
+	MOVQ 32(SP), R11
+	ADDQ $+64, R11
+	MOVQ R11, 32(SP)
+	MOVQ 32(SP), R11
+	MOVQ (SP), R12
+	CMPQ R11, R12
 	JLT  loop1
 	MOVQ R8, ret+40(FP)
 	VZEROUPPER
@@ -15486,198 +15768,271 @@ loop1:
 	RET
 
 // func compress64AVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·compress64AVX2(SB), NOSPLIT, $0-48
-	MOVQ mask+16(FP), AX
-	MOVQ whole+32(FP), CX
-	MOVQ src+8(FP), DX
-	LEAQ table31<>+0(SB), BX
-	MOVQ dst+0(FP), SI
-	MOVQ words+24(FP), DI
-	MOVQ $+0, R8
-	MOVQ $+0, R9
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·compress64AVX2(SB), $40-48
+	VPBROADCASTQ table0<>+0(SB), Y0
+	MOVQ         words+24(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         mask+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         whole+32(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         src+8(FP), BX
+	LEAQ         table31<>+0(SB), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	MOVQ         R9, R11
+	MOVQ         R11, 24(SP)
 
 loop1:
-	MOVQ      (AX)(R9*8), R10
-	TESTQ     R10, R10
-	JEQ       done2
-	POPCNTQ   R10, R11
-	MOVQ      $+20, R12
-	CMPQ      R12, R11
-	JGE       done3
-	CMPQ      R9, CX
-	JGE       done4
-	MOVQ      R9, R11
-	SHLQ      $0x09, R11
-	LEAQ      (DX)(R11*1), R11
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   (R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   32(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   64(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   96(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   128(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   160(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   192(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   224(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   256(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   288(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   320(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   352(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   384(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   416(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   448(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
-	MOVQ      R10, R12
-	ANDQ      $+15, R12
-	VMOVDQU   480(R11), Y0
-	VPMOVZXBD (BX)(R12*8), Y1
-	VPERMD    Y0, Y1, Y0
-	VMOVDQU   Y0, (SI)(R8*8)
-	POPCNTQ   R12, R12
-	ADDQ      R12, R8
-	SHRQ      $0x04, R10
+	MOVQ (SP), R11
+	MOVQ R11, R10
+	MOVQ 24(SP), R11
+	SUBQ R11, R10
+	MOVQ $+64, AX
+	CMPQ AX, R10
+	JGE  done2
+	MOVQ $+64, AX
+	MOVQ AX, R10
+
+done2:
+	MOVQ  $+2, AX
+	MOVQ  R10, DX
+	SUBQ  $+1, DX
+	SHLXQ DX, AX, R11
+	MOVQ  R11, 32(SP)
+	MOVQ  32(SP), R11
+	SUBQ  $+1, R11
+	MOVQ  R11, 32(SP)
+	MOVQ  $+0, AX
+	MOVQ  8(SP), R11
+	MOVQ  24(SP), R12
+	LEAQ  (R11)(R12*8), CX
+	SUBQ  $+7, R10
+	CMPQ  AX, R10
+	JGE   done3
+
+loop3:
+	VMOVDQU   (CX)(AX*8), Y1
+	VPCMPEQQ  Y0, Y1, Y1
+	VMOVDQU   32(CX)(AX*8), Y2
+	VPCMPEQQ  Y0, Y2, Y2
+	VMOVMSKPD Y1, R9
+	VMOVMSKPD Y2, DX
+	SHLQ      $0x04, DX
+	ORQ       DX, R9
+	SHLXQ     AX, R9, DX
+	MOVQ      32(SP), R11
+	XORQ      DX, R11
+	MOVQ      R11, 32(SP)
+	ADDQ      $+8, AX
+	CMPQ      AX, R10
+	JLT       loop3
+
+done3:
+	MOVQ  32(SP), R11
+	TESTQ R11, R11
+	JEQ   done4
+
+loop4:
+	MOVQ      32(SP), R11
+	TZCNTQ    R11, AX
+	MOVQ      24(SP), R11
+	ADDQ      R11, AX
+	MOVQ      8(SP), R11
+	MOVQ      (R11)(AX*8), CX
+	POPCNTQ   CX, DX
+	MOVQ      $+20, R9
+	CMPQ      R9, DX
+	JGE       done5
+	MOVQ      16(SP), R11
+	CMPQ      AX, R11
+	JGE       done6
+	MOVQ      AX, DX
+	SHLQ      $0x09, DX
+	LEAQ      (BX)(DX*1), DX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   (DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   32(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   64(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   96(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   128(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   160(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   192(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   224(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   256(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   288(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   320(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   352(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   384(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   416(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   448(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+	MOVQ      CX, R9
+	ANDQ      $+15, R9
+	VMOVDQU   480(DX), Y1
+	VPMOVZXBD (SI)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (DI)(R8*8)
+	POPCNTQ   R9, R9
+	ADDQ      R9, R8
+	SHRQ      $0x04, CX
+
+done6:
+done5:
+	SHLQ  $0x06, AX
+	TESTQ CX, CX
+	JEQ   done7
+
+loop7:
+	TZCNTQ CX, DX
+	ADDQ   AX, DX
+	MOVQ   (BX)(DX*8), DX
+	MOVQ   DX, (DI)(R8*8)
+	ADDQ   $+1, R8
+	MOVQ   CX, DX
+	SUBQ   $+1, DX
+	ANDQ   DX, CX
+	TESTQ  CX, CX
+	JNE    loop7
+
+done7:
+	MOVQ  32(SP), R11
+	MOVQ  R11, AX
+	SUBQ  $+1, AX
+	MOVQ  32(SP), R11
+	ANDQ  AX, R11
+	MOVQ  R11, 32(SP)
+	MOVQ  32(SP), R11
+	TESTQ R11, R11
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R9, R11
-	SHLQ  $0x06, R11
-	TESTQ R10, R10
-	JEQ   done5
-
-loop5:
-	TZCNTQ R10, R12
-	ADDQ   R11, R12
-	MOVQ   (DX)(R12*8), R12
-	MOVQ   R12, (SI)(R8*8)
-	ADDQ   $+1, R8
-	MOVQ   R10, R12
-	SUBQ   $+1, R12
-	ANDQ   R12, R10
-	TESTQ  R10, R10
-	JNE    loop5
-
-done5:
-done2:
-	ADDQ $+1, R9
-	CMPQ R9, DI
+	MOVQ 24(SP), R11
+	ADDQ $+64, R11
+	MOVQ R11, 24(SP)
+	MOVQ 24(SP), R11
+	MOVQ (SP), R12
+	CMPQ R11, R12
 	JLT  loop1
 	MOVQ R8, ret+40(FP)
 	VZEROUPPER
@@ -15928,33 +16283,6 @@ loop2:
 	JLT     loop2
 
 done2:
-	VZEROUPPER
-	RET
-
-// func gather128FromOneAVX2(dst unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int)
-// Requires: AVX
-TEXT ·gather128FromOneAVX2(SB), NOSPLIT, $0-40
-	MOVQ src+8(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ offsets+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ (AX), AX
-	MOVQ $+0, SI
-	CMPQ SI, CX
-	JGE  done1
-
-loop1:
-	MOVLQZX (DX)(SI*4), DI
-	SHLQ    $0x04, DI
-	MOVQ    SI, R8
-	SHLQ    $0x04, R8
-	VMOVDQU (AX)(DI*1), X0
-	VMOVDQU X0, (BX)(R8*1)
-	ADDQ    $+1, SI
-	CMPQ    SI, CX
-	JLT     loop1
-
-done1:
 	VZEROUPPER
 	RET
 
@@ -16631,38 +16959,6 @@ done2:
 	VZEROUPPER
 	RET
 
-// func gather128FromManyAVX2(dst unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int)
-// Requires: AVX
-TEXT ·gather128FromManyAVX2(SB), NOSPLIT, $0-40
-	MOVQ n+32(FP), AX
-	MOVQ segments+16(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ offsets+24(FP), BX
-	MOVQ dst+0(FP), SI
-	MOVQ $+0, DI
-	CMPQ DI, AX
-	JGE  done1
-
-loop1:
-	MOVLQZX (CX)(DI*4), R8
-	MOVQ    R8, R9
-	ADDQ    R8, R9
-	ADDQ    R8, R9
-	MOVQ    (DX)(R9*8), R8
-	MOVLQZX (BX)(DI*4), R9
-	SHLQ    $0x04, R9
-	MOVQ    DI, R10
-	SHLQ    $0x04, R10
-	VMOVDQU (R8)(R9*1), X0
-	VMOVDQU X0, (SI)(R10*1)
-	ADDQ    $+1, DI
-	CMPQ    DI, AX
-	JLT     loop1
-
-done1:
-	VZEROUPPER
-	RET
-
 // func gather256FromManyAVX2(dst unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int)
 // Requires: AVX
 TEXT ·gather256FromManyAVX2(SB), NOSPLIT, $0-40
@@ -16829,154 +17125,6 @@ done3:
 	JLT   loop2
 
 done2:
-	VZEROUPPER
-	RET
-
-// func copySpans32FromManyAVX2(dst unsafe.Pointer, ends unsafe.Pointer, starts unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, n int)
-// Requires: AVX
-TEXT ·copySpans32FromManyAVX2(SB), $40-48
-	MOVQ ends+8(FP), R11
-	MOVQ R11, (SP)
-	MOVQ starts+16(FP), R11
-	MOVQ R11, 8(SP)
-	MOVQ segments+32(FP), R11
-	MOVQ R11, 16(SP)
-	MOVQ src+24(FP), R11
-	MOVQ R11, 24(SP)
-	MOVQ dst+0(FP), SI
-	MOVQ n+40(FP), R11
-	MOVQ R11, 32(SP)
-	MOVQ $+0, R8
-
-loop1:
-	MOVQ    (SP), R11
-	MOVLQZX (R11)(R8*4), R9
-	MOVQ    (SP), R11
-	MOVLQZX 4(R11)(R8*4), R10
-	MOVQ    8(SP), R11
-	MOVLQZX (R11)(R8*4), CX
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DI
-	MOVQ    DI, AX
-	ADDQ    DI, AX
-	ADDQ    DI, AX
-	MOVQ    24(SP), R11
-	MOVQ    (R11)(AX*8), AX
-	MOVQ    R10, DI
-	SUBQ    R9, DI
-	ADDQ    CX, DI
-	ADDQ    $+15, DI
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DX
-	MOVQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	MOVQ    24(SP), R11
-	MOVQ    8(R11)(BX*8), DX
-	CMPQ    DI, DX
-	JGE     else2
-
-loop3:
-	VMOVDQU (AX)(CX*1), X0
-	VMOVDQU X0, (SI)(R9*1)
-	ADDQ    $+16, CX
-	ADDQ    $+16, R9
-	CMPQ    R9, R10
-	JLT     loop3
-	JMP     done2
-
-else2:
-	CMPQ R9, R10
-	JGE  done4
-
-loop4:
-	MOVBQZX (AX)(CX*1), DX
-	MOVB    DL, (SI)(R9*1)
-	ADDQ    $+1, CX
-	ADDQ    $+1, R9
-	CMPQ    R9, R10
-	JLT     loop4
-
-done4:
-done2:
-	ADDQ $+1, R8
-	MOVQ 32(SP), R11
-	CMPQ R8, R11
-	JLT  loop1
-	VZEROUPPER
-	RET
-
-// func copySpans64FromManyAVX2(dst unsafe.Pointer, ends unsafe.Pointer, starts unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, n int)
-// Requires: AVX
-TEXT ·copySpans64FromManyAVX2(SB), $40-48
-	MOVQ ends+8(FP), R11
-	MOVQ R11, (SP)
-	MOVQ starts+16(FP), R11
-	MOVQ R11, 8(SP)
-	MOVQ segments+32(FP), R11
-	MOVQ R11, 16(SP)
-	MOVQ src+24(FP), R11
-	MOVQ R11, 24(SP)
-	MOVQ dst+0(FP), SI
-	MOVQ n+40(FP), R11
-	MOVQ R11, 32(SP)
-	MOVQ $+0, R8
-
-loop1:
-	MOVQ    (SP), R11
-	MOVQ    (R11)(R8*8), R9
-	MOVQ    (SP), R11
-	MOVQ    8(R11)(R8*8), R10
-	MOVQ    8(SP), R11
-	MOVQ    (R11)(R8*8), CX
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DI
-	MOVQ    DI, AX
-	ADDQ    DI, AX
-	ADDQ    DI, AX
-	MOVQ    24(SP), R11
-	MOVQ    (R11)(AX*8), AX
-	MOVQ    R10, DI
-	SUBQ    R9, DI
-	ADDQ    CX, DI
-	ADDQ    $+15, DI
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DX
-	MOVQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	MOVQ    24(SP), R11
-	MOVQ    8(R11)(BX*8), DX
-	CMPQ    DI, DX
-	JGE     else2
-
-loop3:
-	VMOVDQU (AX)(CX*1), X0
-	VMOVDQU X0, (SI)(R9*1)
-	ADDQ    $+16, CX
-	ADDQ    $+16, R9
-	CMPQ    R9, R10
-	JLT     loop3
-	JMP     done2
-
-else2:
-	CMPQ R9, R10
-	JGE  done4
-
-loop4:
-	MOVBQZX (AX)(CX*1), DX
-	MOVB    DL, (SI)(R9*1)
-	ADDQ    $+1, CX
-	ADDQ    $+1, R9
-	CMPQ    R9, R10
-	JLT     loop4
-
-done4:
-done2:
-	ADDQ $+1, R8
-	MOVQ 32(SP), R11
-	CMPQ R8, R11
-	JLT  loop1
 	VZEROUPPER
 	RET
 
@@ -31202,89 +31350,130 @@ loop2:
 	RET
 
 // func indexAVX512(dst unsafe.Pointer, mask unsafe.Pointer, words int, first int) int
-// Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·indexAVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
-	VPBROADCASTQ table38<>+0(SB), Z1
-	MOVQ         mask+8(FP), AX
-	MOVQ         first+24(FP), CX
-	MOVQ         dst+0(FP), DX
-	MOVQ         words+16(FP), BX
+	VPBROADCASTQ table0<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z1
+	VPBROADCASTQ table38<>+0(SB), Z2
+	MOVQ         words+16(FP), AX
+	MOVQ         mask+8(FP), CX
+	MOVQ         first+24(FP), DX
+	MOVQ         dst+0(FP), BX
 	MOVQ         $+0, SI
 	MOVQ         $+0, DI
 
 loop1:
-	MOVQ          (AX)(DI*8), R8
-	TESTQ         R8, R8
-	JEQ           done2
-	POPCNTQ       R8, R9
-	MOVQ          $+5, R10
-	CMPQ          R10, R9
-	JGE           done3
-	MOVQ          DI, R9
-	SHLQ          $0x06, R9
-	ADDQ          CX, R9
-	VMOVQ         R9, X2
-	VPBROADCASTD  X2, Z2
-	MOVQ          R8, R9
-	ANDQ          $+65535, R9
-	VPADDD        Z0, Z2, Z2
-	KMOVQ         R9, K1
-	VPCOMPRESSD.Z Z2, K1, Z3
-	VMOVDQU64     Z3, (DX)(SI*4)
-	POPCNTQ       R9, R9
-	ADDQ          R9, SI
-	SHRQ          $0x10, R8
-	MOVQ          R8, R9
-	ANDQ          $+65535, R9
-	VPADDD        Z1, Z2, Z2
-	KMOVQ         R9, K1
-	VPCOMPRESSD.Z Z2, K1, Z3
-	VMOVDQU64     Z3, (DX)(SI*4)
-	POPCNTQ       R9, R9
-	ADDQ          R9, SI
-	SHRQ          $0x10, R8
-	MOVQ          R8, R9
-	ANDQ          $+65535, R9
-	VPADDD        Z1, Z2, Z2
-	KMOVQ         R9, K1
-	VPCOMPRESSD.Z Z2, K1, Z3
-	VMOVDQU64     Z3, (DX)(SI*4)
-	POPCNTQ       R9, R9
-	ADDQ          R9, SI
-	SHRQ          $0x10, R8
-	MOVQ          R8, R9
-	ANDQ          $+65535, R9
-	VPADDD        Z1, Z2, Z2
-	KMOVQ         R9, K1
-	VPCOMPRESSD.Z Z2, K1, Z2
-	VMOVDQU64     Z2, (DX)(SI*4)
-	POPCNTQ       R9, R9
-	ADDQ          R9, SI
-	SHRQ          $0x10, R8
+	MOVQ AX, R8
+	SUBQ DI, R8
+	MOVQ $+64, R9
+	CMPQ R9, R8
+	JGE  done2
+	MOVQ $+64, R9
+	MOVQ R9, R8
+
+done2:
+	MOVQ  $+2, R9
+	MOVQ  R8, R10
+	SUBQ  $+1, R10
+	SHLXQ R10, R9, R10
+	SUBQ  $+1, R10
+	MOVQ  $+0, R9
+	LEAQ  (CX)(DI*8), R11
+	SUBQ  $+7, R8
+	CMPQ  R9, R8
+	JGE   done3
+
+loop3:
+	VMOVDQU64 (R11)(R9*8), Z3
+	VPCMPEQQ  Z0, Z3, K1
+	KMOVB     K1, R12
+	SHLXQ     R9, R12, R12
+	XORQ      R12, R10
+	ADDQ      $+8, R9
+	CMPQ      R9, R8
+	JLT       loop3
 
 done3:
-	MOVQ  DI, R9
-	SHLQ  $0x06, R9
-	TESTQ R8, R8
+	TESTQ R10, R10
 	JEQ   done4
 
 loop4:
-	TZCNTQ R8, R10
-	ADDQ   R9, R10
-	ADDQ   CX, R10
-	MOVL   R10, (DX)(SI*4)
+	TZCNTQ        R10, R8
+	ADDQ          DI, R8
+	MOVQ          (CX)(R8*8), R9
+	POPCNTQ       R9, R11
+	MOVQ          $+5, R12
+	CMPQ          R12, R11
+	JGE           done5
+	MOVQ          R8, R11
+	SHLQ          $0x06, R11
+	ADDQ          DX, R11
+	VMOVQ         R11, X3
+	VPBROADCASTD  X3, Z3
+	MOVQ          R9, R11
+	ANDQ          $+65535, R11
+	VPADDD        Z1, Z3, Z3
+	KMOVQ         R11, K1
+	VPCOMPRESSD.Z Z3, K1, Z4
+	VMOVDQU64     Z4, (BX)(SI*4)
+	POPCNTQ       R11, R11
+	ADDQ          R11, SI
+	SHRQ          $0x10, R9
+	MOVQ          R9, R11
+	ANDQ          $+65535, R11
+	VPADDD        Z2, Z3, Z3
+	KMOVQ         R11, K1
+	VPCOMPRESSD.Z Z3, K1, Z4
+	VMOVDQU64     Z4, (BX)(SI*4)
+	POPCNTQ       R11, R11
+	ADDQ          R11, SI
+	SHRQ          $0x10, R9
+	MOVQ          R9, R11
+	ANDQ          $+65535, R11
+	VPADDD        Z2, Z3, Z3
+	KMOVQ         R11, K1
+	VPCOMPRESSD.Z Z3, K1, Z4
+	VMOVDQU64     Z4, (BX)(SI*4)
+	POPCNTQ       R11, R11
+	ADDQ          R11, SI
+	SHRQ          $0x10, R9
+	MOVQ          R9, R11
+	ANDQ          $+65535, R11
+	VPADDD        Z2, Z3, Z3
+	KMOVQ         R11, K1
+	VPCOMPRESSD.Z Z3, K1, Z3
+	VMOVDQU64     Z3, (BX)(SI*4)
+	POPCNTQ       R11, R11
+	ADDQ          R11, SI
+	SHRQ          $0x10, R9
+
+done5:
+	SHLQ  $0x06, R8
+	TESTQ R9, R9
+	JEQ   done6
+
+loop6:
+	TZCNTQ R9, R11
+	ADDQ   R8, R11
+	ADDQ   DX, R11
+	MOVL   R11, (BX)(SI*4)
 	ADDQ   $+1, SI
-	MOVQ   R8, R10
-	SUBQ   $+1, R10
-	ANDQ   R10, R8
-	TESTQ  R8, R8
-	JNE    loop4
+	MOVQ   R9, R11
+	SUBQ   $+1, R11
+	ANDQ   R11, R9
+	TESTQ  R9, R9
+	JNE    loop6
+
+done6:
+	MOVQ  R10, R8
+	SUBQ  $+1, R8
+	ANDQ  R8, R10
+	TESTQ R10, R10
+	JNE   loop4
 
 done4:
-done2:
-	ADDQ $+1, DI
-	CMPQ DI, BX
+	ADDQ $+64, DI
+	CMPQ DI, AX
 	JLT  loop1
 	MOVQ SI, ret+32(FP)
 	VZEROUPPER
@@ -31337,89 +31526,130 @@ done2:
 	RET
 
 // func compress8AVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·compress8AVX512(SB), NOSPLIT, $0-48
-	MOVQ mask+16(FP), AX
-	MOVQ whole+32(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ words+24(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VPBROADCASTQ table0<>+0(SB), Z0
+	MOVQ         words+24(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         whole+32(FP), DX
+	MOVQ         src+8(FP), BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
-	MOVQ          (AX)(R8*8), R9
-	TESTQ         R9, R9
-	JEQ           done2
-	POPCNTQ       R9, R10
-	MOVQ          $+5, R11
-	CMPQ          R11, R10
-	JGE           done3
-	CMPQ          R8, CX
-	JGE           done4
-	MOVQ          R8, R10
-	SHLQ          $0x06, R10
-	LEAQ          (DX)(R10*1), R10
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXBD     (R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDB       Z0, (BX)(DI*1)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXBD     16(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDB       Z0, (BX)(DI*1)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXBD     32(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDB       Z0, (BX)(DI*1)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXBD     48(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDB       Z0, (BX)(DI*1)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
+	MOVQ AX, R9
+	SUBQ R8, R9
+	MOVQ $+64, R10
+	CMPQ R10, R9
+	JGE  done2
+	MOVQ $+64, R10
+	MOVQ R10, R9
+
+done2:
+	MOVQ  $+2, R10
+	MOVQ  R9, R11
+	SUBQ  $+1, R11
+	SHLXQ R11, R10, R11
+	SUBQ  $+1, R11
+	MOVQ  $+0, R10
+	LEAQ  (CX)(R8*8), R12
+	SUBQ  $+7, R9
+	CMPQ  R10, R9
+	JGE   done3
+
+loop3:
+	VMOVDQU64 (R12)(R10*8), Z1
+	VPCMPEQQ  Z0, Z1, K1
+	KMOVB     K1, R13
+	SHLXQ     R10, R13, R13
+	XORQ      R13, R11
+	ADDQ      $+8, R10
+	CMPQ      R10, R9
+	JLT       loop3
+
+done3:
+	TESTQ R11, R11
+	JEQ   done4
+
+loop4:
+	TZCNTQ        R11, R9
+	ADDQ          R8, R9
+	MOVQ          (CX)(R9*8), R10
+	POPCNTQ       R10, R12
+	MOVQ          $+5, R13
+	CMPQ          R13, R12
+	JGE           done5
+	CMPQ          R9, DX
+	JGE           done6
+	MOVQ          R9, R12
+	SHLQ          $0x06, R12
+	LEAQ          (BX)(R12*1), R12
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXBD     (R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDB       Z1, (SI)(DI*1)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXBD     16(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDB       Z1, (SI)(DI*1)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXBD     32(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDB       Z1, (SI)(DI*1)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXBD     48(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDB       Z1, (SI)(DI*1)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+
+done6:
+done5:
+	SHLQ  $0x06, R9
+	TESTQ R10, R10
+	JEQ   done7
+
+loop7:
+	TZCNTQ  R10, R12
+	ADDQ    R9, R12
+	MOVBQZX (BX)(R12*1), R12
+	MOVB    R12, (SI)(DI*1)
+	ADDQ    $+1, DI
+	MOVQ    R10, R12
+	SUBQ    $+1, R12
+	ANDQ    R12, R10
+	TESTQ   R10, R10
+	JNE     loop7
+
+done7:
+	MOVQ  R11, R9
+	SUBQ  $+1, R9
+	ANDQ  R9, R11
+	TESTQ R11, R11
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R8, R10
-	SHLQ  $0x06, R10
-	TESTQ R9, R9
-	JEQ   done5
-
-loop5:
-	TZCNTQ  R9, R11
-	ADDQ    R10, R11
-	MOVBQZX (DX)(R11*1), R11
-	MOVB    R11, (BX)(DI*1)
-	ADDQ    $+1, DI
-	MOVQ    R9, R11
-	SUBQ    $+1, R11
-	ANDQ    R11, R9
-	TESTQ   R9, R9
-	JNE     loop5
-
-done5:
-done2:
-	ADDQ $+1, R8
-	CMPQ R8, SI
+	ADDQ $+64, R8
+	CMPQ R8, AX
 	JLT  loop1
 	MOVQ DI, ret+40(FP)
 	VZEROUPPER
@@ -31443,89 +31673,130 @@ loop1:
 	RET
 
 // func compress16AVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·compress16AVX512(SB), NOSPLIT, $0-48
-	MOVQ mask+16(FP), AX
-	MOVQ whole+32(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ words+24(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VPBROADCASTQ table0<>+0(SB), Z0
+	MOVQ         words+24(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         whole+32(FP), DX
+	MOVQ         src+8(FP), BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
-	MOVQ          (AX)(R8*8), R9
-	TESTQ         R9, R9
-	JEQ           done2
-	POPCNTQ       R9, R10
-	MOVQ          $+5, R11
-	CMPQ          R11, R10
-	JGE           done3
-	CMPQ          R8, CX
-	JGE           done4
-	MOVQ          R8, R10
-	SHLQ          $0x07, R10
-	LEAQ          (DX)(R10*1), R10
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXWD     (R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDW       Z0, (BX)(DI*2)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXWD     32(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDW       Z0, (BX)(DI*2)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXWD     64(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDW       Z0, (BX)(DI*2)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VPMOVZXWD     96(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VPMOVDW       Z0, (BX)(DI*2)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
+	MOVQ AX, R9
+	SUBQ R8, R9
+	MOVQ $+64, R10
+	CMPQ R10, R9
+	JGE  done2
+	MOVQ $+64, R10
+	MOVQ R10, R9
+
+done2:
+	MOVQ  $+2, R10
+	MOVQ  R9, R11
+	SUBQ  $+1, R11
+	SHLXQ R11, R10, R11
+	SUBQ  $+1, R11
+	MOVQ  $+0, R10
+	LEAQ  (CX)(R8*8), R12
+	SUBQ  $+7, R9
+	CMPQ  R10, R9
+	JGE   done3
+
+loop3:
+	VMOVDQU64 (R12)(R10*8), Z1
+	VPCMPEQQ  Z0, Z1, K1
+	KMOVB     K1, R13
+	SHLXQ     R10, R13, R13
+	XORQ      R13, R11
+	ADDQ      $+8, R10
+	CMPQ      R10, R9
+	JLT       loop3
+
+done3:
+	TESTQ R11, R11
+	JEQ   done4
+
+loop4:
+	TZCNTQ        R11, R9
+	ADDQ          R8, R9
+	MOVQ          (CX)(R9*8), R10
+	POPCNTQ       R10, R12
+	MOVQ          $+5, R13
+	CMPQ          R13, R12
+	JGE           done5
+	CMPQ          R9, DX
+	JGE           done6
+	MOVQ          R9, R12
+	SHLQ          $0x07, R12
+	LEAQ          (BX)(R12*1), R12
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXWD     (R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDW       Z1, (SI)(DI*2)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXWD     32(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDW       Z1, (SI)(DI*2)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXWD     64(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDW       Z1, (SI)(DI*2)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VPMOVZXWD     96(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VPMOVDW       Z1, (SI)(DI*2)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+
+done6:
+done5:
+	SHLQ  $0x06, R9
+	TESTQ R10, R10
+	JEQ   done7
+
+loop7:
+	TZCNTQ  R10, R12
+	ADDQ    R9, R12
+	MOVWQZX (BX)(R12*2), R12
+	MOVW    R12, (SI)(DI*2)
+	ADDQ    $+1, DI
+	MOVQ    R10, R12
+	SUBQ    $+1, R12
+	ANDQ    R12, R10
+	TESTQ   R10, R10
+	JNE     loop7
+
+done7:
+	MOVQ  R11, R9
+	SUBQ  $+1, R9
+	ANDQ  R9, R11
+	TESTQ R11, R11
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R8, R10
-	SHLQ  $0x06, R10
-	TESTQ R9, R9
-	JEQ   done5
-
-loop5:
-	TZCNTQ  R9, R11
-	ADDQ    R10, R11
-	MOVWQZX (DX)(R11*2), R11
-	MOVW    R11, (BX)(DI*2)
-	ADDQ    $+1, DI
-	MOVQ    R9, R11
-	SUBQ    $+1, R11
-	ANDQ    R11, R9
-	TESTQ   R9, R9
-	JNE     loop5
-
-done5:
-done2:
-	ADDQ $+1, R8
-	CMPQ R8, SI
+	ADDQ $+64, R8
+	CMPQ R8, AX
 	JLT  loop1
 	MOVQ DI, ret+40(FP)
 	VZEROUPPER
@@ -31549,89 +31820,130 @@ loop1:
 	RET
 
 // func compress32AVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·compress32AVX512(SB), NOSPLIT, $0-48
-	MOVQ mask+16(FP), AX
-	MOVQ whole+32(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ words+24(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VPBROADCASTQ table0<>+0(SB), Z0
+	MOVQ         words+24(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         whole+32(FP), DX
+	MOVQ         src+8(FP), BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
-	MOVQ          (AX)(R8*8), R9
-	TESTQ         R9, R9
-	JEQ           done2
-	POPCNTQ       R9, R10
-	MOVQ          $+5, R11
-	CMPQ          R11, R10
-	JGE           done3
-	CMPQ          R8, CX
-	JGE           done4
-	MOVQ          R8, R10
-	SHLQ          $0x08, R10
-	LEAQ          (DX)(R10*1), R10
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VMOVDQU64     (R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*4)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VMOVDQU64     64(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*4)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VMOVDQU64     128(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*4)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
-	MOVQ          R9, R11
-	ANDQ          $+65535, R11
-	VMOVDQU64     192(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSD.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*4)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x10, R9
+	MOVQ AX, R9
+	SUBQ R8, R9
+	MOVQ $+64, R10
+	CMPQ R10, R9
+	JGE  done2
+	MOVQ $+64, R10
+	MOVQ R10, R9
+
+done2:
+	MOVQ  $+2, R10
+	MOVQ  R9, R11
+	SUBQ  $+1, R11
+	SHLXQ R11, R10, R11
+	SUBQ  $+1, R11
+	MOVQ  $+0, R10
+	LEAQ  (CX)(R8*8), R12
+	SUBQ  $+7, R9
+	CMPQ  R10, R9
+	JGE   done3
+
+loop3:
+	VMOVDQU64 (R12)(R10*8), Z1
+	VPCMPEQQ  Z0, Z1, K1
+	KMOVB     K1, R13
+	SHLXQ     R10, R13, R13
+	XORQ      R13, R11
+	ADDQ      $+8, R10
+	CMPQ      R10, R9
+	JLT       loop3
+
+done3:
+	TESTQ R11, R11
+	JEQ   done4
+
+loop4:
+	TZCNTQ        R11, R9
+	ADDQ          R8, R9
+	MOVQ          (CX)(R9*8), R10
+	POPCNTQ       R10, R12
+	MOVQ          $+5, R13
+	CMPQ          R13, R12
+	JGE           done5
+	CMPQ          R9, DX
+	JGE           done6
+	MOVQ          R9, R12
+	SHLQ          $0x08, R12
+	LEAQ          (BX)(R12*1), R12
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VMOVDQU64     (R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*4)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VMOVDQU64     64(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*4)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VMOVDQU64     128(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*4)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+	MOVQ          R10, R13
+	ANDQ          $+65535, R13
+	VMOVDQU64     192(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*4)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x10, R10
+
+done6:
+done5:
+	SHLQ  $0x06, R9
+	TESTQ R10, R10
+	JEQ   done7
+
+loop7:
+	TZCNTQ  R10, R12
+	ADDQ    R9, R12
+	MOVLQZX (BX)(R12*4), R12
+	MOVL    R12, (SI)(DI*4)
+	ADDQ    $+1, DI
+	MOVQ    R10, R12
+	SUBQ    $+1, R12
+	ANDQ    R12, R10
+	TESTQ   R10, R10
+	JNE     loop7
+
+done7:
+	MOVQ  R11, R9
+	SUBQ  $+1, R9
+	ANDQ  R9, R11
+	TESTQ R11, R11
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R8, R10
-	SHLQ  $0x06, R10
-	TESTQ R9, R9
-	JEQ   done5
-
-loop5:
-	TZCNTQ  R9, R11
-	ADDQ    R10, R11
-	MOVLQZX (DX)(R11*4), R11
-	MOVL    R11, (BX)(DI*4)
-	ADDQ    $+1, DI
-	MOVQ    R9, R11
-	SUBQ    $+1, R11
-	ANDQ    R11, R9
-	TESTQ   R9, R9
-	JNE     loop5
-
-done5:
-done2:
-	ADDQ $+1, R8
-	CMPQ R8, SI
+	ADDQ $+64, R8
+	CMPQ R8, AX
 	JLT  loop1
 	MOVQ DI, ret+40(FP)
 	VZEROUPPER
@@ -31655,125 +31967,166 @@ loop1:
 	RET
 
 // func compress64AVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, whole int) int
-// Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·compress64AVX512(SB), NOSPLIT, $0-48
-	MOVQ mask+16(FP), AX
-	MOVQ whole+32(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ words+24(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VPBROADCASTQ table0<>+0(SB), Z0
+	MOVQ         words+24(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         whole+32(FP), DX
+	MOVQ         src+8(FP), BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
-	MOVQ          (AX)(R8*8), R9
-	TESTQ         R9, R9
-	JEQ           done2
-	POPCNTQ       R9, R10
-	MOVQ          $+10, R11
-	CMPQ          R11, R10
-	JGE           done3
-	CMPQ          R8, CX
-	JGE           done4
-	MOVQ          R8, R10
-	SHLQ          $0x09, R10
-	LEAQ          (DX)(R10*1), R10
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     (R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     64(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     128(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     192(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     256(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     320(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     384(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
-	MOVQ          R9, R11
-	ANDQ          $+255, R11
-	VMOVDQU64     448(R10), Z0
-	KMOVQ         R11, K1
-	VPCOMPRESSQ.Z Z0, K1, Z0
-	VMOVDQU64     Z0, (BX)(DI*8)
-	POPCNTQ       R11, R11
-	ADDQ          R11, DI
-	SHRQ          $0x08, R9
+	MOVQ AX, R9
+	SUBQ R8, R9
+	MOVQ $+64, R10
+	CMPQ R10, R9
+	JGE  done2
+	MOVQ $+64, R10
+	MOVQ R10, R9
+
+done2:
+	MOVQ  $+2, R10
+	MOVQ  R9, R11
+	SUBQ  $+1, R11
+	SHLXQ R11, R10, R11
+	SUBQ  $+1, R11
+	MOVQ  $+0, R10
+	LEAQ  (CX)(R8*8), R12
+	SUBQ  $+7, R9
+	CMPQ  R10, R9
+	JGE   done3
+
+loop3:
+	VMOVDQU64 (R12)(R10*8), Z1
+	VPCMPEQQ  Z0, Z1, K1
+	KMOVB     K1, R13
+	SHLXQ     R10, R13, R13
+	XORQ      R13, R11
+	ADDQ      $+8, R10
+	CMPQ      R10, R9
+	JLT       loop3
+
+done3:
+	TESTQ R11, R11
+	JEQ   done4
+
+loop4:
+	TZCNTQ        R11, R9
+	ADDQ          R8, R9
+	MOVQ          (CX)(R9*8), R10
+	POPCNTQ       R10, R12
+	MOVQ          $+10, R13
+	CMPQ          R13, R12
+	JGE           done5
+	CMPQ          R9, DX
+	JGE           done6
+	MOVQ          R9, R12
+	SHLQ          $0x09, R12
+	LEAQ          (BX)(R12*1), R12
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     (R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     64(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     128(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     192(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     256(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     320(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     384(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+	MOVQ          R10, R13
+	ANDQ          $+255, R13
+	VMOVDQU64     448(R12), Z1
+	KMOVQ         R13, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (SI)(DI*8)
+	POPCNTQ       R13, R13
+	ADDQ          R13, DI
+	SHRQ          $0x08, R10
+
+done6:
+done5:
+	SHLQ  $0x06, R9
+	TESTQ R10, R10
+	JEQ   done7
+
+loop7:
+	TZCNTQ R10, R12
+	ADDQ   R9, R12
+	MOVQ   (BX)(R12*8), R12
+	MOVQ   R12, (SI)(DI*8)
+	ADDQ   $+1, DI
+	MOVQ   R10, R12
+	SUBQ   $+1, R12
+	ANDQ   R12, R10
+	TESTQ  R10, R10
+	JNE    loop7
+
+done7:
+	MOVQ  R11, R9
+	SUBQ  $+1, R9
+	ANDQ  R9, R11
+	TESTQ R11, R11
+	JNE   loop4
 
 done4:
-done3:
-	MOVQ  R8, R10
-	SHLQ  $0x06, R10
-	TESTQ R9, R9
-	JEQ   done5
-
-loop5:
-	TZCNTQ R9, R11
-	ADDQ   R10, R11
-	MOVQ   (DX)(R11*8), R11
-	MOVQ   R11, (BX)(DI*8)
-	ADDQ   $+1, DI
-	MOVQ   R9, R11
-	SUBQ   $+1, R11
-	ANDQ   R11, R9
-	TESTQ  R9, R9
-	JNE    loop5
-
-done5:
-done2:
-	ADDQ $+1, R8
-	CMPQ R8, SI
+	ADDQ $+64, R8
+	CMPQ R8, AX
 	JLT  loop1
 	MOVQ DI, ret+40(FP)
 	VZEROUPPER
@@ -32023,33 +32376,6 @@ loop2:
 	JLT     loop2
 
 done2:
-	VZEROUPPER
-	RET
-
-// func gather128FromOneAVX512(dst unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int)
-// Requires: AVX, AVX512F, AVX512VL
-TEXT ·gather128FromOneAVX512(SB), NOSPLIT, $0-40
-	MOVQ src+8(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ offsets+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ (AX), AX
-	MOVQ $+0, SI
-	CMPQ SI, CX
-	JGE  done1
-
-loop1:
-	MOVLQZX   (DX)(SI*4), DI
-	SHLQ      $0x04, DI
-	MOVQ      SI, R8
-	SHLQ      $0x04, R8
-	VMOVDQU64 (AX)(DI*1), X0
-	VMOVDQU64 X0, (BX)(R8*1)
-	ADDQ      $+1, SI
-	CMPQ      SI, CX
-	JLT       loop1
-
-done1:
 	VZEROUPPER
 	RET
 
@@ -32752,38 +33078,6 @@ done2:
 	VZEROUPPER
 	RET
 
-// func gather128FromManyAVX512(dst unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int)
-// Requires: AVX, AVX512F, AVX512VL
-TEXT ·gather128FromManyAVX512(SB), NOSPLIT, $0-40
-	MOVQ n+32(FP), AX
-	MOVQ segments+16(FP), CX
-	MOVQ src+8(FP), DX
-	MOVQ offsets+24(FP), BX
-	MOVQ dst+0(FP), SI
-	MOVQ $+0, DI
-	CMPQ DI, AX
-	JGE  done1
-
-loop1:
-	MOVLQZX   (CX)(DI*4), R8
-	MOVQ      R8, R9
-	ADDQ      R8, R9
-	ADDQ      R8, R9
-	MOVQ      (DX)(R9*8), R8
-	MOVLQZX   (BX)(DI*4), R9
-	SHLQ      $0x04, R9
-	MOVQ      DI, R10
-	SHLQ      $0x04, R10
-	VMOVDQU64 (R8)(R9*1), X0
-	VMOVDQU64 X0, (SI)(R10*1)
-	ADDQ      $+1, DI
-	CMPQ      DI, AX
-	JLT       loop1
-
-done1:
-	VZEROUPPER
-	RET
-
 // func gather256FromManyAVX512(dst unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int)
 // Requires: AVX, AVX512F, AVX512VL
 TEXT ·gather256FromManyAVX512(SB), NOSPLIT, $0-40
@@ -33016,154 +33310,6 @@ done3:
 	JLT   loop2
 
 done2:
-	VZEROUPPER
-	RET
-
-// func copySpans32FromManyAVX512(dst unsafe.Pointer, ends unsafe.Pointer, starts unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, n int)
-// Requires: AVX, AVX512F, AVX512VL
-TEXT ·copySpans32FromManyAVX512(SB), $40-48
-	MOVQ ends+8(FP), R11
-	MOVQ R11, (SP)
-	MOVQ starts+16(FP), R11
-	MOVQ R11, 8(SP)
-	MOVQ segments+32(FP), R11
-	MOVQ R11, 16(SP)
-	MOVQ src+24(FP), R11
-	MOVQ R11, 24(SP)
-	MOVQ dst+0(FP), SI
-	MOVQ n+40(FP), R11
-	MOVQ R11, 32(SP)
-	MOVQ $+0, R8
-
-loop1:
-	MOVQ    (SP), R11
-	MOVLQZX (R11)(R8*4), R9
-	MOVQ    (SP), R11
-	MOVLQZX 4(R11)(R8*4), R10
-	MOVQ    8(SP), R11
-	MOVLQZX (R11)(R8*4), CX
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DI
-	MOVQ    DI, AX
-	ADDQ    DI, AX
-	ADDQ    DI, AX
-	MOVQ    24(SP), R11
-	MOVQ    (R11)(AX*8), AX
-	MOVQ    R10, DI
-	SUBQ    R9, DI
-	ADDQ    CX, DI
-	ADDQ    $+15, DI
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DX
-	MOVQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	MOVQ    24(SP), R11
-	MOVQ    8(R11)(BX*8), DX
-	CMPQ    DI, DX
-	JGE     else2
-
-loop3:
-	VMOVDQU64 (AX)(CX*1), X0
-	VMOVDQU64 X0, (SI)(R9*1)
-	ADDQ      $+16, CX
-	ADDQ      $+16, R9
-	CMPQ      R9, R10
-	JLT       loop3
-	JMP       done2
-
-else2:
-	CMPQ R9, R10
-	JGE  done4
-
-loop4:
-	MOVBQZX (AX)(CX*1), DX
-	MOVB    DL, (SI)(R9*1)
-	ADDQ    $+1, CX
-	ADDQ    $+1, R9
-	CMPQ    R9, R10
-	JLT     loop4
-
-done4:
-done2:
-	ADDQ $+1, R8
-	MOVQ 32(SP), R11
-	CMPQ R8, R11
-	JLT  loop1
-	VZEROUPPER
-	RET
-
-// func copySpans64FromManyAVX512(dst unsafe.Pointer, ends unsafe.Pointer, starts unsafe.Pointer, src unsafe.Pointer, segments unsafe.Pointer, n int)
-// Requires: AVX, AVX512F, AVX512VL
-TEXT ·copySpans64FromManyAVX512(SB), $40-48
-	MOVQ ends+8(FP), R11
-	MOVQ R11, (SP)
-	MOVQ starts+16(FP), R11
-	MOVQ R11, 8(SP)
-	MOVQ segments+32(FP), R11
-	MOVQ R11, 16(SP)
-	MOVQ src+24(FP), R11
-	MOVQ R11, 24(SP)
-	MOVQ dst+0(FP), SI
-	MOVQ n+40(FP), R11
-	MOVQ R11, 32(SP)
-	MOVQ $+0, R8
-
-loop1:
-	MOVQ    (SP), R11
-	MOVQ    (R11)(R8*8), R9
-	MOVQ    (SP), R11
-	MOVQ    8(R11)(R8*8), R10
-	MOVQ    8(SP), R11
-	MOVQ    (R11)(R8*8), CX
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DI
-	MOVQ    DI, AX
-	ADDQ    DI, AX
-	ADDQ    DI, AX
-	MOVQ    24(SP), R11
-	MOVQ    (R11)(AX*8), AX
-	MOVQ    R10, DI
-	SUBQ    R9, DI
-	ADDQ    CX, DI
-	ADDQ    $+15, DI
-	MOVQ    16(SP), R11
-	MOVLQZX (R11)(R8*4), DX
-	MOVQ    DX, BX
-	ADDQ    DX, BX
-	ADDQ    DX, BX
-	MOVQ    24(SP), R11
-	MOVQ    8(R11)(BX*8), DX
-	CMPQ    DI, DX
-	JGE     else2
-
-loop3:
-	VMOVDQU64 (AX)(CX*1), X0
-	VMOVDQU64 X0, (SI)(R9*1)
-	ADDQ      $+16, CX
-	ADDQ      $+16, R9
-	CMPQ      R9, R10
-	JLT       loop3
-	JMP       done2
-
-else2:
-	CMPQ R9, R10
-	JGE  done4
-
-loop4:
-	MOVBQZX (AX)(CX*1), DX
-	MOVB    DL, (SI)(R9*1)
-	ADDQ    $+1, CX
-	ADDQ    $+1, R9
-	CMPQ    R9, R10
-	JLT     loop4
-
-done4:
-done2:
-	ADDQ $+1, R8
-	MOVQ 32(SP), R11
-	CMPQ R8, R11
-	JLT  loop1
 	VZEROUPPER
 	RET
 

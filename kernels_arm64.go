@@ -313,7 +313,6 @@ func layNeon(s *kernels.Set) {
 	s.Gather[0][1] = gather16FromOneNEON
 	s.Gather[0][2] = gather32FromOneNEON
 	s.Gather[0][3] = gather64FromOneNEON
-	s.Gather[0][4] = gather128FromOneNEON
 	s.Gather[0][5] = gather256FromOneNEON
 	s.GatherBits[0] = gatherBitsFromOneNEON
 	s.CopySpans[0][0] = copySpans32FromOneNEON
@@ -322,11 +321,8 @@ func layNeon(s *kernels.Set) {
 	s.Gather[1][1] = gather16FromManyNEON
 	s.Gather[1][2] = gather32FromManyNEON
 	s.Gather[1][3] = gather64FromManyNEON
-	s.Gather[1][4] = gather128FromManyNEON
 	s.Gather[1][5] = gather256FromManyNEON
 	s.GatherBits[1] = gatherBitsFromManyNEON
-	s.CopySpans[1][0] = copySpans32FromManyNEON
-	s.CopySpans[1][1] = copySpans64FromManyNEON
 	s.ShiftBits = shiftBitsNEON
 	s.Append[0] = append8NEON
 	s.SignedBounds[0] = signedBounds8NEON
@@ -1836,11 +1832,6 @@ func gather32FromOneNEON(dst, src, segments, offsets unsafe.Pointer, n int)
 //go:noescape
 func gather64FromOneNEON(dst, src, segments, offsets unsafe.Pointer, n int)
 
-// gather128FromOneNEON copies picked values.
-//
-//go:noescape
-func gather128FromOneNEON(dst, src, segments, offsets unsafe.Pointer, n int)
-
 // gather256FromOneNEON copies picked values.
 //
 //go:noescape
@@ -1881,11 +1872,6 @@ func gather32FromManyNEON(dst, src, segments, offsets unsafe.Pointer, n int)
 //go:noescape
 func gather64FromManyNEON(dst, src, segments, offsets unsafe.Pointer, n int)
 
-// gather128FromManyNEON copies picked values.
-//
-//go:noescape
-func gather128FromManyNEON(dst, src, segments, offsets unsafe.Pointer, n int)
-
 // gather256FromManyNEON copies picked values.
 //
 //go:noescape
@@ -1895,16 +1881,6 @@ func gather256FromManyNEON(dst, src, segments, offsets unsafe.Pointer, n int)
 //
 //go:noescape
 func gatherBitsFromManyNEON(dst, src, segments, offsets unsafe.Pointer, n int)
-
-// copySpans32FromManyNEON copies picked strings.
-//
-//go:noescape
-func copySpans32FromManyNEON(dst, ends, starts, src, segments unsafe.Pointer, n int)
-
-// copySpans64FromManyNEON copies picked strings.
-//
-//go:noescape
-func copySpans64FromManyNEON(dst, ends, starts, src, segments unsafe.Pointer, n int)
 
 // shiftBitsNEON copies bits that start within a byte.
 //

@@ -6765,13 +6765,11 @@ func index(dst, mask unsafe.Pointer, words, first int) int {
 	w := int64(0)
 	for w < int64(words) {
 		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
-		if rest != 0 {
-			t1 := int64(uint64(w) << 6)
-			for rest != 0 {
-				*(*int32)(unsafe.Add(dst, count*4)) = int32((int64(bits.TrailingZeros64(uint64(uint64(rest)))) + t1) + int64(first))
-				count += 1
-				rest &= rest - 1
-			}
+		t1 := int64(uint64(w) << 6)
+		for rest != 0 {
+			*(*int32)(unsafe.Add(dst, count*4)) = int32((int64(bits.TrailingZeros64(uint64(uint64(rest)))) + t1) + int64(first))
+			count += 1
+			rest &= rest - 1
 		}
 		w += 1
 	}
@@ -6798,13 +6796,11 @@ func compress8(dst, src, mask unsafe.Pointer, words, whole int) int {
 	w := int64(0)
 	for w < int64(words) {
 		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
-		if rest != 0 {
-			t1 := int64(uint64(w) << 6)
-			for rest != 0 {
-				*(*int8)(unsafe.Add(dst, count)) = int8(int64(*(*uint8)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest)))) + t1)))))
-				count += 1
-				rest &= rest - 1
-			}
+		t1 := int64(uint64(w) << 6)
+		for rest != 0 {
+			*(*int8)(unsafe.Add(dst, count)) = int8(int64(*(*uint8)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest)))) + t1)))))
+			count += 1
+			rest &= rest - 1
 		}
 		w += 1
 	}
@@ -6830,13 +6826,11 @@ func compress16(dst, src, mask unsafe.Pointer, words, whole int) int {
 	w := int64(0)
 	for w < int64(words) {
 		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
-		if rest != 0 {
-			t1 := int64(uint64(w) << 6)
-			for rest != 0 {
-				*(*int16)(unsafe.Add(dst, count*2)) = int16(int64(*(*uint16)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest))))+t1)*2))))
-				count += 1
-				rest &= rest - 1
-			}
+		t1 := int64(uint64(w) << 6)
+		for rest != 0 {
+			*(*int16)(unsafe.Add(dst, count*2)) = int16(int64(*(*uint16)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest))))+t1)*2))))
+			count += 1
+			rest &= rest - 1
 		}
 		w += 1
 	}
@@ -6862,13 +6856,11 @@ func compress32(dst, src, mask unsafe.Pointer, words, whole int) int {
 	w := int64(0)
 	for w < int64(words) {
 		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
-		if rest != 0 {
-			t1 := int64(uint64(w) << 6)
-			for rest != 0 {
-				*(*int32)(unsafe.Add(dst, count*4)) = int32(int64(*(*uint32)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest))))+t1)*4))))
-				count += 1
-				rest &= rest - 1
-			}
+		t1 := int64(uint64(w) << 6)
+		for rest != 0 {
+			*(*int32)(unsafe.Add(dst, count*4)) = int32(int64(*(*uint32)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest))))+t1)*4))))
+			count += 1
+			rest &= rest - 1
 		}
 		w += 1
 	}
@@ -6894,13 +6886,11 @@ func compress64(dst, src, mask unsafe.Pointer, words, whole int) int {
 	w := int64(0)
 	for w < int64(words) {
 		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
-		if rest != 0 {
-			t1 := int64(uint64(w) << 6)
-			for rest != 0 {
-				*(*int64)(unsafe.Add(dst, count*8)) = int64(int64(*(*uint64)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest))))+t1)*8))))
-				count += 1
-				rest &= rest - 1
-			}
+		t1 := int64(uint64(w) << 6)
+		for rest != 0 {
+			*(*int64)(unsafe.Add(dst, count*8)) = int64(int64(*(*uint64)(unsafe.Add(src, (int64(bits.TrailingZeros64(uint64(uint64(rest))))+t1)*8))))
+			count += 1
+			rest &= rest - 1
 		}
 		w += 1
 	}
@@ -7195,17 +7185,17 @@ func copySpans32FromMany(dst, ends, starts, src, segments unsafe.Pointer, n int)
 		t1 := int64(*(*uint32)(unsafe.Add(ends, i*4+4)))
 		from := int64(*(*uint32)(unsafe.Add(starts, i*4)))
 		t2 := int64(*(*uint32)(unsafe.Add(segments, i*4)))
-		t3 := *(*unsafe.Pointer)(unsafe.Add(src, word*((t2+t2)+t2)))
-		t4 := int64(*(*uint32)(unsafe.Add(segments, i*4)))
-		if ((t1-to)+from)+15 < int64(*(*int)(unsafe.Add(src, word*(((t4+t4)+t4)+1)))) {
+		t3 := (t2 + t2) + t2
+		t4 := *(*unsafe.Pointer)(unsafe.Add(src, word*(t3)))
+		if ((t1-to)+from)+15 < int64(*(*int)(unsafe.Add(src, word*(t3+1)))) {
 			for to < t1 {
-				*(*[16]byte)(unsafe.Add(dst, to)) = *(*[16]byte)(unsafe.Add(t3, from))
+				*(*[16]byte)(unsafe.Add(dst, to)) = *(*[16]byte)(unsafe.Add(t4, from))
 				from += 16
 				to += 16
 			}
 		} else {
 			for to < t1 {
-				*(*int8)(unsafe.Add(dst, to)) = int8(int64(*(*uint8)(unsafe.Add(t3, from))))
+				*(*int8)(unsafe.Add(dst, to)) = int8(int64(*(*uint8)(unsafe.Add(t4, from))))
 				from += 1
 				to += 1
 			}
@@ -7240,17 +7230,17 @@ func copySpans64FromMany(dst, ends, starts, src, segments unsafe.Pointer, n int)
 		t1 := int64(*(*uint64)(unsafe.Add(ends, i*8+8)))
 		from := int64(*(*uint64)(unsafe.Add(starts, i*8)))
 		t2 := int64(*(*uint32)(unsafe.Add(segments, i*4)))
-		t3 := *(*unsafe.Pointer)(unsafe.Add(src, word*((t2+t2)+t2)))
-		t4 := int64(*(*uint32)(unsafe.Add(segments, i*4)))
-		if ((t1-to)+from)+15 < int64(*(*int)(unsafe.Add(src, word*(((t4+t4)+t4)+1)))) {
+		t3 := (t2 + t2) + t2
+		t4 := *(*unsafe.Pointer)(unsafe.Add(src, word*(t3)))
+		if ((t1-to)+from)+15 < int64(*(*int)(unsafe.Add(src, word*(t3+1)))) {
 			for to < t1 {
-				*(*[16]byte)(unsafe.Add(dst, to)) = *(*[16]byte)(unsafe.Add(t3, from))
+				*(*[16]byte)(unsafe.Add(dst, to)) = *(*[16]byte)(unsafe.Add(t4, from))
 				from += 16
 				to += 16
 			}
 		} else {
 			for to < t1 {
-				*(*int8)(unsafe.Add(dst, to)) = int8(int64(*(*uint8)(unsafe.Add(t3, from))))
+				*(*int8)(unsafe.Add(dst, to)) = int8(int64(*(*uint8)(unsafe.Add(t4, from))))
 				from += 1
 				to += 1
 			}

@@ -47,7 +47,8 @@ func (f *fences) next(size int) Fence {
 
 // eachLength tries every short length, and some that take several calls of a kernel, against each guard.
 func eachLength(t *testing.T, test func(trial)) {
-	lengths := []int{piece + 77}
+	// Masks are searched in steps of 8 words, and blocks of 64.
+	lengths := []int{7 * 64, 8 * 64, 9 * 64, 63 * 64, 64 * 64, 64*64 + 1, piece + 77}
 	if !testing.Short() {
 		lengths = append(lengths, 1023, 1024, 1025, piece-1, piece, piece+1, longest)
 	}
@@ -103,9 +104,9 @@ func same[T comparable](x trial, what string, got, want []T) {
 	}
 }
 
-// masks returns a full mask, a sparse one, and one whose words differ in density, each with its set bits.
+// masks returns a full mask, sparse ones, and one whose words differ in density, each with its set bits.
 func (x trial) masks() (masks [][]uint64, positions [][]int) {
-	for _, densities := range [][]int{{64}, {2}, {0, 1, 4, 5, 20, 32, 32, 50, 63, 64}} {
+	for _, densities := range [][]int{{64}, {2}, {0, 0, 0, 1}, {0, 1, 4, 5, 20, 32, 32, 50, 63, 64}} {
 		mask, density := make([]uint64, (x.n+63)/64), 0
 		var set []int
 		for i := range x.n {

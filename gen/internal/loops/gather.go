@@ -39,14 +39,17 @@ func (p *picks) load(header *ir.Value, word int) *ir.Value {
 	return p.LoadInt(lane.I64, ir.Word(p.src, header, word))
 }
 
-// slice returns a word of the header of the slice that holds value i+ahead.
-func (p *picks) slice(i *ir.Value, ahead, word int) *ir.Value {
+// header returns the means to read the words of the slice that holds value i+ahead.
+func (p *picks) header(i *ir.Value, ahead int) func(word int) *ir.Value {
 	if !p.segmented {
-		return p.only[word]
+		return func(word int) *ir.Value { return p.only[word] }
 	}
 	segment := p.entry(p.segments, i, ahead)
-	return p.load(p.Int(lane.Add, p.Int(lane.Add, segment, segment), segment), word)
+	header := p.Int(lane.Add, p.Int(lane.Add, segment, segment), segment)
+	return func(word int) *ir.Value { return p.load(header, word) }
 }
+
+func (p *picks) data(i *ir.Value, ahead int) *ir.Value { return p.header(i, ahead)(sliceData) }
 
 func (p *picks) entry(list, i *ir.Value, ahead int) *ir.Value {
 	return p.LoadInt(lane.U32, p.At(list, i, 4, ahead))
@@ -60,12 +63,16 @@ func inSteps(b *ir.Builder, i, n *ir.Value, step int, body func()) {
 // Gather writes a kernel for Set.Gather. Vectors are filled a lane at a time: NEON has no gather
 // instruction, AVX2's is slow on AMD's CPUs, and neither kind can reach into many segments.
 func Gather(b *ir.Builder, size int, segmented bool) {
+	if b.VectorBytes > 0 && size == 16 {
+		// Go moves such a value with one instruction too.
+		b.Missing = ErrScalarServes
+	}
 	dst := b.Param("dst", ir.Pointer)
 	p := newPicks(b, segmented, sliceData)
 	offsets, n := b.Param("offsets", ir.Pointer), b.Param("n", ir.Int)
 	i := b.Var("i", ir.Imm(0))
 	source := func(ahead int) ir.Address {
-		return b.At(p.slice(i, ahead, sliceData), p.entry(offsets, i, ahead), size, 0)
+		return b.At(p.data(i, ahead), p.entry(offsets, i, ahead), size, 0)
 	}
 	if size >= 16 {
 		b.Advance(i, n, 1, func() {
@@ -108,7 +115,7 @@ func GatherBits(b *ir.Builder, segmented bool) {
 			for first := 0; first < step; first += lanes {
 				blocks := make([]*ir.Value, lanes/4)
 				for k := range lanes {
-					at := byteOf(p.slice(i, first+k, sliceData), p.entry(offsets, i, first+k))
+					at := byteOf(p.data(i, first+k), p.entry(offsets, i, first+k))
 					blocks[k/4] = b.Insert(lane.I8, blocks[k/4], k%4*4, at)
 				}
 				within := b.Op(lane.And, t, b.LoadVector(t, t, b.At(offsets, i, 4, first)), b.Const(t, 7))
@@ -121,7 +128,7 @@ func GatherBits(b *ir.Builder, segmented bool) {
 	packed := b.Var("packed", ir.Imm(0))
 	b.Advance(i, n, 1, func() {
 		offset, place := p.entry(offsets, i, 0), b.Int(lane.And, i, ir.Imm(7))
-		bit := b.Int(lane.Shr, b.LoadInt(lane.U8, byteOf(p.slice(i, 0, sliceData), offset)), b.Int(lane.And, offset, ir.Imm(7)))
+		bit := b.Int(lane.Shr, b.LoadInt(lane.U8, byteOf(p.data(i, 0), offset)), b.Int(lane.And, offset, ir.Imm(7)))
 		b.If(ir.Less(place, ir.Imm(1)), func() { b.Assign(packed, ir.Imm(0)) }, nil)
 		b.Update(lane.Or, packed, b.Int(lane.Shl, b.Int(lane.And, bit, ir.Imm(1)), place))
 		b.StoreInt(lane.I8, byteOf(dst, i), packed)
@@ -139,7 +146,7 @@ func Spans(b *ir.Builder, size int, segmented bool) {
 	t, total := ir.IntOfSize(size), b.Var("total", ir.Imm(0))
 	b.StoreInt(t, b.At(ends, nil, size, 0), total)
 	b.Count("i", n, 1, func(i *ir.Value) {
-		source, row := p.slice(i, 0, sliceData), p.entry(offsets, i, 0)
+		source, row := p.data(i, 0), p.entry(offsets, i, 0)
 		start := b.LoadInt(t, b.At(source, row, size, 0))
 		b.Update(lane.Add, total, b.Int(lane.Sub, b.LoadInt(t, b.At(source, row, size, 1)), start))
 		b.StoreInt(t, b.At(starts, i, size, 0), start)
@@ -150,15 +157,20 @@ func Spans(b *ir.Builder, size int, segmented bool) {
 
 // CopySpans writes a kernel for Set.CopySpans. It copies whole blocks, unless one would pass the source's end.
 func CopySpans(b *ir.Builder, size int, segmented bool) {
+	if b.VectorBytes > 0 && segmented {
+		// Go moves blocks as well, and has more registers to spare.
+		b.Missing = ErrScalarServes
+	}
 	dst, ends, starts := b.Param("dst", ir.Pointer), b.Param("ends", ir.Pointer), b.Param("starts", ir.Pointer)
 	p := newPicks(b, segmented, sliceData, sliceLen)
 	t := ir.IntOfSize(size)
 	b.Count("i", b.Param("n", ir.Int), 1, func(i *ir.Value) {
 		to := b.Var("to", b.LoadInt(t, b.At(ends, i, size, 0)))
 		end, from := b.LoadInt(t, b.At(ends, i, size, 1)), b.Var("from", b.LoadInt(t, b.At(starts, i, size, 0)))
-		source := p.slice(i, 0, sliceData)
+		header := p.header(i, 0)
+		source := header(sliceData)
 		reach := b.Int(lane.Add, b.Int(lane.Add, b.Int(lane.Sub, end, to), from), ir.Imm(15))
-		b.If(ir.Less(reach, p.slice(i, 0, sliceLen)), func() {
+		b.If(ir.Less(reach, header(sliceLen)), func() {
 			b.Repeat(ir.Less(to, end), func() {
 				b.Store(0, 0, b.At(dst, to, 1, 0), b.LoadBlock(b.At(source, from, 1, 0)))
 				b.Update(lane.Add, from, ir.Imm(16))

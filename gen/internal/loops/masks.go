@@ -30,15 +30,37 @@ func compressWord(b *ir.Builder, t, stored lane.Type, dst, count, word *ir.Value
 
 // eachWord visits the words of a mask that have a bit set. dense, which may decline, takes those with many.
 func eachWord(b *ir.Builder, t lane.Type, mask, words *ir.Value, dense func(w, word *ir.Value), sparse func(position *ir.Value)) {
-	b.Count("w", words, 1, func(w *ir.Value) {
+	visit := func(w *ir.Value) {
 		word := b.Var("rest", b.LoadInt(lane.I64, b.At(mask, w, 8, 0)))
-		b.If(ir.NotZero(word), func() {
-			if b.VectorBytes > 0 {
-				b.If(ir.Less(ir.Imm(fewBits(b, t)), b.Int(lane.Popcount, word)), func() { dense(w, word) }, nil)
+		if b.VectorBytes > 0 {
+			b.If(ir.Less(ir.Imm(fewBits(b, t)), b.Int(lane.Popcount, word)), func() { dense(w, word) }, nil)
+		}
+		first := b.Int(lane.Shl, w, ir.Imm(6))
+		eachBit(b, word, func(bit *ir.Value) { sparse(b.Int(lane.Add, bit, first)) })
+	}
+	if b.VectorBytes == 0 {
+		b.Count("w", words, 1, visit)
+		return
+	}
+	// Vectors find the words of a block that are not zero, since a branch on each would often be mispredicted.
+	const block, wide = 64, lane.I64
+	b.Count("first", words, block, func(first *ir.Value) {
+		count := b.Var("left", b.Int(lane.Sub, words, first))
+		b.If(ir.Less(ir.Imm(block), count), func() { b.Assign(count, ir.Imm(block)) }, nil)
+		// The few words that fill no step are visited whatever they are.
+		present := b.Var("present", ir.Imm(2))
+		b.Update(lane.Shl, present, b.Int(lane.Sub, count, ir.Imm(1)))
+		b.Update(lane.Sub, present, ir.Imm(1))
+		ahead, start := b.Var("ahead", ir.Imm(0)), b.Locate(b.At(mask, first, 8, 0))
+		step := max(8, b.Lanes(wide))
+		inSteps(b, ahead, count, step, func() {
+			var zero []*ir.Value
+			for at := 0; at < step; at += b.Lanes(wide) {
+				zero = append(zero, b.Op(lane.Eq, wide, b.LoadVector(wide, wide, b.At(start, ahead, 8, at)), b.Const(wide, 0)))
 			}
-			first := b.Int(lane.Shl, w, ir.Imm(6))
-			eachBit(b, word, func(bit *ir.Value) { sparse(b.Int(lane.Add, bit, first)) })
-		}, nil)
+			b.Update(lane.Xor, present, b.Int(lane.Shl, b.ToBits(wide, zero...), ahead))
+		})
+		eachBit(b, present, func(bit *ir.Value) { visit(b.Int(lane.Add, bit, first)) })
 	})
 }
 
