@@ -32,6 +32,7 @@ type key struct {
 	place  func(row int) int
 	text   func(place int) string
 	places int
+	packed *packedTexts // nil for other layouts
 }
 
 // NewBatch reads a batch's key columns, and computes its other keys. Inputs that are ordered text
@@ -76,7 +77,7 @@ func (c *column) reader() func(int) expr.Value {
 }
 
 func columnKey(c *column, t expr.Type) *key {
-	k := &key{value: c.reader(), place: c.place, text: textReader(c.values), places: c.values.Len()}
+	k := &key{value: c.reader(), place: c.place, text: textReader(c.values), places: c.values.Len(), packed: packedOf(c)}
 	switch own, readable := stored(c.values); {
 	case readable && c.index == nil && zerosAfter(c.values.DataType()) == 0:
 		k.vector = &vector{numbers: own, nulls: c.nulls, facts: lower.Facts{Unsigned: t.Unsigned}}

@@ -58,15 +58,18 @@ func pastPrefix(prefix string) (string, bool) {
 	return "", false
 }
 
-// eachText visits the texts of a build-side input.
-func (s *Side) eachText(ctx context.Context, input lower.Input, visit func(string) error) error {
+// eachText visits the texts of a build-side input. skip, if not nil, may pass over packed rows: it returns the next to visit.
+func (s *Side) eachText(ctx context.Context, input lower.Input, skip func(p *packedTexts, row int) int, visit func(string) error) error {
 	for _, b := range s.Batches {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		k := b.keys[input.Key]
-		for row := range b.rows {
-			if k.vector.nulls.Has(row) || k.vector.doubts.Has(row) {
+		for row := 0; row < b.rows; row++ {
+			if skip != nil && k.packed != nil && !input.PastPrefix {
+				row = skip(k.packed, row)
+			}
+			if row == b.rows || k.vector.nulls.Has(row) || k.vector.doubts.Has(row) {
 				continue
 			}
 			text, exists := k.text(k.place(row)), true
@@ -101,7 +104,15 @@ func (s *Side) Orders(ctx context.Context, reserve func(bytes int64) error) ([]*
 
 func (s *Side) order(ctx context.Context, input lower.Input, reserve func(int64) error) (*Order, error) {
 	o, longest := &Order{}, -1
-	err := s.eachText(ctx, input, func(text string) error {
+	skipSharing := func(p *packedTexts, row int) int {
+		if longest < 0 {
+			return row
+		}
+		end, length := p.sharing(o.common, row)
+		longest = max(longest, length)
+		return end
+	}
+	err := s.eachText(ctx, input, skipSharing, func(text string) error {
 		if longest < 0 {
 			o.common = text
 		}
@@ -121,7 +132,7 @@ func (s *Side) order(ctx context.Context, input lower.Input, reserve func(int64)
 	}
 	const reserveEvery = 1024
 	seen := map[string]struct{}{}
-	err = s.eachText(ctx, input, func(text string) error {
+	err = s.eachText(ctx, input, nil, func(text string) error {
 		text = text[len(o.common):]
 		if seen[text] = struct{}{}; len(seen) == len(o.ranked) {
 			return nil
@@ -198,25 +209,33 @@ func (b *Batch) Encode(orders []*Order) {
 		t, order := expr.Type{Kind: expr.Int}, orders[input.Order]
 		v := newVector(t, b.rows)
 		v.nulls, v.doubts, v.facts.Errors = k.vector.nulls, k.vector.doubts, k.vector.facts.Errors
-		// Where rows share a dictionary's few texts, each is coded once. Zero stands for not yet.
-		var coded []int64
-		if k.places < b.rows {
-			coded = make([]int64, k.places)
-		}
-		for row, codes := 0, recast[int64](v.bytes); row < b.rows; row++ {
-			if v.nulls.Has(row) || v.doubts.Has(row) {
-				continue
-			}
-			switch place := k.place(row); {
-			case coded == nil:
-				codes[row] = order.code(k.text(place), input.PastPrefix)
-			case coded[place] == 0:
-				coded[place] = order.code(k.text(place), input.PastPrefix)
-				fallthrough
-			default:
-				codes[row] = coded[place]
-			}
+		if codes := recast[int64](v.bytes); k.packed != nil && order.ranked == nil && !input.PastPrefix {
+			k.packed.encode(order, codes)
+		} else {
+			k.encode(order, input.PastPrefix, codes)
 		}
 		b.inputs[i] = v.measure(t)
+	}
+}
+
+func (k *key) encode(order *Order, past bool, codes []int64) {
+	// Where rows share a dictionary's few texts, each is coded once. Zero stands for not yet.
+	var coded []int64
+	if k.places < len(codes) {
+		coded = make([]int64, k.places)
+	}
+	for row := range codes {
+		if k.vector.nulls.Has(row) || k.vector.doubts.Has(row) {
+			continue
+		}
+		switch place := k.place(row); {
+		case coded == nil:
+			codes[row] = order.code(k.text(place), past)
+		case coded[place] == 0:
+			coded[place] = order.code(k.text(place), past)
+			fallthrough
+		default:
+			codes[row] = coded[place]
+		}
 	}
 }
