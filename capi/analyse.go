@@ -41,11 +41,10 @@ func analyse(left, right *arrow.Schema, o *options) (analysis, error) {
 		if l.Side == expr.Right {
 			l, r = r, l
 		}
-		pair := [2]string{left.Field(l.Path[0]).Name, right.Field(r.Path[0]).Name}
-		if !slices.Contains(found.Equalities, pair) {
-			found.Equalities = append(found.Equalities, pair)
-		}
+		found.Equalities = append(found.Equalities, [2]string{left.Field(l.Path[0]).Name, right.Field(r.Path[0]).Name})
 	}
+	slices.SortFunc(found.Equalities, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	found.Equalities = slices.Compact(found.Equalities)
 	return found, nil
 }
 

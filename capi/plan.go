@@ -84,10 +84,8 @@ func (p *plan) prepareScan(ctx context.Context, o *options, paths []string) erro
 	if err := p.prepareEnv(o); err != nil {
 		return err
 	}
-	if len(o.parameters) > 0 {
-		return invalid("a scan takes no parameters")
-	}
 	spec := o.scan
+	spec.Parameters = o.parameters
 	scanned, err := scan.Open(ctx, paths, spec)
 	if err != nil {
 		return badInput("%w", err)

@@ -91,13 +91,13 @@ enum {
   WEFT_CANCELLED = 8
 };
 
-/* A query lives until both it and its streams are released. Its number is never 0 and never used again,
- * so a later call with it is WEFT_INVALID and does no harm. */
+/* A query lives until both it and its streams are released, and every function takes it until then.
+ * Its number is never 0 and never used again, so a later call is WEFT_INVALID and does no harm. */
 typedef uint64_t weft_query;
 
 WEFT_API weft_query weft_new(void);
 
-/* Gives up the caller's share in a query. If the query has no open stream, or is cancelled,
+/* Gives up the caller's share in a query, if it still has it. If the query has no open stream, or is cancelled,
  * this waits for it to stop and to release its inputs. */
 WEFT_API void weft_release(weft_query query);
 

@@ -4,7 +4,6 @@
  * deadlock with an input that is written in Python, so the stream in a capsule lets go of it. */
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "glue.h"
@@ -12,8 +11,8 @@
 struct imports imports;
 int forked;
 
-/* Set while PyGILState_Check can be believed. */
-static atomic_int gil_known;
+/* Set if PyGILState_Check can be believed. */
+static int gil_known;
 
 static void note_fork(void) { forked = 1; }
 
@@ -24,13 +23,9 @@ void glue_start(const struct imports *given) {
   pthread_atfork(NULL, NULL, note_fork);
 }
 
-/* No input may be read while the interpreter shuts down. */
-void glue_stop(void) {
-  stop_watched();
-  gil_known = 0;
+static void *drop_gil(void) {
+  return gil_known && imports.Py_IsInitialized() && imports.PyGILState_Check() ? imports.PyEval_SaveThread() : NULL;
 }
-
-static void *drop_gil(void) { return gil_known && imports.PyGILState_Check() ? imports.PyEval_SaveThread() : NULL; }
 
 static void take_gil(void *state) {
   if (state) imports.PyEval_RestoreThread(state);
@@ -40,7 +35,8 @@ struct output {
   struct ArrowArrayStream inner;
   weft_query query;
   int interruptible;
-  struct watch *watch; /* from the first read to the end, since a signal may as well come between two reads */
+  struct watch *alive;
+  struct watch *running; /* from the first read to the end, since a signal may as well come between two reads */
 };
 
 static int output_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
@@ -50,12 +46,12 @@ static int output_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema
 
 static int output_get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
   struct output *o = stream->private_data;
-  if (!o->watch && !(o->watch = glue_watch(o->query, o->interruptible))) return errno;
+  if (!o->running && !(o->running = glue_watch(o->query, o->interruptible))) return errno;
   void *state = drop_gil();
   int error = o->inner.get_next(&o->inner, out);
   if (error || !out->release) {
-    glue_unwatch(o->watch);
-    o->watch = NULL;
+    glue_unwatch(o->running);
+    o->running = NULL;
   }
   take_gil(state);
   return error;
@@ -72,7 +68,8 @@ static void output_release(struct ArrowArrayStream *stream) {
   stream->release = NULL;
   void *state = drop_gil();
   o->inner.release(&o->inner);
-  glue_unwatch(o->watch);
+  glue_unwatch(o->running);
+  glue_unwatch(o->alive);
   take_gil(state);
   free(o);
 }
@@ -81,7 +78,11 @@ static const char stream_name[] = "arrow_array_stream", schema_name[] = "arrow_s
 
 static void free_stream_capsule(void *capsule) {
   struct ArrowArrayStream *stream = imports.PyCapsule_GetPointer(capsule, stream_name);
-  if (stream->release) stream->release(stream);
+  if (stream->release) {
+    void *state = drop_gil();
+    stream->release(stream);
+    take_gil(state);
+  }
   free(stream);
 }
 
@@ -101,6 +102,30 @@ void *glue_schema_capsule(void) {
   return imports.PyCapsule_New(calloc(1, sizeof(struct ArrowSchema)), schema_name, free_schema_capsule);
 }
 
+struct owner {
+  weft_query query;
+  struct watch *alive;
+};
+
+static const char owner_name[] = "weft_query";
+
+static void free_owner_capsule(void *capsule) {
+  struct owner *owner = imports.PyCapsule_GetPointer(capsule, owner_name);
+  void *state = drop_gil();
+  if (imports.Py_IsInitialized()) imports.weft_release(owner->query);
+  glue_unwatch(owner->alive);
+  take_gil(state);
+  free(owner);
+}
+
+/* Returns a capsule that releases a query, and needs the GIL. A finalizer in Python would swallow the
+ * KeyboardInterrupt that is pending while the reader's own exception unwinds. */
+void *glue_owner_capsule(weft_query query) {
+  struct owner *owner = malloc(sizeof *owner);
+  if (owner) *owner = (struct owner){query, glue_watch(query, 0)};
+  return imports.PyCapsule_New(owner, owner_name, free_owner_capsule);
+}
+
 /* The functions below return an errno. */
 
 int glue_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) { return stream->get_schema(stream, out); }
@@ -108,8 +133,12 @@ int glue_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) { 
 /* Fits a stream from weft_result for any engine. */
 int glue_wrap_output(struct ArrowArrayStream *stream, weft_query query, int interruptible) {
   struct output *o = malloc(sizeof *o);
-  if (!o) return ENOMEM;
-  *o = (struct output){*stream, query, interruptible, NULL};
+  struct watch *alive = o ? glue_watch(query, 0) : NULL;
+  if (!alive) {
+    free(o);
+    return ENOMEM;
+  }
+  *o = (struct output){*stream, query, interruptible, alive, NULL};
   *stream = (struct ArrowArrayStream){output_get_schema, output_get_next, output_get_last_error, output_release, o};
   return 0;
 }

@@ -8,6 +8,7 @@
 
 /* _native.py lists these in the same order. */
 struct imports {
+  int (*Py_IsInitialized)(void);
   int (*PyGILState_Check)(void);
   void *(*PyEval_SaveThread)(void);
   void (*PyEval_RestoreThread)(void *);
@@ -23,14 +24,14 @@ extern struct imports imports;
 /* Set in the child of a fork, where no lock may be taken and no other thread exists. */
 extern int forked;
 
-/* A watch lists a query as running. If it is interruptible, SIGINT cancels the query. */
+/* A watch lists a query, to be stopped at exit. If it is interruptible, SIGINT cancels the query too. */
 struct watch;
 
 /* Returns NULL, with errno set, if it fails. */
 struct watch *glue_watch(weft_query query, int interruptible);
 void glue_unwatch(struct watch *watch);
 
-/* Stops every watched query, and waits for that. */
-void stop_watched(void);
+/* Stops every watched query, and waits for that. No input may be read or released once the interpreter shuts down. */
+void glue_stop(void);
 
 #endif

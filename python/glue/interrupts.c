@@ -138,7 +138,7 @@ static weft_query take_query(void) {
   return query;
 }
 
-void stop_watched(void) {
+void glue_stop(void) {
   /* Releasing a query releases its inputs, which may be watched themselves, so the lock is not held. */
   for (weft_query query; !forked && (query = take_query());) {
     imports.weft_cancel(query);

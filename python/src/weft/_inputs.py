@@ -35,6 +35,10 @@ def export(side: str, source: Any) -> object:
     if isinstance(source, Stream):
         # The library knows its own streams, and stops their queries with the one that reads them.
         return source._result()
+    if type(source).__name__ == "DuckDBPyRelation":
+        # A result that DuckDB still streams ends early, without an error, when its connection runs another query.
+        # This one is complete, and starts at the first row.
+        source = source.execute()
     if hasattr(source, "__arrow_c_stream__"):
         return source.__arrow_c_stream__()
     if hasattr(source, "__arrow_c_array__"):

@@ -31,7 +31,10 @@ def join(
     spill_dir: _Path | None = None,
     spill_limit: int = 0,
 ) -> Stream:
-    """Checks a join, and returns its rows as a stream, in no fixed order. No input is read until that is.
+    """Checks a join, and returns its rows as a stream, in no fixed order. The inputs are read as that is.
+
+    A DuckDB relation is executed at once, and DuckDB holds its rows. To stream them, pass its `to_arrow_reader()`,
+    from a cursor that runs nothing else until the join ends.
 
     Args:
         on: The predicate, in SQL's syntax, with columns as `l.name` and `r.name`, and parameters as `$name`.

@@ -39,6 +39,7 @@ _GLUE: dict[str, tuple[Any, ...]] = {
 }
 # The fields of struct imports in glue.h.
 _PYTHON_IMPORTS = (
+    "Py_IsInitialized",
     "PyGILState_Check",
     "PyEval_SaveThread",
     "PyEval_RestoreThread",
@@ -72,6 +73,7 @@ class Native:
         imports = [ctypes.pythonapi[name] for name in _PYTHON_IMPORTS] + [self.library[n] for n in _LIBRARY_IMPORTS]
         self.glue.glue_start((c_void_p * len(imports))(*(ctypes.cast(f, c_void_p) for f in imports)))
         atexit.register(self.glue.glue_stop)
+        self.owner_capsule = ctypes.PYFUNCTYPE(py_object, c_uint64)(("glue_owner_capsule", self.glue))
         self.stream_capsule = ctypes.PYFUNCTYPE(py_object)(("glue_stream_capsule", self.glue))
         self.schema_capsule = ctypes.PYFUNCTYPE(py_object)(("glue_schema_capsule", self.glue))
 

@@ -5,7 +5,6 @@ import ctypes
 import json
 import signal
 import threading
-import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -36,7 +35,7 @@ class Query:
     def __init__(self, options: Mapping[str, str | bytes | int | None], params: Mapping[str, object] | None) -> None:
         self.library = native().library
         self.id: int = self.library.weft_new()
-        weakref.finalize(self, self.library.weft_release, self.id)
+        self._owner = native().owner_capsule(self.id)
         for key, value in options.items():
             if value is not None:
                 self.set(key, value)

@@ -17,7 +17,9 @@ class Stream:
 
     def __init__(self, query: Query) -> None:
         self._query = query
-        self._closed: tuple[dict[str, Any], Error | None] | None = None
+        self._closed = False
+        # An unread stream keeps the figures and the error alive after close.
+        self._share = query.result()
 
     def _result(self) -> object:
         if self._closed:
@@ -38,25 +40,20 @@ class Stream:
 
     def stats(self) -> dict[str, Any]:
         """Returns the figures so far, such as `output_rows`, `peak_memory_bytes` and `spilled_bytes`."""
-        return self._closed[0] if self._closed else self._query.call_for_json("weft_stats")
+        return self._query.call_for_json("weft_stats")
 
     def error(self) -> Error | None:
         """Returns the latest failure. A reader raises it with the same message, but as an exception of its own."""
-        return self._closed[1] if self._closed else self._query.last_error()
+        return self._query.last_error()
 
     def cancel(self) -> None:
         """Stops the query, and does not wait. Its reader gets an error."""
         self._query.library.weft_cancel(self._query.id)
 
     def close(self) -> None:
-        """Stops the query, and waits until it has let go of its inputs and its memory."""
-        if self._closed:
-            return
+        """Stops the query, and waits until it has let go of its inputs and its spill files."""
+        self._closed = True
         self.cancel()
-        try:
-            self._closed = self.stats(), self.error()
-        except ArgumentError:  # Another thread has closed it, or this is the child of a fork.
-            self._closed = self._closed or ({}, None)
         self._query.library.weft_release(self._query.id)
 
     def __enter__(self) -> "Stream":

@@ -1,0 +1,46 @@
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import weft
+
+TABLE = pa.table({"x": range(3000), "a, b": [f"text {i}" if i % 7 else None for i in range(3000)]})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for part in range(3):
+        pq.write_table(TABLE.slice(part * 1000, 1000), tmp_path / f"{part}.parquet", row_group_size=100)
+    return tmp_path
+
+
+def test_paths_folders_and_globs(folder):
+    for paths in folder, str(folder / "*.parquet"), sorted(folder.iterdir()):
+        assert pa.table(weft.scan(paths, ordered=True)) == TABLE
+
+
+def test_columns_and_predicate(folder):
+    with weft.scan(folder, columns=["a, b"], where="x >= $least", params={"least": 2998}, ordered=True) as stream:
+        assert pl.DataFrame(stream).rows() == [("text 2998",), ("text 2999",)]
+    assert stream.stats()["scan"]["row_groups_skipped"] == 29
+
+
+def test_scans_feed_a_join(folder):
+    joined = weft.join(weft.scan(folder), weft.scan(folder, where="x < 10"), "l.x < r.x")
+    assert duckdb.from_arrow(joined).count("*").fetchall() == [(45,)]
+
+
+def test_mistakes(folder):
+    (folder / "notes.txt").write_text("not Parquet at all")
+    for paths, options, kind, text in [
+        (folder / "missing.parquet", {}, weft.InputError, "missing.parquet"),
+        (folder / "notes.txt", {}, weft.InputError, "notes.txt"),
+        ([], {}, weft.ArgumentError, "at least one path"),
+        (folder, {"where": "y = 1"}, weft.ExpressionError, "y"),
+        (folder, {"columns": ["y"]}, weft.Error, '"y"'),
+        (folder, {"columns": []}, weft.ArgumentError, "empty"),
+    ]:
+        with pytest.raises(kind, match=text):
+            weft.scan(paths, **options)
