@@ -1,9 +1,13 @@
 package weft_test
 
 import (
+	"errors"
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft"
 )
@@ -41,5 +45,23 @@ func TestAProgramThatJoinsLinksLittleElse(t *testing.T) {
 				t.Errorf("it links %s", path)
 			}
 		}
+	}
+}
+
+func TestAProbeGivesRowNumbers(t *testing.T) {
+	h := newWatchfulHost(t)
+	input := h.batches(t, 3, 10)
+	p, err := weft.Prepare(t.Context(), readerOf(counting, input...), counting, weft.JoinOptions{On: "l.v = r.v AND l.v % 10 = 7", RowNumbers: true}, h.options()...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := ""
+	show := func(batch arrow.RecordBatch) error {
+		got += fmt.Sprint(batch.Columns())
+		return nil
+	}
+	err = errors.Join(eachBatch(p.Probe(t.Context(), input[2]), show), eachBatch(p.Probe(t.Context(), input[1]), show), p.Close())
+	if err != nil || got != "[[7] [27]][[7] [17]]" {
+		t.Errorf("got %s and %v", got, err)
 	}
 }

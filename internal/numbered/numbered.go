@@ -87,19 +87,20 @@ func (s *stream) Next(ctx context.Context) (arrow.RecordBatch, error) {
 	if s.taken += rows; s.taken == s.batch.NumRows() {
 		s.release()
 	}
-	numbers := s.numbers(int(rows))
+	numbers := Column(s.pool, s.next, int(rows))
+	s.next += rows
 	defer numbers.Release()
 	return array.NewRecordBatch(s.schema, append(slices.Clip(slice.Columns()), numbers), rows), nil
 }
 
-func (s *stream) numbers(rows int) arrow.Array {
-	buffer := s.pool.Buffer(rows * arrow.Int64SizeBytes)
+// Column returns numbers from first on. The caller releases it.
+func Column(p *pool.Pool, first int64, rows int) arrow.Array {
+	buffer := p.Buffer(rows * arrow.Int64SizeBytes)
 	defer buffer.Release()
 	values := arrow.Int64Traits.CastFromBytes(buffer.Bytes())
 	for i := range values {
-		values[i] = s.next + int64(i)
+		values[i] = first + int64(i)
 	}
-	s.next += int64(rows)
 	data := array.NewData(Field.Type, rows, []*memory.Buffer{nil, buffer}, nil, 0, 0)
 	defer data.Release()
 	return array.NewInt64Data(data)

@@ -4,9 +4,13 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/conform"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/numbered"
+	"github.com/weft/weft/internal/panics"
 )
 
 // numberInputs makes the output the numbers of rows. They follow an input's own columns, which keep their places.
@@ -29,4 +33,25 @@ func (j *Join) numberInputs() (err error) {
 	options.Select = strings.Join(selected, ", ")
 	j.layout, err = newLayout(schemas, options)
 	return err
+}
+
+// asRead returns a probe's batch as the join would read it from its left input. The caller releases the result.
+func (p *Prepared) asRead(left arrow.RecordBatch) (read arrow.RecordBatch, _ error) {
+	if err := conform.Batch(p.left, left); err != nil {
+		return nil, err
+	}
+	r := p.base
+	if !r.options.RowNumbers {
+		left.Retain()
+		return left, nil
+	}
+	err := panics.Catch(func() error {
+		used := r.hoisted.Columns[expr.Left]
+		numbers := numbered.Column(r.env.Pool, 0, int(left.NumRows()))
+		defer numbers.Release()
+		columns := append(filter.Pick(left.Columns(), used[:len(used)-1]), numbers)
+		read = array.NewRecordBatch(r.inputs[expr.Left].Schema(), columns, left.NumRows())
+		return nil
+	})
+	return read, err
 }

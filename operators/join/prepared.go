@@ -21,6 +21,7 @@ var ErrClosed = errors.New("the prepared join is closed")
 // Prepared is the right side of a join, read and indexed once. Any number of goroutines may probe it at once.
 type Prepared struct {
 	base *run
+	left *arrow.Schema
 	// The plans are made in advance, so that no probe waits for another. The second is right for any rows.
 	plans [2]*plan
 
@@ -45,7 +46,7 @@ func Prepare(ctx context.Context, env operators.Env, left *arrow.Schema, right o
 	if options.needsMarks(expr.Right) {
 		return nil, fmt.Errorf("a %s join cannot be prepared: it gives right rows only once all left rows are known", options.Type)
 	}
-	p := &Prepared{base: newRun(ctx, j, env, max(1, env.Threads))}
+	p := &Prepared{left: left, base: newRun(ctx, j, env, max(1, env.Threads))}
 	r := p.base
 	unwatch := r.watch(ctx)
 	_ = r.guarded(func() error { return errors.Join(context.Cause(ctx), r.reserveScratch()) })
@@ -92,7 +93,7 @@ func (p *Prepared) Stats() Stats { return p.base.Stats() }
 
 // Probe joins left rows with the prepared side, on the caller's goroutine, and yields the output in no particular order.
 // A batch is valid until the loop's body ends, unless it is retained. An error is the last thing yielded,
-// and does not affect other probes.
+// and does not affect other probes. With RowNumbers, left_row counts within this batch.
 func (p *Prepared) Probe(ctx context.Context, left arrow.RecordBatch) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		w, err := p.enter()
@@ -104,8 +105,10 @@ func (p *Prepared) Probe(ctx context.Context, left arrow.RecordBatch) iter.Seq2[
 		var reusable *worker
 		defer func() { p.leave(reusable) }()
 		w.run.ctx = ctx
-		left.Retain()
-		err = w.run.inSlices(expr.Left, left, func(slice arrow.RecordBatch) error { return p.probeSlice(w, slice, yield) })
+		read, err := p.asRead(left)
+		if err == nil {
+			err = w.run.inSlices(expr.Left, read, func(slice arrow.RecordBatch) error { return p.probeSlice(w, slice, yield) })
+		}
 		switch {
 		case err == nil:
 			w.run.ctx, reusable = nil, w
