@@ -13,6 +13,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/celltext"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/input"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/cpu"
@@ -24,8 +25,10 @@ func infoCommand() *cobra.Command {
 		Short: "Show the CPU and the kernel variant, or each file's schema, rows and bounds",
 		Example: `  weft info
   WEFT_ISA=scalar weft info
-  weft info cities.parquet prices.csv`,
+  weft info cities.parquet prices.csv
+  weft info cities.parquet --where 'population > 5000000'`,
 	}
+	command.Flags().String("where", "", "count and bound only the rows for which an `EXPR` is true")
 	flags := addInputFlags(command)
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		env, err := newEnv()
@@ -37,13 +40,11 @@ func infoCommand() *cobra.Command {
 		}
 		return flags.with(command, paths, func(inputs []*input.Input) error {
 			for i, in := range inputs {
-				rows, known := in.Rows()
-				if !known {
-					if rows, err = copyRows(command.Context(), env, in, nil, math.MaxInt64); err != nil {
-						return err
-					}
+				rows, bounds, err := summarize(command, env, in)
+				if err != nil {
+					return err
 				}
-				if _, err := fmt.Fprint(command.OutOrStdout(), strings.Repeat("\n", min(i, 1)), describeInput(in, rows)); err != nil {
+				if _, err := fmt.Fprint(command.OutOrStdout(), strings.Repeat("\n", min(i, 1)), describeInput(in, rows, bounds)); err != nil {
 					return err
 				}
 			}
@@ -53,6 +54,28 @@ func infoCommand() *cobra.Command {
 	return command
 }
 
+// summarize counts an input's rows, from metadata where it can.
+func summarize(command *cobra.Command, env operators.Env, in *input.Input) (rows int64, bounds []input.Bounds, err error) {
+	var source operators.Source = in
+	rows, known := in.Rows()
+	if flag := command.Flags().Lookup("where"); flag.Changed {
+		where, err := filter.Compile(flag.Value.String(), in.Schema())
+		if err != nil {
+			return 0, nil, usage("--where, in %s: %w", in.Name, err)
+		}
+		if rows, bounds, known, err = in.Summarize(command.Context(), env, where); err != nil {
+			return 0, nil, err
+		}
+		source = in.Select(where, nil)
+	} else {
+		bounds = in.Bounds()
+	}
+	if !known {
+		rows, err = copyRows(command.Context(), env, source, nil, math.MaxInt64)
+	}
+	return rows, bounds, err
+}
+
 func describeMachine(w io.Writer, env operators.Env) error {
 	_, err := fmt.Fprintf(w, "cpu:      %s (%s/%s)\nthreads:  %d\nfeatures: %s\nvariants: %s\nin use:   %s\n",
 		cmp.Or(cpu.Name(), "unknown"), runtime.GOOS, runtime.GOARCH, env.Threads,
@@ -60,11 +83,10 @@ func describeMachine(w io.Writer, env operators.Env) error {
 	return err
 }
 
-func describeInput(in *input.Input, rows int64) string {
+func describeInput(in *input.Input, rows int64, extremes []input.Bounds) string {
 	var table, text strings.Builder
 	// Neither writer can fail, since both end in a strings.Builder.
 	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	extremes := in.Bounds()
 	for i, field := range in.Schema().Fields() {
 		kind, bounds := field.Type.String(), ""
 		if !field.Nullable {

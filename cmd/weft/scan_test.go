@@ -41,6 +41,15 @@ func TestScan(t *testing.T) {
 	}
 }
 
+func TestInfoUnderAFilter(t *testing.T) {
+	inSampleFolder(t)
+	succeed(t, "", "scan", "l.csv", "-o", "l.parquet")
+	got := strings.Join(strings.Fields(succeed(t, "", "info", "l.parquet", "l.csv", "--where", "v > 1")), " ")
+	if want := "l.parquet: Parquet, 1 rows v int64 2 to 2 name utf8 b to b l.csv: CSV, 1 rows v int64 name utf8"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestHTTPFlags(t *testing.T) {
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"context"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/celltext"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/widen"
+	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )
 
@@ -50,11 +53,25 @@ type Bounds struct {
 
 // Bounds returns what Parquet's metadata gives exactly, for each column.
 func (in *Input) Bounds() []Bounds {
-	bounds := make([]Bounds, in.Schema().NumFields())
 	if in.scan == nil {
-		return bounds
+		return in.spelled(scan.Summary{})
 	}
-	for i, extremes := range in.scan.Metadata().Columns {
+	return in.spelled(in.scan.Metadata())
+}
+
+// Summarize returns the number and the bounds of the rows for which where is TRUE, and reads only the row groups
+// whose statistics do not give those. It knows them only if the input is all Parquet.
+func (in *Input) Summarize(ctx context.Context, env operators.Env, where *expr.Node) (rows int64, bounds []Bounds, known bool, err error) {
+	var summary scan.Summary
+	if in.scan != nil {
+		summary, err = in.scan.Filter(where).(*scan.Scan).Summarize(ctx, env)
+	}
+	return summary.Rows, in.spelled(summary), in.scan != nil, err
+}
+
+func (in *Input) spelled(summary scan.Summary) []Bounds {
+	bounds := make([]Bounds, in.Schema().NumFields())
+	for i, extremes := range summary.Columns {
 		if extremes.Known && !extremes.Min.Null {
 			// Statistics that do not fit their column only leave the bounds unknown.
 			bounds[i].Known = panics.Catch(func() error { return bounds[i].spell(in.Schema().Field(i).Type, extremes) }) == nil

@@ -8,7 +8,7 @@ import (
 
 // A counter or a clock compresses to a short literal and a short copy for each value. A general decoder stalls on
 // every one, with a load that straddles two recent stores. Here each value is made in a register, several times
-// as fast. Any other kind of page soon shows itself, and goes to snappyMixed, or to the library.
+// as fast. Any other kind of page soon shows itself, and goes to snappyMixed or to the library.
 
 // unsnap fills dst exactly, or reports false.
 func unsnap(dst, src []byte) bool {

@@ -108,8 +108,12 @@ func TestDamageIsRefusedOrSafeToRead(t *testing.T) {
 		{Name: "b", Type: arrow.FixedWidthTypes.Boolean, Nullable: true}, {Name: "l", Type: arrow.ListOf(arrow.BinaryTypes.String), Nullable: true},
 	}, nil)
 	env := newEnv(1, 16<<20)
-	for range 20 {
-		whole := must(encode(arrowtest.Batch(r, schema, 100), randomLayout(r)...))
+	for round := range 24 {
+		layout := randomLayout(r)
+		if texts := pickOf(r, parquet.Encodings.DeltaByteArray, parquet.Encodings.DeltaLengthByteArray); round%3 == 0 {
+			layout = append(append(layout, deltas("n")...), parquet.WithEncodingFor("s", texts), parquet.WithEncodingFor("l.list.element", texts))
+		}
+		whole := must(encode(arrowtest.Batch(r, schema, 100), layout...))
 		for range 60 {
 			data := bytes.Clone(whole)
 			for at, n := r.IntN(len(data)-4), r.IntN(4); n >= 0; n-- {
