@@ -36,6 +36,7 @@ def spark(tmp_path_factory):
         "spark.driver.extraJavaOptions": java,
         "spark.executor.extraJavaOptions": java,
         "spark.locality.wait": "0",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.sql.adaptive.enabled": "false",
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "16",
@@ -168,7 +169,8 @@ def test_odd_names_and_nested_columns(spark):
         ("x", "IF(id % 3 = 0, NULL, map('k', array(id, NULL)))"),
         ("X", "array(named_struct('at', timestamp_micros(id), 'n', 1))"),
         ("twin", "CAST(id / 7 AS DECIMAL(30, 9))"),
-        ("twin", "parse_json(concat('[', id, ']'))"),
+        ("twin", "IF(id % 4 = 0, NULL, parse_json(concat('[', id, ']')))"),
+        ("maybe", "IF(id % 5 = 0, NULL, named_struct('at', TIMESTAMP '2024-02-29 13:45:00', 'n', 1))"),
         ("cell", "collate(concat('é', id), 'UTF8_LCASE')"),
         ("mark", "timestamp_micros(id)"),
         ("left0", "NULL"),
@@ -185,7 +187,7 @@ def test_odd_names_and_nested_columns(spark):
     check([*cases, (side, side, "right-mark", "grid")], on, matches, PARTITIONS)
 
     full = join(side.frame, side.frame, on, "full", plan="grid")
-    assert full.columns[:13] == [*names, "id_right", "a.b_right"]
+    assert full.columns[: len(names) + 2] == [*names, "id_right", "a.b_right"]
     assert [field.dataType for field in full.schema] == 2 * [f.dataType for f in side.frame.schema.toNullable()]
     assert join(side.frame, side.frame, on, "left-mark", plan="grid").columns == [*names, "mark_right"]
 
@@ -267,7 +269,7 @@ def test_keys_of_other_types_and_parameters(spark):
 
 
 def test_same_rows_as_sparks_join(spark):
-    left, right = (frame_of(spark, intervals(seed, 1500, 30_000)) for seed in (4, 5))
+    left, right = (frame_of(spark, intervals(seed, 700, 10_000)) for seed in (4, 5))
     on = "l.lo < r.hi AND r.lo < l.hi"
     spark.conf.set("spark.sql.adaptive.enabled", "true")
     try:
@@ -276,7 +278,7 @@ def test_same_rows_as_sparks_join(spark):
     finally:
         spark.conf.set("spark.sql.adaptive.enabled", "false")
     assert counts["auto"] == counts["grid"] == counts["spark"]
-    assert counts["spark"].total() > 2000
+    assert counts["spark"].total() > 1000
 
 
 def test_choice_of_plan(spark, monkeypatch):

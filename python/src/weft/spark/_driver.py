@@ -6,7 +6,7 @@ Every plan evaluates each input once, so its cells agree on the rows even if the
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -18,7 +18,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 import weft
 from weft._library import analyse
 from weft.spark import _hashing
-from weft.spark._tasks import LEFT, RIGHT, ROUTING, SIDE_NAMES, SIDES, Cells, Join, conform
+from weft.spark._tasks import LEFT, RIGHT, ROUTING, SIDE_NAMES, SIDES, Cells, Join, from_spark
 
 Plan = Literal["auto", "broadcast-left", "broadcast-right", "buckets", "grid"]
 
@@ -57,7 +57,7 @@ def join(
         )
     if plan.startswith("broadcast-"):
         side = SIDE_NAMES.index(plan.removeprefix("broadcast-"))
-        return _broadcast(query, side, query.frames[side].toArrow(), partitions)
+        return _broadcast(query, side, _collect(query.frames[side], query.join.inputs[side]), partitions)
 
     sizes = [_estimated_bytes(frame) for frame in query.frames]
     smaller = LEFT if sizes[LEFT] < sizes[RIGHT] else RIGHT
@@ -65,7 +65,7 @@ def join(
         small = [side for side in (smaller, 1 - smaller) if sizes[side] <= conf.autoBroadcastJoinThreshold()]
         # To broadcast a side that has lone rows costs a shuffle of the output.
         for side in sorted(small, key=lambda side: query.join.lone_rows(side) is not None):
-            table = query.frames[side].limit(_MOST_BROADCAST_ROWS + 1).toArrow()
+            table = _collect(query.frames[side].limit(_MOST_BROADCAST_ROWS + 1), query.join.inputs[side])
             if len(table) <= _MOST_BROADCAST_ROWS:
                 return _broadcast(query, side, table, partitions)
     if plan != "grid" and query.keys:
@@ -162,9 +162,15 @@ def grid_shape(left_bytes: int, right_bytes: int, cells: int) -> tuple[int, int]
     return (cells // fewer, fewer) if ratio >= 1 else (fewer, cells // fewer)
 
 
+def _collect(frame: DataFrame, schema: pa.Schema) -> pa.Table:
+    # DataFrame.toArrow fails on a NULL variant, and on a NULL struct that has a required field.
+    batches = cast(Any, frame)._collect_as_arrow()
+    return pa.Table.from_batches([from_spark(batch.columns, schema) for batch in batches], schema)
+
+
 def _broadcast(query: _Query, side: int, table: pa.Table, partitions: int) -> DataFrame:
     spark = query.frames[side].sparkSession
-    sent = spark.sparkContext.broadcast(conform(table, query.join.inputs[side]))
+    sent = spark.sparkContext.broadcast(table)
     routes = partitions if query.join.gives_pairs else 1
     cells = Cells(query.join, side, (1, 1), (side == LEFT, side == RIGHT), routes)
     schema = _cell_schema(query, cells)

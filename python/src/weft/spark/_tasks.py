@@ -74,7 +74,7 @@ class Cells:
     def join_broadcast(self, table: pa.Table, batches: Batches, task: int, threads: int) -> Batches:
         """Joins a partition with the broadcast side, whose order is the same everywhere."""
         schema = self.join.inputs[1 - self.held]
-        streamed = (_batch(batch.columns, schema) for batch in batches)
+        streamed = (from_spark(batch.columns, schema) for batch in batches)
         matched = yield from self._join({self.held: table}, streamed, task, threads)
         for mask in matched.values():
             yield self._bitmap(mask, route=0)
@@ -132,7 +132,7 @@ class Cells:
     def _split(self, batches: Batches) -> tuple[pa.Table, Batches]:
         def side_of(batch: pa.RecordBatch, side: int) -> pa.RecordBatch:
             start = len(self.join.inputs[LEFT]) * side
-            return _batch(batch.columns[start : start + len(self.join.inputs[side])], self.join.inputs[side])
+            return from_spark(batch.columns[start : start + len(self.join.inputs[side])], self.join.inputs[side])
 
         held = []
         for batch in batches:
@@ -210,9 +210,10 @@ class Cells:
         return _batch([*columns, routes, *routing, *absent], pa.schema([*self.join.output, *ROUTING]))
 
 
-def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """Gives a table's columns the schema's names and types."""
-    return pa.Table.from_batches([_batch(batch.columns, schema) for batch in table.to_batches()], schema)
+def from_spark(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
+    """Makes an input batch of columns that the JVM wrote."""
+    # The JVM leaves out the offsets of an empty child array, which Arrow's C interface requires. A copy has them.
+    return _batch([pa.concat_arrays([c]) if pa.types.is_nested(c.type) else c for c in columns], schema)
 
 
 def _batch(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
