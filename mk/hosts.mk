@@ -19,7 +19,7 @@ LIB_LINK_windows := -Wl,--exclude-all-symbols
 
 lib wheel: LIB_DIR := build
 checked-lib checked-wheel: LIB_DIR := build/checked
-checked-lib lint-c: export GOEXPERIMENT := cgocheck2
+checked-lib: export GOEXPERIMENT := cgocheck2
 lib checked-lib lint-c: export CGO_ENABLED := 1
 
 # Go writes a header of the hidden functions beside the library. The real one takes its place.
