@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/runtime/cpu"
 )
 
@@ -15,7 +15,7 @@ import (
 type overlay struct {
 	isa      string
 	features []string
-	lay      func(*kernels.Set)
+	lay      func(*kernels.Table)
 }
 
 // variants are the sets that this CPU can run, best last.
@@ -25,7 +25,7 @@ var variants = sync.OnceValue(func() []*kernels.Set {
 		if len(cpu.Lacks(o.features...)) == 0 {
 			set := kernels.Scalar()
 			set.ISA = o.isa
-			o.lay(set)
+			o.lay(kernels.Of(set))
 			sets = append(sets, set)
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/bench/ceiling"
+	"github.com/weft/weft/bench/internal/ceiling"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/kerneltest"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 // trial is one kernel on one kind of data.
@@ -159,7 +159,7 @@ func TestEveryKernelHasATrial(t *testing.T) {
 			}
 		}
 	}
-	if walk(reflect.ValueOf(*scalar)); found != len(tried) {
+	if walk(reflect.ValueOf(*kernels.Of(scalar))); found != len(tried) {
 		t.Errorf("the set has %d kernels, and the trials %d", found, len(tried))
 	}
 }

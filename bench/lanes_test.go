@@ -5,22 +5,22 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/kernels"
 )
 
 // A row of a kernel's widest lanes has this many bytes, few enough for the operands and the output to stay in L1.
 const rowBytes = 4096
 
 func laneTrials(t testing.TB) (trials []trial) {
-	for i, kernel := range kernels.Scalar().Lanes {
+	for i, kernel := range kernels.Of(kernels.Scalar()).Lanes {
 		shape, err := lane.ParseShape(kernel.Shape)
 		if err != nil {
 			t.Fatal(err)
 		}
 		trials = append(trials, trial{
 			familyOf(shape),
-			func(k *kernels.Set) any { return k.Lanes[i].Run },
+			func(k *kernels.Set) any { return kernels.Of(k).Lanes[i].Run },
 			func() (func(*kernels.Set), effort) { return prepareLanes(shape, i) },
 		})
 	}
@@ -79,7 +79,7 @@ func prepareLanes(shape lane.Shape, index int) (func(*kernels.Set), effort) {
 		operands = append(operands, kernels.Operand{Base: operandMakers[step.Type](random, lanes), At: &at[0]})
 	}
 	return func(k *kernels.Set) {
-		k.Lanes[index].Run(unsafe.Pointer(&out[0]), unsafe.Pointer(&operands[0]), rows, lanes, 0)
+		kernels.Of(k).Lanes[index].Run(unsafe.Pointer(&out[0]), unsafe.Pointer(&operands[0]), rows, lanes, 0)
 	}, least
 }
 

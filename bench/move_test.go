@@ -6,8 +6,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 const (
@@ -59,15 +59,15 @@ func sizeOf[T any]() int {
 }
 
 func signedBounds(size int) func(*kernels.Set) any {
-	return func(k *kernels.Set) any { return k.SignedBounds[size] }
+	return func(k *kernels.Set) any { return kernels.Of(k).SignedBounds[size] }
 }
 
 func unsignedBounds(size int) func(*kernels.Set) any {
-	return func(k *kernels.Set) any { return k.UnsignedBounds[size] }
+	return func(k *kernels.Set) any { return kernels.Of(k).UnsignedBounds[size] }
 }
 
 func floatBounds(size int) func(*kernels.Set) any {
-	return func(k *kernels.Set) any { return k.FloatBounds[size] }
+	return func(k *kernels.Set) any { return kernels.Of(k).FloatBounds[size] }
 }
 
 func boundsTrial[T move.Number](bytes int, kernel func(*kernels.Set) any) trial {
@@ -81,35 +81,35 @@ func boundsTrial[T move.Number](bytes int, kernel func(*kernels.Set) any) trial 
 }
 
 func greatestTrial() trial {
-	return trial{"bounds", func(k *kernels.Set) any { return k.Greatest }, func() (func(*kernels.Set), effort) {
+	return trial{"bounds", func(k *kernels.Set) any { return kernels.Of(k).Greatest }, func() (func(*kernels.Set), effort) {
 		at := randomPicks(1)
 		return func(k *kernels.Set) { move.MaxIndex(k, at.Offsets) }, effort{loaded: 4 * batch}
 	}}
 }
 
 func appendTrial(bytes, size int) trial {
-	return trial{"append", func(k *kernels.Set) any { return k.Append[size] }, func() (func(*kernels.Set), effort) {
+	return trial{"append", func(k *kernels.Set) any { return kernels.Of(k).Append[size] }, func() (func(*kernels.Set), effort) {
 		dst, src := aligned[byte](bytes), aligned[byte](bytes)
 		return func(k *kernels.Set) { move.Append(k, dst, src, 1<<size) }, effort{loaded: bytes, stored: bytes}
 	}}
 }
 
 func shiftBitsTrial() trial {
-	return trial{"append", func(k *kernels.Set) any { return k.ShiftBits }, func() (func(*kernels.Set), effort) {
+	return trial{"append", func(k *kernels.Set) any { return kernels.Of(k).ShiftBits }, func() (func(*kernels.Set), effort) {
 		dst, src := aligned[byte](cachedBytes+1), aligned[byte](cachedBytes+1)
 		return func(k *kernels.Set) { move.CopyBits(k, dst, 3, src, 5, 8*cachedBytes) }, effort{loaded: cachedBytes, stored: cachedBytes}
 	}}
 }
 
 func rebaseTrial[O int32 | int64](size int) trial {
-	return trial{"append", func(k *kernels.Set) any { return k.Rebase[size] }, func() (func(*kernels.Set), effort) {
+	return trial{"append", func(k *kernels.Set) any { return kernels.Of(k).Rebase[size] }, func() (func(*kernels.Set), effort) {
 		dst, src := aligned[O](cachedBytes/sizeOf[O]()), aligned[O](cachedBytes/sizeOf[O]())
 		return func(k *kernels.Set) { move.Rebase(k, dst, src, 100) }, effort{loaded: cachedBytes, stored: cachedBytes}
 	}}
 }
 
 func fillTrial(bytes, size int) trial {
-	return trial{"fill", func(k *kernels.Set) any { return k.Fill[size] }, func() (func(*kernels.Set), effort) {
+	return trial{"fill", func(k *kernels.Set) any { return kernels.Of(k).Fill[size] }, func() (func(*kernels.Set), effort) {
 		dst, value := aligned[byte](bytes), []byte("anything")[:1<<size]
 		return func(k *kernels.Set) { move.Fill(k, dst, value, bytes>>size) }, effort{stored: bytes}
 	}}
@@ -133,12 +133,12 @@ func masks(percent float64) (next func() []uint64) {
 func selectionTrials(percent float64) []trial {
 	suffix, selected := fmt.Sprintf("/selected=%v%%", percent), int(batch*percent/100)
 	made := sync.OnceValue(func() func() []uint64 { return masks(percent) })
-	trials := []trial{{"index" + suffix, func(k *kernels.Set) any { return k.Index }, func() (func(*kernels.Set), effort) {
+	trials := []trial{{"index" + suffix, func(k *kernels.Set) any { return kernels.Of(k).Index }, func() (func(*kernels.Set), effort) {
 		dst, next := aligned[uint32](batch), made()
 		return func(k *kernels.Set) { move.Index(k, dst, next(), 0) }, effort{loaded: batch / 8, stored: 4 * selected}
 	}}}
 	for size := range 4 {
-		trials = append(trials, trial{"compress" + suffix, func(k *kernels.Set) any { return k.Compress[size] }, func() (func(*kernels.Set), effort) {
+		trials = append(trials, trial{"compress" + suffix, func(k *kernels.Set) any { return kernels.Of(k).Compress[size] }, func() (func(*kernels.Set), effort) {
 			dst, src, next := aligned[byte](batch<<size), aligned[byte](batch<<size), made()
 			return func(k *kernels.Set) { move.Compress(k, dst, src, 1<<size, next()) },
 				effort{loaded: batch/8 + selected<<size, stored: selected << size}
@@ -170,14 +170,14 @@ func segmentsOf(segments, totalBytes int) [][]byte {
 }
 
 func gatherTrial(form, segments, size int) trial {
-	return trial{"gather", func(k *kernels.Set) any { return k.Gather[form][size] }, func() (func(*kernels.Set), effort) {
+	return trial{"gather", func(k *kernels.Set) any { return kernels.Of(k).Gather[form][size] }, func() (func(*kernels.Set), effort) {
 		dst, src, at := aligned[byte](batch<<size), segmentsOf(segments, sourceRows<<size), randomPicks(segments)
 		return func(k *kernels.Set) { move.Gather(k, dst, src, 1<<size, at) }, effort{loaded: bytesOfPicks(at) + len(dst), stored: len(dst)}
 	}}
 }
 
 func gatherBitsTrial(form, segments int) trial {
-	return trial{"gather", func(k *kernels.Set) any { return k.GatherBits[form] }, func() (func(*kernels.Set), effort) {
+	return trial{"gather", func(k *kernels.Set) any { return kernels.Of(k).GatherBits[form] }, func() (func(*kernels.Set), effort) {
 		dst, src, at := aligned[byte](batch/8), segmentsOf(segments, sourceRows/8), randomPicks(segments)
 		return func(k *kernels.Set) { move.GatherBits(k, dst, src, at) }, effort{loaded: bytesOfPicks(at) + len(dst), stored: len(dst)}
 	}}
@@ -199,11 +199,11 @@ func stringTrials[O int32 | int64](form, segments, size int) []trial {
 	}
 	extents := 2 * batch * sizeOf[O]()
 	return []trial{
-		{"gather-strings", func(k *kernels.Set) any { return k.Spans[form][size] }, func() (func(*kernels.Set), effort) {
+		{"gather-strings", func(k *kernels.Set) any { return kernels.Of(k).Spans[form][size] }, func() (func(*kernels.Set), effort) {
 			bounds, offsets, starts, at := prepare()
 			return func(k *kernels.Set) { move.Spans(k, offsets, starts, bounds, at) }, effort{loaded: bytesOfPicks(at) + extents, stored: extents}
 		}},
-		{"gather-strings", func(k *kernels.Set) any { return k.CopySpans[form][size] }, func() (func(*kernels.Set), effort) {
+		{"gather-strings", func(k *kernels.Set) any { return kernels.Of(k).CopySpans[form][size] }, func() (func(*kernels.Set), effort) {
 			bounds, offsets, starts, at := prepare()
 			dst, data := aligned[byte](int(move.Spans(kernels.Scalar(), offsets, starts, bounds, at))), segmentsOf(segments, sourceRows*longest)
 			return func(k *kernels.Set) { move.CopySpans(k, dst, data, offsets, starts, at) }, effort{loaded: extents + len(dst), stored: len(dst)}

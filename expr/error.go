@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/width"
+
+	"github.com/weft/weft/internal/sqltext"
 )
 
 // The causes of a [Value.Err], for errors.Is.
@@ -21,12 +22,12 @@ type Error struct {
 	Source     string // the whole text
 	Start, End int    // the bytes of Source that are at fault
 	Message    string
-
-	cause error
+	// Cause is ErrOverflow or ErrCast for an error value, and nil for a mistake in the text.
+	Cause error
 }
 
-// Unwrap returns ErrOverflow or ErrCast for an error value, and nil for a mistake in the text.
-func (e *Error) Unwrap() error { return e.cause }
+// Unwrap returns the Cause.
+func (e *Error) Unwrap() error { return e.Cause }
 
 // Error gives the message and its place, then an excerpt with carets under the fault.
 func (e *Error) Error() string {
@@ -52,43 +53,14 @@ func (e *Error) Error() string {
 	if len(before) > context {
 		lead = "..." + string(before[len(before)-context:])
 	}
-	fault, tail := shorten(e.Source[start:end], quoteLength), ""
+	fault, tail := sqltext.Shorten(e.Source[start:end], sqltext.QuoteLength), ""
 	if fault == e.Source[start:end] {
-		tail = shorten(e.Source[end:lineEnd], context)
+		tail = sqltext.Shorten(e.Source[end:lineEnd], context)
 	}
-	lead, fault, tail = printable(lead), printable(fault), printable(tail)
+	lead, fault, tail = sqltext.Printable(lead), sqltext.Printable(fault), sqltext.Printable(tail)
 	return fmt.Sprintf("%s (at %s)\n  %s\n  %s%s", e.Message, place, strings.TrimRight(lead+fault+tail, " "),
 		strings.Repeat(" ", cells(lead)), strings.Repeat("^", max(cells(fault), 1)))
 }
-
-// quoteLength is the most characters of the user's text that a message repeats.
-const quoteLength = 60
-
-func shorten(s string, limit int) string {
-	for i := range s {
-		if limit == 0 {
-			return s[:i] + "..."
-		}
-		limit--
-	}
-	return s
-}
-
-// printable replaces what would move a terminal's cursor.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.IsControl(r):
-			return utf8.RuneError
-		}
-		return r
-	}, s)
-}
-
-// brief fits the user's text into a message.
-func brief(s string) string { return printable(shorten(s, quoteLength)) }
 
 // cells is the width of s on a terminal.
 func cells(s string) int {
@@ -103,30 +75,4 @@ func cells(s string) int {
 		}
 	}
 	return total
-}
-
-// span is a range of bytes in a source.
-type span struct{ start, end int }
-
-// source is the text that is being compiled.
-type source string
-
-// mistake carries an Error from fail up to catch.
-type mistake struct{ err *Error }
-
-// fail abandons the compilation.
-func (s source) fail(at span, format string, args ...any) {
-	panic(mistake{&Error{Source: string(s), Start: at.start, End: at.end, Message: fmt.Sprintf(format, args...)}})
-}
-
-func (s source) quote(at span) string { return brief(string(s[at.start:at.end])) }
-
-func catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case mistake:
-		*err = r.err
-	default:
-		panic(r)
-	}
 }

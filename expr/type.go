@@ -1,5 +1,13 @@
 package expr
 
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/weft/weft/internal/sqltext"
+)
+
 // Kind is the family of a value's type.
 type Kind uint8
 
@@ -45,14 +53,46 @@ type Field struct {
 	Type Type
 }
 
-// Side tells the two inputs of a join apart.
-type Side uint8
-
-// The sides, written l. and r. in a predicate.
-const (
-	Left Side = iota
-	Right
+var (
+	intNames   = map[int]string{8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT"}
+	floatNames = map[int]string{16: "FLOAT16", 32: "FLOAT", 64: "DOUBLE"}
 )
 
-// Other returns the opposite side.
-func (s Side) Other() Side { return 1 - s }
+// String returns the type's name in SQL, such as UBIGINT, DECIMAL(9,2) or TIMESTAMP(3).
+func (t Type) String() string {
+	switch t.Kind {
+	case Null:
+		return "NULL"
+	case Bool:
+		return "BOOLEAN"
+	case Int:
+		name := intNames[cmp.Or(t.Bits, 64)]
+		if t.Unsigned {
+			return "U" + name
+		}
+		return name
+	case Decimal:
+		return fmt.Sprintf("DECIMAL(%d,%d)", sqltext.Digits(t.Precision), t.Scale)
+	case Date:
+		return "DATE"
+	case Timestamp:
+		return fmt.Sprintf("TIMESTAMP(%d)", t.Scale)
+	case Time:
+		return fmt.Sprintf("TIME(%d)", t.Scale)
+	case Duration:
+		return fmt.Sprintf("DURATION(%d)", t.Scale)
+	case Float:
+		return floatNames[cmp.Or(t.Bits, 64)]
+	case Text:
+		return "VARCHAR"
+	case Interval:
+		return "INTERVAL"
+	case Struct:
+		fields := make([]string, len(t.Fields))
+		for i, f := range t.Fields {
+			fields[i] = sqltext.Name(f.Name) + " " + f.Type.String()
+		}
+		return "STRUCT(" + strings.Join(fields, ", ") + ")"
+	}
+	return "OTHER"
+}

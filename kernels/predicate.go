@@ -1,4 +1,7 @@
+// Package kernels holds the types that the code written by weftgen fills in. A host only hands a [Predicate] to a join.
 package kernels
+
+import "unsafe"
 
 // Predicate is a join predicate that weftgen compiled into fused kernels. Only generated code fills one in.
 //
@@ -26,3 +29,18 @@ type Variant struct {
 	Features []string
 	Lanes    []Lane
 }
+
+// Lane is a kernel that evaluates one expression.
+type Lane struct {
+	// Shape is the expression, in the compiler's notation.
+	Shape string
+	Run   LaneFunc
+}
+
+// LaneFunc evaluates an expression on rows × lanes cells, and writes them to out row after row.
+// It trusts its arguments as assembly does.
+//
+// in points to two pointers for each operand: to its values, and to a uint32 for each row that says where
+// among them the row starts. rows is positive, and lanes is a positive multiple of 64.
+// A result that is a mask is inverted where flip, which is 0 or -1, is set.
+type LaneFunc func(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/runtime/pool"
 	"github.com/weft/weft/runtime/spill"
 )
@@ -44,11 +44,14 @@ type Stream interface {
 
 // Narrower is a Source that saves work by leaving out columns and rows.
 type Narrower interface {
-	// Narrow returns a source of just some columns, given as ascending indexes into Schema. Unless where is nil,
-	// that may leave out any row for which where is FALSE or NULL, and may as well keep it. The paths of where's
-	// columns are in Schema too, whatever their Side, and start with one of the columns. The result is a Narrower.
-	Narrow(columns []int, where *expr.Node) Source
+	// Narrow returns a source of just some columns, given as ascending indexes into Schema. That may leave out
+	// any row for which where is FALSE or NULL, and may as well keep it. The result is a Narrower.
+	Narrow(columns []int, where Condition) Source
 }
+
+// Condition is an opaque predicate on some of the columns that a Narrower is asked for. The zero value keeps every row.
+// A host's own source may ignore it, or pass it on to a source of the same schema.
+type Condition = expr.Condition
 
 // RowEstimator is a Source that can tell about how many rows it has without reading them.
 type RowEstimator interface {

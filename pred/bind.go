@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 // Parameters collects the values of expressions, for the join option of that name. Make one with Parameters{}.

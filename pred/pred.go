@@ -27,7 +27,7 @@ func path(text, column string, fields []string) Expr {
 	return of(atom, text)
 }
 
-// Value is a constant, of one of the types that [expr.Scope] lists for parameters. An Expr is returned as it is.
+// Value is a constant, of one of the types that [expr.Constant] lists for parameters. An Expr is returned as it is.
 func Value(value any) Expr {
 	if e, is := value.(Expr); is {
 		return e

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 // Op is a comparison. It gives what Go's operator does, so with a NaN only Ne holds.
@@ -51,7 +51,7 @@ func (k *Kernels[T]) findComparisons() {
 	}
 	find := func(shape string) kernels.LaneFunc {
 		shape = strings.ReplaceAll(shape, "T", lane)
-		return k.set.Lanes[slices.IndexFunc(k.set.Lanes, func(l kernels.Lane) bool { return l.Shape == shape })].Run
+		return kernels.Of(k.set).Lanes[slices.IndexFunc(kernels.Of(k.set).Lanes, func(l kernels.Lane) bool { return l.Shape == shape })].Run
 	}
 	table := func(b string) [Ge + 1]comparison {
 		straight := func(op string, flip int) comparison {

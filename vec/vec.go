@@ -13,8 +13,8 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 // Number is a type that has kernels.

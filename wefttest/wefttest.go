@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/fuse"
 	"github.com/weft/weft/internal/kerneltest"
 	"github.com/weft/weft/kernels"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/input"
 	"github.com/weft/weft/internal/keys"

@@ -17,6 +17,11 @@ func inEmptyFolder(t *testing.T) gen.Predicate {
 	return gen.Predicate{Package: "user", Name: "Near", Left: "x:float64,s:string", Right: "x:float64", Text: "l.x < r.x"}
 }
 
+func write(p gen.Predicate) error {
+	_, err := p.Write(".")
+	return err
+}
+
 func TestMistakes(t *testing.T) {
 	good := inEmptyFolder(t)
 	refused := func(p gen.Predicate, want string) {

@@ -73,9 +73,9 @@ func (m module) generate(t *testing.T, p gen.Predicate, withNEON bool) {
 
 // hasAssembler also puts the NEON encoder into the module cache.
 func hasAssembler(t *testing.T) bool {
-	files, _, err := gen.Predicate{Package: "p", Name: "P", Text: "l.x < r.x", Left: "x:int8", Right: "x:int8"}.Generate()
+	notes, err := gen.Predicate{Package: "p", Name: "P", Text: "l.x < r.x", Left: "x:int8", Right: "x:int8"}.Write(t.TempDir())
 	must(t, err)
-	return files["p_weft_arm64.s"] != nil
+	return len(notes) == 0
 }
 
 // TestUsersModule runs the generated tests on this CPU. WEFT_TEST_ISA picks one variant, which must then run,
@@ -88,7 +88,7 @@ func TestUsersModule(t *testing.T) {
 	m := newModule(t)
 	m.goCommand(t, nil, "generate")
 	if !assembler && isa == "neon" {
-		t.Fatal(gen.ErrNoAssembler)
+		t.Fatal("there is no arm64 assembler")
 	}
 	// Generating again without the assembler must not leave the earlier NEON kernels behind.
 	stale := gen.Predicate{Name: "Stale", Left: "x:int8", Right: "x:int8", Text: "l.x < r.x"}

@@ -8,7 +8,7 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 // Bounds is what is known of one column in one unit. The zero value is nothing.

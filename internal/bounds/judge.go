@@ -5,15 +5,15 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/interval"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/narrow"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/kernels"
 )
 
 // Verdict is what bounds show of a unit's rows.

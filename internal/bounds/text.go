@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 // Lanes hold no text. So where a text column meets a constant, each stands for its rank among all such constants.

@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 // Columns lists, in ascending order, the columns that a predicate reads. The predicate may be nil.

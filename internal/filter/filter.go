@@ -7,14 +7,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/narrow"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 )
 

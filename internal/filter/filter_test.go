@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/kerneltest"
 	"github.com/weft/weft/operators"
@@ -65,7 +65,7 @@ func TestRowsThatMatch(t *testing.T) {
 		}
 		for _, set := range kerneltest.Variants(t) {
 			var got []int64
-			source := filter.NewSource(input, where, []int{1, 0}).Narrow([]int{1}, nil)
+			source := filter.NewSource(input, where, []int{1, 0}).Narrow([]int{1}, operators.Condition{})
 			err := operators.Drain(t.Context(), operators.Env{Kernels: set, Pool: pool.New(0)}, source, func(batch arrow.RecordBatch) error {
 				got = append(got, batch.Column(0).(*array.Int64).Int64Values()...)
 				return nil

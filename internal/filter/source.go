@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
@@ -66,16 +66,16 @@ func NewSource(input operators.Source, where *expr.Node, columns []int) *Source 
 
 // filterer is a source that can itself give exactly the rows for which a predicate is TRUE.
 type filterer interface {
-	Filter(where *expr.Node) operators.Source
+	Filter(where operators.Condition) operators.Source
 }
 
 func newSource(input operators.Source, where, hint *expr.Node, columns []int, schema *arrow.Schema) *Source {
 	if exact, ok := input.(filterer); ok && where != nil {
-		input, where = exact.Filter(where), nil
+		input, where = exact.Filter(expr.Seal(where)), nil
 	}
 	if narrower, ok := input.(operators.Narrower); ok {
 		needed := Union(columns, Columns(where))
-		input = narrower.Narrow(needed, And(where, hint))
+		input = narrower.Narrow(needed, expr.Seal(And(where, hint)))
 		where, columns = Within(where, needed), Places(needed, columns)
 	}
 	s := &Source{input: input, where: where, columns: columns, schema: schema}
@@ -102,8 +102,8 @@ func (s *Source) Named(names []string) *Source {
 func (s *Source) Schema() *arrow.Schema { return s.schema }
 
 // Narrow implements operators.Narrower.
-func (s *Source) Narrow(columns []int, where *expr.Node) operators.Source {
-	hint := Renumber(where, func(column int) int { return s.columns[column] })
+func (s *Source) Narrow(columns []int, where operators.Condition) operators.Source {
+	hint := Renumber(expr.Unseal(where), func(column int) int { return s.columns[column] })
 	return newSource(s.input, s.where, hint, Pick(s.columns, columns), SchemaOf(s.schema, columns))
 }
 

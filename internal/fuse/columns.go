@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 // TypeNames lists the types that a column can be declared with, for messages.

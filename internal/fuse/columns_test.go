@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 func TestParseColumns(t *testing.T) {

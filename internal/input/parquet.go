@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/celltext"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/widen"
 	"github.com/weft/weft/operators"
@@ -64,7 +64,7 @@ func (in *Input) Bounds() []Bounds {
 func (in *Input) Summarize(ctx context.Context, env operators.Env, where *expr.Node) (rows int64, bounds []Bounds, known bool, err error) {
 	var summary scan.Summary
 	if in.scan != nil {
-		summary, err = in.scan.Filter(where).(*scan.Scan).Summarize(ctx, env)
+		summary, err = in.scan.Filter(expr.Seal(where)).(*scan.Scan).Summarize(ctx, env)
 	}
 	return summary.Rows, in.spelled(summary), in.scan != nil, err
 }

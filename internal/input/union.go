@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/csvread"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/folders"
@@ -155,7 +155,7 @@ func (in *Input) Select(where *expr.Node, columns []int) *filter.Source {
 }
 
 // Narrow implements operators.Narrower.
-func (in *Input) Narrow(columns []int, where *expr.Node) operators.Source {
+func (in *Input) Narrow(columns []int, where operators.Condition) operators.Source {
 	if narrower, ok := in.Source.(operators.Narrower); ok {
 		return narrower.Narrow(columns, where)
 	}

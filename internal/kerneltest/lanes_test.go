@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 )
 
 // eachVariant runs a subtest for every variant there is, so that those which cannot run here show as skipped.
@@ -34,13 +34,13 @@ func eachVariant(t *testing.T, test func(*testing.T, *kernels.Set)) {
 
 func TestLanes(t *testing.T) {
 	eachVariant(t, func(t *testing.T, set *kernels.Set) {
-		for _, kernel := range set.Lanes {
+		for _, kernel := range kernels.Of(set).Lanes {
 			zero, other := CheckLane(t, kernel)
 			if other == 0 || zero == 0 && strings.Contains(kernel.Shape, ".mask") {
 				t.Errorf("%q: the operands test too little: %d results are zero and %d are not", kernel.Shape, zero, other)
 			}
 		}
-		t.Logf("checked %d kernels of %s", len(set.Lanes), set.ISA)
+		t.Logf("checked %d kernels of %s", len(kernels.Of(set).Lanes), set.ISA)
 	})
 }
 
@@ -53,7 +53,7 @@ func (c *complaints) Errorf(format string, args ...any) { c.text += fmt.Sprintf(
 
 func TestCheckLaneCatchesFaults(t *testing.T) {
 	stock := map[string]kernels.LaneFunc{}
-	for _, kernel := range kernels.Scalar().Lanes {
+	for _, kernel := range kernels.Of(kernels.Scalar()).Lanes {
 		stock[kernel.Shape] = kernel.Run
 	}
 	const less, sum = "v.f64 s.f64 lt.mask:0,1", "v.i32 v.i32 add.i32:0,1"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 )
 
 // Variants returns each set of kernels that this CPU can run.

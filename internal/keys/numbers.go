@@ -6,9 +6,9 @@ import (
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/kernels"
 )
 
 // numbers is an array of one of the types that kernels can load.

@@ -7,7 +7,7 @@ package lower
 import (
 	"slices"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/lane"
 )
 

@@ -3,7 +3,7 @@ package lower
 import (
 	"math"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/lane"
 )
 

@@ -1,7 +1,7 @@
 package lower
 
 import (
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/lane"
 )
 

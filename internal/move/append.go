@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 )
 
 // Append copies the values of src, which have any width, to the start of dst.
@@ -13,7 +13,7 @@ func Append(k *kernels.Set, dst, src []byte, width int) {
 	require(cap(dst) >= len(src)+Slack)
 	size := min(log2(width), 3)
 	for i := 0; i < len(src); i += piece {
-		k.Append[size](start(dst[i:i]), start(src[i:]), min(piece, len(src)-i)>>size)
+		kernels.Of(k).Append[size](start(dst[i:i]), start(src[i:]), min(piece, len(src)-i)>>size)
 	}
 }
 
@@ -35,7 +35,7 @@ func CopyBits(k *kernels.Set, dst []byte, to int, src []byte, from, n int) {
 	for n > 8 {
 		// The kernel reads a byte ahead, so the last is left out.
 		bytes := min(piece, (n-1)/8)
-		k.ShiftBits(start(dst[to/8:]), start(src[from/8:]), bytes, from%8)
+		kernels.Of(k).ShiftBits(start(dst[to/8:]), start(src[from/8:]), bytes, from%8)
 		to, from, n = to+8*bytes, from+8*bytes, n-8*bytes
 	}
 	within(n)
@@ -46,7 +46,7 @@ func Rebase[O int32 | int64](k *kernels.Set, dst, src []O, by int) {
 	size := int(unsafe.Sizeof(O(0)))
 	require(cap(dst) >= len(src)+Slack/size)
 	for i := 0; i < len(src); i += piece {
-		k.Rebase[size/8](start(dst[i:i]), start(src[i:]), min(piece, len(src)-i), by)
+		kernels.Of(k).Rebase[size/8](start(dst[i:i]), start(src[i:]), min(piece, len(src)-i), by)
 	}
 }
 
@@ -60,12 +60,12 @@ type Number interface {
 func Bounds[T Number](k *kernels.Set, values []T) (least, greatest T, nan bool) {
 	least, greatest = values[0], values[0]
 	size := int(unsafe.Sizeof(least))
-	kernel := k.SignedBounds[log2(size)]
+	kernel := kernels.Of(k).SignedBounds[log2(size)]
 	switch any(least).(type) {
 	case uint8, uint16, uint32, uint64:
-		kernel = k.UnsignedBounds[log2(size)]
+		kernel = kernels.Of(k).UnsignedBounds[log2(size)]
 	case float32, float64:
-		kernel, least, greatest = k.FloatBounds[size/8], T(math.Inf(1)), T(math.Inf(-1))
+		kernel, least, greatest = kernels.Of(k).FloatBounds[size/8], T(math.Inf(1)), T(math.Inf(-1))
 	}
 	lanes := 64 / size
 	state := make([]T, 3*lanes)

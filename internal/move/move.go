@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 )
 
 // Slack is the capacity, in bytes, that an output needs beyond its values. Kernels may scribble there.
@@ -66,7 +66,7 @@ func roomFor(capacity, width int, mask []uint64) bool {
 func Index(k *kernels.Set, dst []uint32, mask []uint64, first uint32) (n int) {
 	require(roomFor(cap(dst)*4, 4, mask))
 	for i := 0; i < len(mask); i += piece / 64 {
-		n += k.Index(start(dst[n:n]), start(mask[i:]), min(piece/64, len(mask)-i), int(first)+i*64)
+		n += kernels.Of(k).Index(start(dst[n:n]), start(mask[i:]), min(piece/64, len(mask)-i), int(first)+i*64)
 	}
 	return n
 }
@@ -84,7 +84,7 @@ func Compress(k *kernels.Set, dst, src []byte, width int, mask []uint64) (n int)
 	require(len(mask)*64-bits.LeadingZeros64(mask[len(mask)-1]) <= values && roomFor(cap(dst), width, mask))
 	for i := 0; i < len(mask); i += piece / 64 {
 		to, from := start(dst[n*width:n*width]), start(src[i*64*width:])
-		n += k.Compress[size](to, from, start(mask[i:]), min(piece/64, len(mask)-i), values/64-i)
+		n += kernels.Of(k).Compress[size](to, from, start(mask[i:]), min(piece/64, len(mask)-i), values/64-i)
 	}
 	return n
 }
@@ -94,18 +94,18 @@ func Fill(k *kernels.Set, dst, value []byte, count int) {
 	width := len(value)
 	require(cap(dst) >= count*width+Slack)
 	for i := 0; i < count; i += piece {
-		k.Fill[log2(width)](start(dst[i*width:i*width]), start(value), min(piece, count-i))
+		kernels.Of(k).Fill[log2(width)](start(dst[i*width:i*width]), start(value), min(piece, count-i))
 	}
 }
 
 // Gather copies the picked values, whose width is a power of two up to 32.
 func Gather(k *kernels.Set, dst []byte, src [][]byte, width int, at Picks) {
-	gather(k.Gather[at.form()][log2(width)], dst, src, width*8, at)
+	gather(kernels.Of(k).Gather[at.form()][log2(width)], dst, src, width*8, at)
 }
 
 // GatherBits copies the picked bits. Those that remain of the last byte are cleared.
 func GatherBits(k *kernels.Set, dst []byte, src [][]byte, at Picks) {
-	gather(k.GatherBits[at.form()], dst, src, 1, at)
+	gather(kernels.Of(k).GatherBits[at.form()], dst, src, 1, at)
 }
 
 func gather(kernel kernels.GatherFunc, dst []byte, src [][]byte, widthBits int, at Picks) {
@@ -126,7 +126,7 @@ func Spans[O int32 | int64](k *kernels.Set, offsets, starts []O, src [][]O, at P
 		offsets[:1][0] = 0
 		return 0
 	}
-	kernel := k.Spans[at.form()][unsafe.Sizeof(O(0))/8]
+	kernel := kernels.Of(k).Spans[at.form()][unsafe.Sizeof(O(0))/8]
 	return kernel(start(offsets), start(starts), start(src), at.segmentsFrom(0), start(at.Offsets), n)
 }
 
@@ -136,7 +136,7 @@ func CopySpans[O int32 | int64](k *kernels.Set, dst []byte, data [][]byte, offse
 	require(cap(offsets) > n && cap(starts) >= n && (n == 0 || len(data) > 0))
 	offsets, starts = offsets[:n+1], starts[:n]
 	require(int64(cap(dst)) >= int64(offsets[n])+Slack)
-	kernel := k.CopySpans[at.form()][unsafe.Sizeof(O(0))/8]
+	kernel := kernels.Of(k).CopySpans[at.form()][unsafe.Sizeof(O(0))/8]
 	const strings = piece / 64
 	for i := 0; i < n; i += strings {
 		kernel(start(dst), start(offsets[i:]), start(starts[i:]), start(data), at.segmentsFrom(i), min(strings, n-i))
@@ -152,7 +152,7 @@ func MaxIndex(k *kernels.Set, rows []uint32) (greatest uint32) {
 	defer maxima.Put(lanes)
 	for i := 0; i < len(rows); i += piece {
 		clear(lanes[:])
-		k.Greatest(unsafe.Pointer(lanes), start(rows[i:]), min(piece, len(rows)-i))
+		kernels.Of(k).Greatest(unsafe.Pointer(lanes), start(rows[i:]), min(piece, len(rows)-i))
 		greatest = max(greatest, slices.Max(lanes[:]))
 	}
 	return greatest

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/kerneltest"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/narrow"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/kernels"
 )
 
 var catalog = program.CatalogOf(kernels.Scalar())

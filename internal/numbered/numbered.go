@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
@@ -36,7 +35,7 @@ func newSource(input *filter.Source) *source {
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
 
-func (s *source) Narrow(columns []int, where *expr.Node) operators.Source {
+func (s *source) Narrow(columns []int, where operators.Condition) operators.Source {
 	place := slices.Index(columns, s.schema.NumFields()-1)
 	if place < 0 {
 		return s.Source.Narrow(columns, where)

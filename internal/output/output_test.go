@@ -17,7 +17,7 @@ import (
 
 	"github.com/weft/weft/internal/csvread"
 	"github.com/weft/weft/internal/input"
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/runtime/pool"
 )
 

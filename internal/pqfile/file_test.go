@@ -21,7 +21,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/weft/weft/internal/fetch"
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/runtime/pool"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/runtime/pool"
 )
 

@@ -5,8 +5,8 @@ package program
 import (
 	"sync"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/kernels"
 )
 
 type entry struct {
@@ -31,7 +31,7 @@ var catalogs sync.Map
 func CatalogOf(set *kernels.Set) *Catalog {
 	known, ok := catalogs.Load(set)
 	if !ok {
-		known, _ = catalogs.LoadOrStore(set, (&Catalog{}).with(set.Lanes, false))
+		known, _ = catalogs.LoadOrStore(set, (&Catalog{}).with(kernels.Of(set).Lanes, false))
 	}
 	return known.(*Catalog)
 }

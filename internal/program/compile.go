@@ -3,8 +3,8 @@ package program
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/kernels"
 )
 
 // Program is a list of kernel calls. It is not changed after it is made.

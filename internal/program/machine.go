@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/kernels"
 )
 
 // The supplied vectors of a tile, and the values between its steps, each take up to a third or so of L1.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/arrowtest"
+	"github.com/weft/weft/internal/expr"
 )
 
 var seeds = flag.Uint64("seeds", 600, "how many random cases to try")

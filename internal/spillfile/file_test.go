@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft/internal/arrowtest"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/spillfile"
-	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 	"github.com/weft/weft/runtime/spill"

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/operators"
 )
@@ -38,14 +38,14 @@ func (s *source) EstimateRows() (rows int64, known bool) {
 	return 0, false
 }
 
-func (s *source) Narrow(columns []int, where *expr.Node) operators.Source {
+func (s *source) Narrow(columns []int, where operators.Condition) operators.Source {
 	narrowed := &source{name: s.name, table: s.table, schema: filter.SchemaOf(s.schema, columns), places: filter.Pick(s.places, columns)}
 	narrower, ok := s.table.(operators.Narrower)
 	if !ok {
 		return narrowed
 	}
 	kept := slices.DeleteFunc(filter.Union(narrowed.places), func(place int) bool { return place < 0 })
-	narrowed.table = narrower.Narrow(kept, filter.Renumber(s.passable(where), func(column int) int { return s.places[column] }))
+	narrowed.table = narrower.Narrow(kept, expr.Seal(filter.Renumber(s.passable(expr.Unseal(where)), func(column int) int { return s.places[column] })))
 	for i, place := range narrowed.places {
 		narrowed.places[i] = slices.Index(kept, place)
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/streamtest"
-	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	parallel "github.com/weft/weft/operators/append"
 	"github.com/weft/weft/operators/join"
@@ -230,7 +230,7 @@ func TestAsTheProbeSideOfAJoin(t *testing.T) {
 
 func TestNarrow(t *testing.T) {
 	source := must(parallel.New([]parallel.Child{{Source: (&counter{Batches: 1, Rows: 3}).Watch(t)}}, parallel.Options{}))
-	if got := finish(t, must(source.Narrow([]int{1}, nil).Open(t.Context(), newEnv(t, 1, 0), 0, 1))); !slices.Equal(got, []int64{0, 2, 4}) {
+	if got := finish(t, must(source.Narrow([]int{1}, operators.Condition{}).Open(t.Context(), newEnv(t, 1, 0), 0, 1))); !slices.Equal(got, []int64{0, 2, 4}) {
 		t.Errorf("got %v", got)
 	}
 }

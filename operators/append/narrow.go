@@ -3,13 +3,12 @@ package append
 import (
 	"slices"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/operators"
 )
 
 // Narrow passes columns and where on to each child that is an operators.Narrower, and cuts the others' columns.
-func (a *Append) Narrow(columns []int, where *expr.Node) operators.Source {
+func (a *Append) Narrow(columns []int, where operators.Condition) operators.Source {
 	children := slices.Clone(a.children)
 	for i, child := range children {
 		if narrower, ok := child.Source.(operators.Narrower); ok {

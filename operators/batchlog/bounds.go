@@ -8,8 +8,8 @@ import (
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bounds"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 // extremes has the bounds of some columns of a spilled piece, by their place.

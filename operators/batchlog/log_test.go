@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/streamtest"
 	"github.com/weft/weft/operators"
@@ -154,7 +154,7 @@ func TestNarrowingCutsTheLog(t *testing.T) {
 	body := &counter{Batches: 100, Rows: large}
 	withLog(t, body, 1<<20, batchlog.Options{}, func(f *fixture) {
 		all, scan := f.scan(""), f.scan("", 1, 0)
-		narrowed := f.open(scan.Narrow([]int{1}, must(filter.Compile("v < 100000", scan.Schema()))))
+		narrowed := f.open(scan.Narrow([]int{1}, expr.Seal(must(filter.Compile("v < 100000", scan.Schema())))))
 		f.expect(f.open(all), body.Values())
 		if s := f.Stats().Partitions[0]; s.SpilledRows == 0 || s.SpilledRows > 100_000 || s.SpilledBytes > 9*s.SpilledRows {
 			f.Errorf("got %+v", s)

@@ -89,7 +89,7 @@ func startRun(ctx context.Context, l *Log, env operators.Env) *run {
 	r.whole = newLayout(schema, filter.All(schema))
 	if columns := columnsOf(l.scans); len(columns) < schema.NumFields() {
 		if narrower, ok := l.body.(operators.Narrower); ok {
-			r.source, r.whole = narrower.Narrow(columns, nil), newLayout(schema, columns)
+			r.source, r.whole = narrower.Narrow(columns, operators.Condition{}), newLayout(schema, columns)
 		}
 	}
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
@@ -52,11 +52,11 @@ func (s *Scan) EstimateRows() (rows int64, known bool) {
 }
 
 // Narrow returns a source to read in place of the scan. Once that is open, the log keeps only what it needs.
-func (s *Scan) Narrow(columns []int, where *expr.Node) operators.Source {
+func (s *Scan) Narrow(columns []int, where operators.Condition) operators.Source {
 	n := *s.need
 	n.columns, n.schema = filter.Pick(n.columns, columns), filter.SchemaOf(n.schema, columns)
 	if n.where == nil || n.hint {
-		inBody := filter.Renumber(where, func(column int) int { return s.need.columns[column] })
+		inBody := filter.Renumber(expr.Unseal(where), func(column int) int { return s.need.columns[column] })
 		n.where, n.hint = filter.And(n.where, inBody), true
 	}
 	return &Scan{log: s.log, number: s.number, need: &n}

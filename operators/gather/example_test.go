@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"

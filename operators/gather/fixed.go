@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 type nullColumn struct{ node }

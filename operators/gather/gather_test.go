@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/arrowtest"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/kerneltest"
-	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/kernels"
 )
 
 // nullSegment stands for the segment of a row that is NULL because it was asked to be.

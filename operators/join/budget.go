@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/cluster"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"

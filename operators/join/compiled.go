@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/fuse"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/narrow"

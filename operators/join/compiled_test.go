@@ -9,13 +9,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/bench/fused"
+	"github.com/weft/weft/internal/kerneltest/fused"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 )
 
-// scattered has the columns of bench/fused, with small values. Some of the later rows have odd ones,
+// scattered has the columns of kerneltest/fused, with small values. Some of the later rows have odd ones,
 // so that a join changes kernels on its way.
 func (r *rig) scattered(seed uint64, oddFloats, oddInts []any) operators.Source {
 	const rows = 90

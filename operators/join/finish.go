@@ -3,8 +3,8 @@ package join
 import (
 	"context"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/keys"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/keys"
 )
 

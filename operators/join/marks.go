@@ -3,8 +3,8 @@ package join
 import (
 	"sync"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators/gather"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/move"
 )
 

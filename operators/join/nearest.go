@@ -7,9 +7,9 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/cluster"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/narrow"

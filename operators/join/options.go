@@ -14,7 +14,7 @@ import (
 type Options struct {
 	// On is the predicate, in SQL's syntax, with columns as l.name and r.name.
 	On string
-	// Parameters are the values of $name in On and Nearest, by name. [expr.Scope] lists the types that they may have.
+	// Parameters are the values of $name in On and Nearest, by name. [expr.Constant] lists the types that they may have.
 	// Each must be used. A value is never read as part of the expression, so it is safe for a user's text.
 	Parameters map[string]any
 	// Compiled is a predicate that weftgen generated, given in place of On.
@@ -153,26 +153,3 @@ func (o Options) check() error {
 	}
 	return nil
 }
-
-// lone says which rows of a side a join gives on their own, once all their pairs are tested.
-type lone uint8
-
-const (
-	noRows lone = iota
-	matchedRows
-	unmatchedRows
-	markedRows
-)
-
-func (t Type) givesPairs() bool { return t <= Full }
-
-func (t Type) loneRows(side expr.Side) lone {
-	return [...][2]lone{
-		Left: {unmatchedRows, noRows}, Right: {noRows, unmatchedRows}, Full: {unmatchedRows, unmatchedRows},
-		LeftSemi: {matchedRows, noRows}, LeftAnti: {unmatchedRows, noRows}, LeftMark: {markedRows, noRows},
-		RightSemi: {noRows, matchedRows}, RightAnti: {noRows, unmatchedRows}, RightMark: {noRows, markedRows},
-	}[t][side]
-}
-
-// shows reports whether the output has a side's columns.
-func (t Type) shows(side expr.Side) bool { return t.givesPairs() || t.loneRows(side) != noRows }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/operators"
@@ -101,7 +101,7 @@ func (j *Join) narrowInputs() {
 		if side == j.probe && droppable {
 			j.pushdown = pushdown{source, columns, where, j.boundedComparisons()}
 		}
-		j.inputs[side], j.hoisted.Columns[side] = source.Narrow(columns, allOf(where)), columns
+		j.inputs[side], j.hoisted.Columns[side] = source.Narrow(columns, expr.Seal(allOf(where))), columns
 		for i, column := range j.layout.columns[side] {
 			j.layout.columns[side][i] = j.hoisted.Place(side, column)
 		}
@@ -162,5 +162,5 @@ func (r *run) withinBuildBounds() operators.Source {
 			where = append(where, like(c, op, probe, constant(bounds.Hi, bounds.Max)))
 		}
 	}
-	return r.probeSource.Narrow(r.probeColumns, allOf(where))
+	return r.probeSource.Narrow(r.probeColumns, expr.Seal(allOf(where)))
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/reference"
 	"github.com/weft/weft/operators"
@@ -35,7 +35,8 @@ func (r *rig) dropping(schema *arrow.Schema, batches []arrow.RecordBatch) *dropp
 	return d
 }
 
-func (d *dropping) Narrow(columns []int, where *expr.Node) operators.Source {
+func (d *dropping) Narrow(columns []int, condition operators.Condition) operators.Source {
+	where := expr.Unseal(condition)
 	r, schema := d.rig, filter.SchemaOf(d.Schema(), columns)
 	if !slices.IsSorted(columns) || !slices.Equal(filter.Union(columns, filter.Columns(where)), columns) {
 		r.Errorf("the columns %v do not hold those of %v, in order", columns, where)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/weft/weft/internal/arrowtest"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/widen"
@@ -124,7 +125,7 @@ func TestDamageIsRefusedOrSafeToRead(t *testing.T) {
 				s.Metadata()
 				var source operators.Source = s
 				if where, err := filter.Compile("n > 0", s.Schema()); err == nil && r.IntN(2) == 0 {
-					source = s.Filter(where)
+					source = s.Filter(expr.Seal(where))
 				}
 				_, err = collect(t.Context(), t, env, source)
 			}

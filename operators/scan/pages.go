@@ -7,8 +7,8 @@ import (
 
 	"github.com/weft/weft/internal/bounds"
 	"github.com/weft/weft/internal/fetch"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/pqfile"
-	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/runtime/pool"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bounds"
 	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/pqfile"
 	"github.com/weft/weft/internal/widen"
-	"github.com/weft/weft/kernels"
 )
 
 // query is a scan's predicate, in the forms that reading needs. Its pointers are nil if there is none.

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
@@ -100,7 +101,7 @@ func TestPruningNeverChangesTheOutcome(t *testing.T) {
 		want, wantErr := collect(t.Context(), t, env, filter.NewSource(reference, where, []int{3, 0}))
 		for _, file := range files {
 			// A hint may keep any row, and must keep those that pass or fail.
-			hinted := struct{ operators.Source }{file.Narrow(filter.All(batch.Schema()), where)}
+			hinted := struct{ operators.Source }{file.Narrow(filter.All(batch.Schema()), expr.Seal(where))}
 			for _, source := range []operators.Source{file, hinted} {
 				got, err := collect(t.Context(), t, env, filter.NewSource(source, where, []int{3, 0}))
 				if (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) {

@@ -18,7 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/folders"
@@ -36,7 +36,7 @@ type Options struct {
 	Columns []string
 	// Where is a predicate on any columns. Only the rows for which it is TRUE are given.
 	Where string
-	// Parameters are the values of $name in Where, by name, as in [expr.Scope].
+	// Parameters are the values of $name in Where, by name, of the types that [expr.Constant] lists.
 	Parameters map[string]any
 	// Ordered gives all rows to partition 0, in file order. Decoding still runs on Env.Threads threads.
 	Ordered bool
@@ -252,16 +252,16 @@ func (s *Scan) inDataset(predicate *expr.Node) *expr.Node {
 }
 
 // Narrow implements operators.Narrower. The result is a *Scan.
-func (s *Scan) Narrow(columns []int, where *expr.Node) operators.Source {
+func (s *Scan) Narrow(columns []int, where operators.Condition) operators.Source {
 	return &Scan{
 		dataset: s.dataset, schema: filter.SchemaOf(s.schema, columns), columns: filter.Pick(s.columns, columns),
-		where: s.where, hint: filter.And(s.hint, s.inDataset(where)),
+		where: s.where, hint: filter.And(s.hint, s.inDataset(expr.Unseal(where))),
 	}
 }
 
-// Filter returns a *Scan of exactly those rows for which a predicate on Schema's columns is TRUE.
-func (s *Scan) Filter(where *expr.Node) operators.Source {
-	return &Scan{dataset: s.dataset, schema: s.schema, columns: s.columns, where: filter.And(s.where, s.inDataset(where)), hint: s.hint}
+// Filter returns a *Scan of exactly those rows for which where is TRUE. Operators call it; a host sets Options.Where.
+func (s *Scan) Filter(where operators.Condition) operators.Source {
+	return &Scan{dataset: s.dataset, schema: s.schema, columns: s.columns, where: filter.And(s.where, s.inDataset(expr.Unseal(where))), hint: s.hint}
 }
 
 // EstimateRows implements operators.RowEstimator. It is exact if there is no predicate.

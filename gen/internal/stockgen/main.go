@@ -8,12 +8,12 @@ import (
 	"os"
 	"slices"
 
-	"github.com/weft/weft/gen"
+	"github.com/weft/weft/gen/internal/compiler"
 )
 
 func main() {
 	log.SetFlags(0)
-	files, err := gen.Stock()
+	files, err := compiler.Stock()
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,204 @@
+package expr
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Input supplies the values of columns.
+type Input interface {
+	// Load sets every field of out[i] to the column's value in row rows[i].
+	// Of a Struct or an Other, only Null counts.
+	Load(column *Node, rows []int32, out []Value)
+}
+
+// Evaluator computes expressions exactly, a column at a time. It works best on about 1024 rows a call.
+// The zero value is ready for use. It reuses its buffers, so it serves one goroutine and must not be copied.
+type Evaluator struct {
+	values  stack[Value]
+	indices stack[int32]
+	vectors stack[[]Value]
+	pattern pattern         // of a LIKE whose pattern varies
+	text    strings.Builder // holds new texts; it only grows or is replaced, so they stay valid
+}
+
+// Eval sets out[i] to the value of n in row rows[i]. An overflow or a failed cast is a value:
+// Eval itself fails only if a host's function does.
+func (e *Evaluator) Eval(n *Node, in Input, rows []int32, out []Value) error {
+	return e.eval(n, in, rows, out[:len(rows)])
+}
+
+// Match is like Eval for a predicate, but gives FALSE in place of NULL. That lets it skip the
+// rest of an AND, with any calls to a host's function, after a NULL as well as after a FALSE.
+func (e *Evaluator) Match(n *Node, in Input, rows []int32, out []Value) error {
+	return e.match(n, in, rows, out[:len(rows)])
+}
+
+// stack lends slices, which are all returned at once by resetting used.
+type stack[T any] struct {
+	slices [][]T
+	used   int
+}
+
+func (s *stack[T]) take(n int) []T {
+	if s.used == len(s.slices) {
+		s.slices = append(s.slices, nil)
+	}
+	slot := &s.slices[s.used]
+	if s.used++; len(*slot) < n {
+		*slot = make([]T, max(n, 2*len(*slot)))
+	}
+	return (*slot)[:n:n]
+}
+
+type mark struct{ values, indices, vectors int }
+
+func (e *Evaluator) mark() mark { return mark{e.values.used, e.indices.used, e.vectors.used} }
+
+func (e *Evaluator) release(m mark) {
+	e.values.used, e.indices.used, e.vectors.used = m.values, m.indices, m.vectors
+}
+
+// vector is an operand: a value for each row or, with a zero mask, one for all.
+type vector struct {
+	values []Value
+	mask   int
+}
+
+func (v vector) at(i int) *Value { return &v.values[i&v.mask] }
+
+// operand evaluates n into space, or into a new buffer if that is nil. A constant takes no space.
+func (e *Evaluator) operand(n *Node, in Input, rows []int32, space []Value) (vector, error) {
+	if n.Op == OpConst {
+		return e.repeated(n.Value), nil
+	}
+	if space == nil {
+		space = e.values.take(len(rows))
+	}
+	return vector{space, -1}, e.eval(n, in, rows, space)
+}
+
+func (e *Evaluator) repeated(v Value) vector {
+	one := e.values.take(1)
+	one[0] = v
+	return vector{values: one}
+}
+
+func (e *Evaluator) eval(n *Node, in Input, rows []int32, out []Value) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	defer e.release(e.mark())
+	switch n.Op {
+	case OpConst:
+		for i := range out {
+			out[i] = n.Value
+		}
+		return nil
+	case OpColumn:
+		in.Load(n, rows, out)
+		return nil
+	case OpAnd, OpOr:
+		return e.connect(n, in, rows, out, false)
+	case OpCase:
+		return e.cases(n, in, rows, out)
+	case OpCoalesce:
+		return e.coalesce(n, in, rows, out)
+	case OpLeast, OpGreatest:
+		return e.extreme(n, in, rows, out)
+	case OpCall:
+		return e.call(n, in, rows, out)
+	}
+
+	// The first operand is computed in place, so a chain a + b + c needs one buffer at any length.
+	a, err := e.operand(n.Args[0], in, rows, out)
+	if err != nil {
+		return err
+	}
+	if len(n.Args) == 1 {
+		e.unary(n, a, out)
+		return nil
+	}
+	b := a
+	if n.Args[1] != n.Args[0] {
+		if b, err = e.operand(n.Args[1], in, rows, nil); err != nil {
+			return err
+		}
+	}
+	e.binary(n, a, b, out)
+	return nil
+}
+
+func (e *Evaluator) call(n *Node, in Input, rows []int32, out []Value) error {
+	args := e.vectors.take(len(n.Args))
+	clear(out)
+	for k, arg := range n.Args {
+		args[k] = e.values.take(len(rows))
+		if err := e.eval(arg, in, rows, args[k]); err != nil {
+			return err
+		}
+		for i := range out {
+			passAbsent(&out[i], &args[k][i], &out[i])
+		}
+	}
+	places := e.indices.take(len(rows))[:0]
+	for i := range out {
+		if !isAbsent(&out[i]) {
+			places = append(places, int32(i))
+		}
+	}
+	if len(places) == 0 {
+		return nil
+	}
+	for k, arg := range args {
+		for j, i := range places {
+			arg[j] = arg[i]
+		}
+		args[k] = arg[:len(places)]
+	}
+	results := e.values.take(len(places))
+	clear(results)
+	if err := guardedCall(n.Function, args, results); err != nil {
+		return fmt.Errorf("function %s: %w", n.Function.Name, err)
+	}
+	for j, i := range places {
+		switch v := &results[j]; {
+		case passAbsent(v, v, &out[i]):
+		case n.Type.Kind == Bool:
+			out[i] = truth(v.Int != 0)
+		case v.Big != nil:
+			out[i] = fromBig(v.Big)
+		default:
+			out[i] = *v
+		}
+	}
+	return nil
+}
+
+func guardedCall(f *Function, args [][]Value, out []Value) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case error:
+			err = fmt.Errorf("panic: %w", r)
+		default:
+			err = fmt.Errorf("panic: %v", r)
+		}
+	}()
+	return f.Call(args, out)
+}
+
+// passAbsent reports whether x or y is an error or NULL, and if so makes that the result, an error first.
+func passAbsent(x, y, out *Value) bool {
+	switch {
+	case x.Err != nil:
+		*out = Value{Err: x.Err}
+	case y.Err != nil:
+		*out = Value{Err: y.Err}
+	case x.Null || y.Null:
+		*out = Value{Null: true}
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,88 @@
+// Package kernels holds the signatures of weft's stock kernels, and their scalar Go variant.
+//
+// Kernels trust their arguments as assembly does. The operators call them through wrappers that check lengths.
+package kernels
+
+import (
+	"unsafe"
+
+	public "github.com/weft/weft/kernels"
+)
+
+// The code that weftgen writes names these too, so the public package of the same name defines them.
+type (
+	Lane     = public.Lane
+	LaneFunc = public.LaneFunc
+)
+
+// Operand is one input of a LaneFunc. Row i starts at element At[i] of the array at Base.
+// A vector operand has a value for each lane from there on; a scalar one has a single value for the row.
+// The elements of a mask are bits in 64-bit words, and a mask vector starts on a word.
+// The layout is compiled into users' kernels, so it cannot change.
+type Operand struct {
+	Base unsafe.Pointer
+	At   *uint32
+}
+
+// GatherFunc copies n values to dst. Value i is element offsets[i] of slice segments[i] in src, an array of slices.
+// Both lists hold uint32.
+type GatherFunc func(dst, src, segments, offsets unsafe.Pointer, n int)
+
+// BoundsFunc takes n values, which fill one or more blocks of 64 bytes, into state. That is three such blocks:
+// each value lowers a lane of the first, and raises one of the second, or else is NaN and is put in the third.
+type BoundsFunc func(state, src unsafe.Pointer, n int)
+
+// Set is one variant of the kernels. Hosts see it in an Env, so it has no exported method, and no field but ISA.
+type Set struct {
+	// ISA is the variant's name: scalar, avx2, avx512 or neon.
+	ISA string
+
+	table Table
+}
+
+// Scalar returns a new Set of the kernels in portable Go.
+func Scalar() *Set {
+	set := &Set{ISA: "scalar"}
+	layScalar(&set.table)
+	return set
+}
+
+// Of returns a set's kernels.
+func Of(set *Set) *Table { return &set.table }
+
+// Table holds one variant of each kernel. It is not changed once it is in use.
+// An array of kernels is indexed by the logarithm of the values' size in bytes, unless its comment says otherwise.
+// Kernels may write up to 64 bytes past the end of their output, and never read past their input.
+type Table struct {
+	// Lanes are the kernels that predicates are made of.
+	Lanes []Lane
+
+	// Index writes first plus the position of each set bit as a uint32, and returns their count.
+	Index func(dst, mask unsafe.Pointer, words, first int) int
+	// Compress copies the values whose bit is set, and returns their count.
+	// src has all 64 values for the first whole words of the mask.
+	Compress [4]func(dst, src, mask unsafe.Pointer, words, whole int) int
+	// Fill writes one value n times.
+	Fill [4]func(dst, value unsafe.Pointer, n int)
+	// Greatest writes 64 bytes of uint32, of which the greatest is that of the n in src.
+	Greatest func(dst, src unsafe.Pointer, n int)
+
+	// The gathers have two forms: the first ignores segments, and reads the first slice alone.
+	Gather     [2][6]GatherFunc
+	GatherBits [2]GatherFunc
+	// Spans gathers the extents of strings from slices of 32-bit or 64-bit offsets. It writes where each starts
+	// in its source, and n+1 offsets for the output, and returns the total length.
+	Spans [2][2]func(ends, starts, src, segments, offsets unsafe.Pointer, n int) int64
+	// CopySpans copies those strings from slices of bytes.
+	CopySpans [2][2]func(dst, ends, starts, src, segments unsafe.Pointer, n int)
+
+	// Append copies n consecutive values.
+	Append [4]func(dst, src unsafe.Pointer, n int)
+	// ShiftBits writes n bytes of the bits that start at bit shift, from 0 to 7, of the n+1 bytes in src.
+	ShiftBits func(dst, src unsafe.Pointer, n, shift int)
+	// Rebase copies n offsets of 32 or 64 bits, and adds by to each.
+	Rebase [2]func(dst, src unsafe.Pointer, n, by int)
+	// FloatBounds is for float32 and float64.
+	SignedBounds, UnsignedBounds [4]BoundsFunc
+	FloatBounds                  [2]BoundsFunc
+}
