@@ -95,21 +95,33 @@ void bridge_move_stream(struct ArrowArrayStream *from, struct ArrowArrayStream *
   from->release = NULL;
 }
 
+/* How many of the host's releases this thread is in. */
+static _Thread_local int releases;
+
+int bridge_in_release(void) { return releases > 0; }
+
 void bridge_release_stream(struct ArrowArrayStream *stream) {
   if (!stream || !stream->release) return;
+  int is_hosts = !bridge_stream_handle(stream);
+  releases += is_hosts;
   stream->release(stream);
+  releases -= is_hosts;
   stream->release = NULL;
 }
 
 void bridge_release_schema(struct ArrowSchema *schema) {
   if (!schema || !schema->release) return;
+  releases++;
   schema->release(schema);
+  releases--;
   schema->release = NULL;
 }
 
 void bridge_release_array(struct ArrowArray *array) {
   if (!array || !array->release) return;
+  releases++;
   array->release(array);
+  releases--;
   array->release = NULL;
 }
 

@@ -16,6 +16,9 @@ void bridge_release_stream(struct ArrowArrayStream *stream);
 void bridge_release_schema(struct ArrowSchema *schema);
 void bridge_release_array(struct ArrowArray *array);
 
+/* Tells whether this thread has come back into the library from one of the three releases above. */
+int bridge_in_release(void);
+
 /* Makes `out` a result stream, for the Go value behind `handle`. */
 void bridge_init_stream(struct ArrowArrayStream *out, uintptr_t handle);
 

@@ -85,7 +85,7 @@ func (p *plan) prepareScan(ctx context.Context, o *options, paths []string) erro
 		return err
 	}
 	spec := o.scan
-	spec.Parameters = o.parameters
+	spec.Parameters, spec.MemoryLimit = o.parameters, o.memoryLimit
 	scanned, err := scan.Open(ctx, paths, spec)
 	if err != nil {
 		return badInput("%w", err)

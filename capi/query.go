@@ -163,7 +163,8 @@ func (q *query) changeShares(change func()) {
 	if unused {
 		q.cancel(errAbandoned)
 	}
-	if q.ctx.Err() != nil {
+	// An input may own a share in its own query, whose end then waits for this very call.
+	if q.ctx.Err() != nil && C.bridge_in_release() == 0 {
 		q.stop()
 	}
 	if !unused {

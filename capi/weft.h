@@ -95,10 +95,11 @@ enum {
  * Its number is never 0 and never used again, so a later call is WEFT_INVALID and does no harm. */
 typedef uint64_t weft_query;
 
+/* Returns 0 only in the child of a fork. */
 WEFT_API weft_query weft_new(void);
 
 /* Gives up the caller's share in a query, if it still has it. If the query has no open stream, or is cancelled,
- * this waits for it to stop and to release its inputs. */
+ * this waits for it to stop and to release its inputs, unless it is called from the release of an input or a batch. */
 WEFT_API void weft_release(weft_query query);
 
 /* Sets an option, before the query is defined. Numbers are in decimal, and flags are "true" or "false".
@@ -141,7 +142,7 @@ enum {
 WEFT_API int weft_bind(weft_query query, const char *name, int type, const void *value, size_t size);
 
 /* Defines the query as a join. It checks the predicate against the schemas, and reads no rows.
- * It takes over both streams, even if it fails.
+ * It takes over both streams, even if it fails. After a failure here or in weft_scan, make a new query.
  *
  * Weft's own threads call an input, never two at once, and may release its batches at any time and at once.
  * An input is released when the query ends, unless it is blocked in get_next: then when that returns. */
@@ -164,7 +165,7 @@ WEFT_API int weft_cancel(weft_query query);
  * Unless `message` is NULL, it gets a text that lives as long as the query. */
 WEFT_API int weft_last_error(weft_query query, const char **message);
 
-/* Gives the query's figures so far as a JSON object. Free it with weft_free. */
+/* Gives the query's figures so far as a JSON object, to which later versions may add. Free it with weft_free. */
 WEFT_API int weft_stats(weft_query query, char **json);
 
 /* Checks the option `on` against two schemas, which it takes over, for a host that partitions the inputs itself.
@@ -173,9 +174,10 @@ WEFT_API int weft_stats(weft_query query, char **json);
  *
  *   {"left_columns": ["a", "x"], "right_columns": ["b"], "equalities": [["a", "b"]]}
  *
- * Free that with weft_free. */
+ * Later versions may add members, and find more equalities. Free it with weft_free. */
 WEFT_API int weft_analyse(weft_query query, struct ArrowSchema *left, struct ArrowSchema *right, char **json);
 
+/* Does nothing with NULL, which is what a failed call gives. */
 WEFT_API void weft_free(char *json);
 
 #ifdef __cplusplus

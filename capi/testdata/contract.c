@@ -147,6 +147,17 @@ static void releasing_the_result_stops_an_endless_join(void) {
   weft_release(q);
 }
 
+static void an_input_may_own_its_query(void) {
+  static struct numbers left = {.batches = -1, .rows = 1000}, right = {.batches = 1, .rows = 100};
+  struct ArrowArrayStream out = start(left.owned = query_on("l.x >= r.x"), &left, &right);
+  struct ArrowArray batch;
+  CHECK(out.get_next(&out, &batch) == 0 && batch.length > 0);
+  batch.release(&batch);
+  out.release(&out);
+  await_flag(&left.gone);
+  CHECK(weft_cancel(left.owned) == WEFT_INVALID);
+}
+
 struct canceller {
   weft_query query;
   struct numbers *input;
@@ -345,6 +356,7 @@ int main(void) {
   only_one_stream_gets_rows();
   an_unread_query_releases_its_inputs();
   releasing_the_result_stops_an_endless_join();
+  an_input_may_own_its_query();
   cancelling_leaves_a_blocked_input_behind();
   cancelling_stops_a_query_that_feeds_it();
   failures_have_codes();

@@ -12,6 +12,7 @@ struct numbers {
   int64_t block_at;      /* the batch, from 1, before which it waits for `resume` */
   int64_t short_by;      /* rows that the column lacks */
   const char *format;    /* of the column, if not int64 */
+  weft_query owned;      /* a query to release with the stream */
 
   atomic_int given, live_batches, inside, overlapped, released;
   int blocked, resume, gone; /* flags */
@@ -104,6 +105,7 @@ static void numbers_release(struct ArrowArrayStream *stream) {
   struct numbers *n = stream->private_data;
   if (n->inside) n->overlapped = 1;
   stream->release = NULL;
+  weft_release(n->owned);
   n->released++;
   raise_flag(&n->gone);
 }

@@ -58,6 +58,24 @@ def test_a_reader_keeps_the_query_alive_and_dropping_it_stops_it():
     assert batch.to_pydict() == values
 
 
+def test_an_input_may_hold_the_last_reference_to_its_stream():
+    released = threading.Event()
+
+    def start():
+        def batches():
+            try:
+                while stream.stats():
+                    yield pa.record_batch({"x": range(5000)})
+            finally:
+                released.set()
+
+        stream = weft.join(pa.RecordBatchReader.from_batches(SCHEMA, batches()), FEW, "true")
+        return pa.RecordBatchReader.from_stream(stream)
+
+    assert start().read_next_batch().num_rows > 0
+    assert released.wait(60)
+
+
 @pytest.mark.parametrize("consume", [pa.table, pl.DataFrame])
 def test_another_thread_runs_and_cancels(consume):
     endless = Endless()

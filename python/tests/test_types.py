@@ -34,6 +34,8 @@ COLUMNS = [
     pa.array([[1, 2], None, [3, None], [5, 6], [7, 8]], pa.list_(pa.int16(), 2)),
     pa.array([{"a": n, "b": {"c": t}} if n else None for n, t in zip(NUMBERS, TEXTS, strict=True)]),
     pa.array([[("a", 1)], None, [], [("b", None), ("c", 3)], []], pa.map_(pa.string(), pa.int8())),
+    pa.MapArray.from_arrays(range(6), list("abcde"), pa.array([bytes(16)] * 5, pa.uuid())),
+    pa.array([[("a", 1)]] * 5, pa.map_(pa.string(), pa.field("value", pa.int8(), nullable=False), keys_sorted=True)),
     pa.UnionArray.from_sparse(CODES, [pa.array(NUMBERS), pa.array(TEXTS)]),
     pa.UnionArray.from_dense(CODES, pa.array([0, 0, 1, 1, 2], pa.int32()), [pa.array(NUMBERS), pa.array(TEXTS)]),
     pa.RunEndEncodedArray.from_arrays([2, 3, 5], ["a", None, "b"]),
