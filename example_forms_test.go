@@ -2,6 +2,7 @@ package weft_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"strings"
@@ -84,13 +85,20 @@ func ExampleNewPusher() {
 		log.Fatal(err)
 	}
 	defer func() { _ = p.Close() }()
-	for err == nil && right.Next() {
-		err = p.PushRight(right.RecordBatch())
+	for right.Next() {
+		if err := p.PushRight(right.RecordBatch()); err != nil {
+			log.Fatal(err)
+		}
 	}
-	for err = p.EndRight(); err == nil && left.Next(); {
-		err = p.PushLeft(left.RecordBatch())
+	if err := errors.Join(right.Err(), p.EndRight()); err != nil {
+		log.Fatal(err)
 	}
-	if err := p.Finish(); err != nil { // the first error of any call
+	for left.Next() {
+		if err := p.PushLeft(left.RecordBatch()); err != nil {
+			log.Fatal(err)
+		}
+	}
+	if err := errors.Join(left.Err(), p.Finish()); err != nil {
 		log.Fatal(err)
 	}
 	// Output: [[20] [21]]
@@ -113,6 +121,9 @@ func ExamplePrepare() {
 			}
 			fmt.Println(batch.Columns())
 		}
+	}
+	if err := left.Err(); err != nil {
+		log.Fatal(err)
 	}
 	// Output: [[20] [21]]
 }
