@@ -32,6 +32,25 @@ func TestTheExamplesInTheHelpRun(t *testing.T) {
 			t.Skip(err)
 		}
 	}
+	home := commandHome(t)
+	run := func(script string) {
+		t.Helper()
+		if output, err := shell(t, home, script).CombinedOutput(); err != nil {
+			t.Errorf("%s\n%v: %s", script, err, output)
+		}
+	}
+	run(exampleFiles)
+	root := rootCommand()
+	for _, command := range append(root.Commands(), root) {
+		if command.Example == "" {
+			t.Errorf("the help of %s has no example", command.Name())
+		}
+		run(command.Example)
+	}
+}
+
+// commandHome returns a new folder in which this program is weft.
+func commandHome(t *testing.T) string {
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
@@ -40,20 +59,16 @@ func TestTheExamplesInTheHelpRun(t *testing.T) {
 	if err := os.Symlink(self, filepath.Join(home, "weft")); err != nil {
 		t.Fatal(err)
 	}
-	shell := func(script string) {
-		t.Helper()
-		command := exec.CommandContext(t.Context(), "bash", "-e", "-o", "pipefail", "-c", script)
-		command.Dir, command.Env = home, []string{asCommand + "=1", "HOME=" + home, "PATH=" + home + ":" + os.Getenv("PATH")}
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Errorf("%s\n%v: %s", script, err, output)
-		}
+	return home
+}
+
+// shell runs a script in such a folder, and stops at its first failure.
+func shell(t *testing.T, home, script string) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), "bash", "-e", "-o", "pipefail", "-c", script)
+	command.Dir = home
+	command.Env = []string{
+		asCommand + "=1", "HOME=" + home, "PATH=" + home + ":" + os.Getenv("PATH"),
+		"GORACE=atexit_sleep_ms=0", // The detector would add a second to each command.
 	}
-	shell(exampleFiles)
-	root := rootCommand()
-	for _, command := range append(root.Commands(), root) {
-		if command.Example == "" {
-			t.Errorf("the help of %s has no example", command.Name())
-		}
-		shell(command.Example)
-	}
+	return command
 }
