@@ -85,7 +85,7 @@ func (m *Masker) Mask(ctx context.Context, env operators.Env, batch arrow.Record
 	if m.kernels != env.Kernels {
 		m.kernels, m.catalog, m.hoister = env.Kernels, program.CatalogOf(env.Kernels), nil
 	}
-	k, err := keys.NewBatch(ctx, m.hoisted, expr.Left, batch)
+	k, err := keys.NewBatch(ctx, env.Kernels, m.hoisted, expr.Left, batch)
 	if err != nil {
 		return nil, err
 	}

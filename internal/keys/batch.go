@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 )
@@ -16,6 +17,7 @@ const EvalRows = 1024
 
 // Batch is the keys of one side in one Arrow batch, which must outlive it.
 type Batch struct {
+	kernels *kernels.Set
 	hoisted *lower.Hoisted
 	side    expr.Side
 	rows    int
@@ -37,9 +39,9 @@ type key struct {
 
 // NewBatch reads a batch's key columns, and computes its other keys. Inputs that are ordered text
 // remain to be made, by Encode.
-func NewBatch(ctx context.Context, hoisted *lower.Hoisted, side expr.Side, batch arrow.RecordBatch) (*Batch, error) {
+func NewBatch(ctx context.Context, set *kernels.Set, hoisted *lower.Hoisted, side expr.Side, batch arrow.RecordBatch) (*Batch, error) {
 	b := &Batch{
-		hoisted: hoisted, side: side, rows: int(batch.NumRows()),
+		kernels: set, hoisted: hoisted, side: side, rows: int(batch.NumRows()),
 		keys: make([]*key, len(hoisted.Keys)), inputs: make([]*vector, len(hoisted.Inputs)),
 	}
 	columns := &columnInput{hoisted: hoisted, batch: batch, opened: map[*expr.Node]func(int) expr.Value{}}
@@ -48,9 +50,9 @@ func NewBatch(ctx context.Context, hoisted *lower.Hoisted, side expr.Side, batch
 		switch {
 		case k.Side != side:
 		case k.Expr.Op == expr.OpColumn:
-			b.keys[i] = columnKey(columns.open(k.Expr), k.Expr.Type)
+			b.keys[i] = columnKey(set, columns.open(k.Expr), k.Expr.Type)
 		default:
-			if b.keys[i], err = computeKey(ctx, k, columns, b.rows); err != nil {
+			if b.keys[i], err = computeKey(ctx, set, k, columns, b.rows); err != nil {
 				return nil, err
 			}
 		}
@@ -76,7 +78,7 @@ func (c *column) reader() func(int) expr.Value {
 	}
 }
 
-func columnKey(c *column, t expr.Type) *key {
+func columnKey(set *kernels.Set, c *column, t expr.Type) *key {
 	k := &key{value: c.reader(), place: c.place, text: textReader(c.values), places: c.values.Len(), packed: packedOf(c)}
 	switch own, readable := stored(c.values); {
 	case readable && c.index == nil && zerosAfter(c.values.DataType()) == 0:
@@ -91,7 +93,7 @@ func columnKey(c *column, t expr.Type) *key {
 	default:
 		k.vector = &vector{numbers: numbers{t: lane.I8}, nulls: c.nulls}
 	}
-	k.vector.measure(t).ownBytes += int64(8 * len(c.index))
+	k.vector.measure(set, t).ownBytes += int64(8 * len(c.index))
 	return k
 }
 
@@ -117,7 +119,7 @@ func (in *columnInput) Load(column *expr.Node, rows []int32, out []expr.Value) {
 }
 
 // computeKey keeps numbers in a vector, and whole values only where that cannot hold them.
-func computeKey(ctx context.Context, k lower.Key, columns expr.Input, rows int) (*key, error) {
+func computeKey(ctx context.Context, set *kernels.Set, k lower.Key, columns expr.Input, rows int) (*key, error) {
 	n := k.Expr
 	v := newVector(n.Type, rows)
 	v.facts.Unsigned = k.Unsigned()
@@ -160,7 +162,7 @@ func computeKey(ctx context.Context, k lower.Key, columns expr.Input, rows int) 
 		return read(row)
 	}
 	return &key{
-		value: value, vector: v.measure(n.Type), places: rows,
+		value: value, vector: v.measure(set, n.Type), places: rows,
 		place: func(row int) int { return row }, text: func(row int) string { return whole[row].Text },
 	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/program"
 )
 
@@ -34,7 +35,7 @@ type access struct {
 	// bits returns a value as an int64, or as the bits of a float64.
 	bits func(bytes []byte, i int) int64
 	// bounds leaves out the rows to skip. It reports whether any remain.
-	bounds func(bytes []byte, skip bitset.Set) (lane.Range, bool)
+	bounds func(set *kernels.Set, bytes []byte, skip bitset.Set) (lane.Range, bool)
 }
 
 var accesses = [...]access{
@@ -45,8 +46,8 @@ var accesses = [...]access{
 func ints[T integer]() access {
 	return access{
 		bits: func(bytes []byte, i int) int64 { return int64(recast[T](bytes)[i]) },
-		bounds: func(bytes []byte, skip bitset.Set) (lane.Range, bool) {
-			lo, hi := intBounds(recast[T](bytes), skip)
+		bounds: func(set *kernels.Set, bytes []byte, skip bitset.Set) (lane.Range, bool) {
+			lo, hi := intBounds(set, recast[T](bytes), skip)
 			if lo > hi {
 				return lane.Range{}, false
 			}
@@ -58,8 +59,8 @@ func ints[T integer]() access {
 func floats[T float32 | float64]() access {
 	return access{
 		bits: func(bytes []byte, i int) int64 { return int64(math.Float64bits(float64(recast[T](bytes)[i]))) },
-		bounds: func(bytes []byte, skip bitset.Set) (lane.Range, bool) {
-			r := floatBounds(recast[T](bytes), skip)
+		bounds: func(set *kernels.Set, bytes []byte, skip bitset.Set) (lane.Range, bool) {
+			r := floatBounds(set, recast[T](bytes), skip)
 			if r.Min > r.Max {
 				return lane.Range{NaN: r.NaN}, r.NaN
 			}
@@ -68,7 +69,14 @@ func floats[T float32 | float64]() access {
 	}
 }
 
-func floatBounds[T float32 | float64](values []T, skip bitset.Set) lane.Range {
+// worthAKernel values repay the setting up of its lanes.
+const worthAKernel = 128
+
+func floatBounds[T float32 | float64](set *kernels.Set, values []T, skip bitset.Set) lane.Range {
+	if skip == nil && len(values) >= worthAKernel {
+		lo, hi, hasNaN := move.Bounds(set, values)
+		return lane.Range{Min: float64(lo), Max: float64(hi), NaN: hasNaN}
+	}
 	lo, hi, hasNaN := T(math.Inf(1)), T(math.Inf(-1)), false
 	for i, v := range values {
 		// Few values move a bound, and NaN fails every test.
@@ -84,14 +92,12 @@ func floatBounds[T float32 | float64](values []T, skip bitset.Set) lane.Range {
 	return lane.Range{Min: float64(lo), Max: float64(hi), NaN: hasNaN}
 }
 
-func intBounds[T integer](values []T, skip bitset.Set) (lo, hi int64) {
-	lo, hi = math.MaxInt64, math.MinInt64
-	if skip == nil {
-		for _, v := range values {
-			lo, hi = min(lo, int64(v)), max(hi, int64(v))
-		}
-		return lo, hi
+func intBounds[T integer](set *kernels.Set, values []T, skip bitset.Set) (lo, hi int64) {
+	if skip == nil && len(values) >= worthAKernel {
+		least, greatest, _ := move.Bounds(set, values)
+		return int64(least), int64(greatest)
 	}
+	lo, hi = math.MaxInt64, math.MinInt64
 	for i, v := range values {
 		if !skip.Has(i) {
 			lo, hi = min(lo, int64(v)), max(hi, int64(v))

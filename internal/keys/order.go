@@ -214,7 +214,7 @@ func (b *Batch) Encode(orders []*Order) {
 		} else {
 			k.encode(order, input.PastPrefix, codes)
 		}
-		b.inputs[i] = v.measure(t)
+		b.inputs[i] = v.measure(b.kernels, t)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/program"
@@ -71,14 +72,14 @@ func (v *vector) set(row int, value *expr.Value) {
 }
 
 // measure completes the facts.
-func (v *vector) measure(t expr.Type) *vector {
+func (v *vector) measure(set *kernels.Set, t expr.Type) *vector {
 	skip := v.nulls
 	if v.doubts != nil {
 		skip = bitset.New(v.rows())
 		skip.AddAll(v.nulls)
 		skip.AddAll(v.doubts)
 	}
-	v.facts.Range, v.hasValues = accesses[v.t].bounds(v.bytes, skip)
+	v.facts.Range, v.hasValues = accesses[v.t].bounds(set, v.bytes, skip)
 	v.facts.Range.Single = t.Kind == expr.Float && t.Bits <= 32
 	v.facts.Nulls = v.nulls != nil
 	v.facts.Size = max(v.facts.Size, 0x1p64)

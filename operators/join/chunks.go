@@ -88,7 +88,7 @@ func (s *spilled) readBuild(h *held, pieces []spillfile.Piece, threads int) erro
 		if batches[i], err = s.files[s.build].Read(pieces[i]); err != nil {
 			return err
 		}
-		if withKeys[i], err = keys.NewBatch(s.ctx, s.hoisted, s.build, batches[i]); err != nil {
+		if withKeys[i], err = keys.NewBatch(s.ctx, s.env.Kernels, s.hoisted, s.build, batches[i]); err != nil {
 			return err
 		}
 		return h.memory.Reserve(withKeys[i].Bytes())

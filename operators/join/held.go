@@ -80,7 +80,7 @@ func (r *run) load() error {
 		if s := spilling(); s != nil {
 			return s.addBuild(batch)
 		}
-		k, err := keys.NewBatch(r.ctx, r.hoisted, r.build, batch)
+		k, err := keys.NewBatch(r.ctx, r.env.Kernels, r.hoisted, r.build, batch)
 		if err != nil {
 			return err
 		}

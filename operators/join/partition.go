@@ -142,7 +142,7 @@ func (s *spilled) routeWindow(of expr.Side, window []arrow.RecordBatch) error {
 	side := keys.NewSide(s.hoisted, s.catalog, s.inputs[of].Schema())
 	defer side.Table.Release()
 	for _, batch := range window {
-		k, err := keys.NewBatch(s.ctx, s.hoisted, of, batch)
+		k, err := keys.NewBatch(s.ctx, s.env.Kernels, s.hoisted, of, batch)
 		if err == nil {
 			err = side.Append(batch, k)
 		}

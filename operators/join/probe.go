@@ -30,7 +30,7 @@ func (r *run) newProbeBatch(h *held, schema *arrow.Schema, batches ...arrow.Reco
 	p := &probeBatch{Side: keys.NewSide(r.hoisted, r.catalog, schema), held: h}
 	defer freeUnless(&p.rows, p.free)
 	for _, batch := range batches {
-		k, err := keys.NewBatch(r.ctx, r.hoisted, r.probe, batch)
+		k, err := keys.NewBatch(r.ctx, r.env.Kernels, r.hoisted, r.probe, batch)
 		if err != nil {
 			return nil, err
 		}

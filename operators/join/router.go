@@ -57,7 +57,7 @@ func (s *spilled) newRouter(partitions int) (_ *router, err error) {
 	defer h.free()
 	for i := range s.sample.table.NumSegments() {
 		batch, _ := s.sample.table.Segment(i)
-		k, err := keys.NewBatch(s.ctx, s.hoisted, s.build, batch)
+		k, err := keys.NewBatch(s.ctx, s.env.Kernels, s.hoisted, s.build, batch)
 		if err == nil {
 			err = h.Append(batch, k)
 		}
