@@ -44,10 +44,13 @@ type clusterer struct {
 func Order(ctx context.Context, rows int, equal, ordered [][]int64, threads int) ([]uint32, error) {
 	c := &clusterer{ctx: ctx, equal: equal, ordered: ordered, order: large.Make[uint32](rows), spare: make(chan struct{}, threads-1)}
 	c.scratch = sync.OnceValue(func() [2][]uint64 { return [2][]uint64{large.Make[uint64](rows), large.Make[uint64](rows)} })
-	for i := range c.order {
-		c.order[i] = uint32(i)
+	if c.inStrides(rows, func(_, from, to int) {
+		for i := from; i < to; i++ {
+			c.order[i] = uint32(i)
+		}
+	}) {
+		c.partition(0, rows, 0, false)
 	}
-	c.partition(0, rows, 0, false)
 	if c.group.Wait(); ctx.Err() != nil || slices.IsSorted(c.order) {
 		return nil, context.Cause(ctx)
 	}
@@ -87,9 +90,8 @@ func (c *clusterer) partition(first, end, depth int, falling bool) {
 		return
 	}
 	// Groups are handed out many at a time, so that small ones are shared too.
-	const handful = 1 << 14
 	for odd := false; first < end && c.ctx.Err() == nil; odd = !odd {
-		from, to := first, c.groupEnd(min(first+handful, end)-1, end, keys)
+		from, to := first, c.groupEnd(min(first+2*handful, end)-1, end, keys)
 		startsFalling := odd
 		c.fork(&c.group, to-from, func() {
 			// Groups rise and fall in turns, so that a tile with the end of one and the start of the next stays narrow.
