@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/internal/runs"
 )
 
@@ -91,17 +92,11 @@ func (r *run) pull(stream Stream, use func(arrow.RecordBatch) error) error {
 		if err != nil {
 			return err
 		}
-		if err := useAndRelease(batch, use); err != nil {
+		if batch.NumRows() == 0 {
+			batch.Release()
+		} else if err := release.After(batch, use); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func useAndRelease(batch arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
-	defer batch.Release()
-	if batch.NumRows() == 0 {
-		return nil
-	}
-	return use(batch)
 }

@@ -3,7 +3,6 @@ package operators
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/conform"
+	"github.com/weft/weft/internal/eof"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/runs"
 )
@@ -62,26 +62,11 @@ func (s *readerSource) read() (arrow.RecordBatch, error) {
 		batch.Retain()
 		return batch, nil
 	}
-	switch err := s.reader.Err(); {
-	case err == nil || err == io.EOF:
-		return nil, io.EOF
-	case errors.Is(err, io.EOF):
-		return nil, cutShort{err}
-	default:
-		return nil, err
+	if err := s.reader.Err(); err != nil && err != io.EOF {
+		return nil, eof.Unexpected(err)
 	}
+	return nil, io.EOF
 }
-
-// cutShort is a failure that wraps io.EOF. It matches all that its cause does, but must not pass for the end.
-type cutShort struct{ cause error }
-
-func (e cutShort) Error() string { return fmt.Sprintf("%v: %v", io.ErrUnexpectedEOF, e.cause) }
-
-func (e cutShort) Is(target error) bool {
-	return target == io.ErrUnexpectedEOF || target != io.EOF && errors.Is(e.cause, target)
-}
-
-func (e cutShort) As(target any) bool { return errors.As(e.cause, target) }
 
 type readerStream struct {
 	source  *readerSource

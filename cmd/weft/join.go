@@ -85,13 +85,8 @@ func (f *joinFlags) parse() (err error) {
 	if f.options.Strategy, err = join.ParseStrategy(f.strategy); err != nil {
 		return usage("--strategy: %w", err)
 	}
-	f.options.Parameters = map[string]any{}
-	for _, parameter := range f.parameters {
-		name, text, found := strings.Cut(parameter, "=")
-		if _, again := f.options.Parameters[name]; !found || again {
-			return usage("--param %q: give each parameter once, as NAME=TEXT", parameter)
-		}
-		f.options.Parameters[name] = text
+	if f.options.Parameters, err = parseParameters(f.parameters); err != nil {
+		return err
 	}
 	f.options.NoColumns = f.results.count
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/output"
 	"github.com/weft/weft/operators"
 )
@@ -54,11 +55,7 @@ func (c *countingWriter) Finish() error {
 // expectedRows adds up the sources' estimates, or is 0 if one has none.
 func expectedRows(sources ...operators.Source) (total int64) {
 	for _, source := range sources {
-		estimator, ok := source.(operators.RowEstimator)
-		if !ok {
-			return 0
-		}
-		rows, known := estimator.EstimateRows()
+		rows, known := filter.EstimateRows(source)
 		if !known {
 			return 0
 		}

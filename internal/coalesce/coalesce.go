@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 )
@@ -83,7 +84,7 @@ func (b *Buffer) AppendMasked(g *gather.Gatherer, batch arrow.RecordBatch, mask 
 		if err != nil {
 			return err
 		}
-		defer releaseAll(arrays)
+		defer release.All(arrays)
 		for at, i := range rest {
 			b.columns[i].append(&b.env, b.rows, arrays[at], rows)
 		}
@@ -96,7 +97,7 @@ func (b *Buffer) AppendMasked(g *gather.Gatherer, batch arrow.RecordBatch, mask 
 func (b *Buffer) Finish() (arrow.RecordBatch, error) {
 	defer b.Release()
 	arrays := make([]arrow.Array, 0, len(b.columns))
-	defer func() { releaseAll(arrays) }()
+	defer func() { release.All(arrays) }()
 	for i := range b.columns {
 		finished, err := b.columns[i].finish(&b.env, b.rows)
 		if err != nil {
@@ -125,10 +126,4 @@ func take(g *gather.Gatherer, batches []arrow.RecordBatch, columns []int, rows *
 	}
 	arrays := make([]arrow.Array, len(columns))
 	return arrays, g.Gather(table, columns, rows, 0, rows.Len(), arrays)
-}
-
-func releaseAll[T interface{ Release() }](all []T) {
-	for _, each := range all {
-		each.Release()
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 )
@@ -180,7 +181,7 @@ func (c *column) concatenate(env *operators.Env, rows int) (arrow.Array, error) 
 	for i, a := range c.held {
 		batches[i] = array.NewRecordBatch(schema, []arrow.Array{a}, int64(a.Len()))
 	}
-	defer releaseAll(batches)
+	defer release.All(batches)
 	var all gather.Rows
 	all.AppendRange(0, rows)
 	arrays, err := take(gather.NewGatherer(*env), batches, []int{0}, &all)
@@ -196,5 +197,5 @@ func (c *column) release() {
 			g.buffer.Release()
 		}
 	}
-	releaseAll(c.held)
+	release.All(c.held)
 }

@@ -2,11 +2,11 @@ package expr
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/weft/weft/internal/sqltext"
 )
 
 const (
@@ -69,11 +69,11 @@ func moveByInterval(v Value, t Type, interval Value) Value {
 const clockSyntax = `(\d{1,2}):(\d{1,2})(?::(\d{1,2})(?:\.(\d+))?)?`
 
 var (
-	momentPattern = lazyPattern(`^(-?\d{1,6})[-/](\d{1,2})[-/](\d{1,2})(?:(?:T| +)` + clockSyntax +
+	momentPattern = sqltext.LazyPattern(`^(-?\d{1,6})[-/](\d{1,2})[-/](\d{1,2})(?:(?:T| +)` + clockSyntax +
 		` *(?:Z|UTC|([-+])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?$`)
-	clockPattern = lazyPattern(`^` + clockSyntax + `$`)
+	clockPattern = sqltext.LazyPattern(`^` + clockSyntax + `$`)
 	// intervalPart is a time such as -1:30:00, or an amount and its unit.
-	intervalPart = lazyPattern(`^(?:([-+]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|([-+]?[\d.]+) *([a-z]*))[ ,]*`)
+	intervalPart = sqltext.LazyPattern(`^(?:([-+]?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|([-+]?[\d.]+) *([a-z]*))[ ,]*`)
 )
 
 // small reads a few digits that a pattern has matched, or none as 0.
@@ -184,9 +184,4 @@ func parseInterval(text string) (Value, bool) {
 	}
 	days, nanos := divide(shiftScale(nanos, places, 0), Value{Int: nanosPerDay})
 	return newInterval(months, days, nanos)
-}
-
-// lazyPattern keeps the compiling of a pattern out of every program's start-up.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/internal/sqltext"
 )
 
-var radixLiteral = lazyPattern(`^0([xX][0-9a-fA-F_]+|[bB][01_]+)$`)
+var radixLiteral = sqltext.LazyPattern(`^0([xX][0-9a-fA-F_]+|[bB][01_]+)$`)
 
 func (c *checker) number(at span, text string) *Node {
 	if strings.ContainsAny(text, "xXbB") && radixLiteral().MatchString(text) {

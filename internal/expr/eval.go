@@ -3,6 +3,8 @@ package expr
 import (
 	"fmt"
 	"strings"
+
+	"github.com/weft/weft/internal/panics"
 )
 
 // Input supplies the values of columns.
@@ -158,7 +160,7 @@ func (e *Evaluator) call(n *Node, in Input, rows []int32, out []Value) error {
 	}
 	results := e.values.take(len(places))
 	clear(results)
-	if err := guardedCall(n.Function, args, results); err != nil {
+	if err := panics.Catch(func() error { return n.Function.Call(args, results) }); err != nil {
 		return fmt.Errorf("function %s: %w", n.Function.Name, err)
 	}
 	for j, i := range places {
@@ -173,19 +175,6 @@ func (e *Evaluator) call(n *Node, in Input, rows []int32, out []Value) error {
 		}
 	}
 	return nil
-}
-
-func guardedCall(f *Function, args [][]Value, out []Value) (err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case error:
-			err = fmt.Errorf("panic: %w", r)
-		default:
-			err = fmt.Errorf("panic: %v", r)
-		}
-	}()
-	return f.Call(args, out)
 }
 
 // passAbsent reports whether x or y is an error or NULL, and if so makes that the result, an error first.

@@ -20,19 +20,7 @@ import (
 
 // Compile checks a predicate on the columns of one table. A mistake in it is an *expr.Error.
 func Compile(text string, schema *arrow.Schema) (*expr.Node, error) {
-	return CompileWith(text, schema, nil)
-}
-
-// CompileWith is like Compile, with values for the predicate's parameters. Each must be used.
-func CompileWith(text string, schema *arrow.Schema, parameters map[string]any) (*expr.Node, error) {
-	predicate, err := expr.Compile(text, expr.Scope{Left: keys.Fields(schema.Fields()), Parameters: parameters})
-	if err != nil {
-		return nil, err
-	}
-	if err := expr.CheckUsed(parameters, text); err != nil {
-		return nil, err
-	}
-	return predicate, nil
+	return expr.Compile(text, expr.Scope{Left: keys.Fields(schema.Fields())})
 }
 
 // Filter is a predicate on the rows of one table. It is safe for concurrent use.

@@ -108,8 +108,11 @@ func (s *Source) Narrow(columns []int, where operators.Condition) operators.Sour
 }
 
 // EstimateRows implements operators.RowEstimator, with the rows before filtering.
-func (s *Source) EstimateRows() (rows int64, known bool) {
-	if estimator, ok := s.input.(operators.RowEstimator); ok {
+func (s *Source) EstimateRows() (rows int64, known bool) { return EstimateRows(s.input) }
+
+// EstimateRows returns the estimate of a source that is a RowEstimator.
+func EstimateRows(source operators.Source) (rows int64, known bool) {
+	if estimator, ok := source.(operators.RowEstimator); ok {
 		return estimator.EstimateRows()
 	}
 	return 0, false

@@ -4,11 +4,11 @@ package fuse
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/sqltext"
 )
 
 // TypeNames lists the types that a column can be declared with, for messages.
@@ -17,17 +17,17 @@ const TypeNames = "bool, int8 to int64, uint8 to uint64, float16 to float64, str
 
 var (
 	// A comma within parentheses belongs to a decimal's type.
-	declaration = regexp.MustCompile(`^\s*([^:,]*[^:,\s])\s*:\s*((?:[^,(]|\([^)]*\))*?)\s*(?:,|$)`)
-	sized       = regexp.MustCompile(`^(u?int)(8|16|32|64)$|^(float)(16|32|64)$`)
-	timed       = regexp.MustCompile(`^(timestamp|time|duration)\[(s|ms|us|ns)\]$`)
-	decimal     = regexp.MustCompile(`^decimal\(\s*(\d\d?)\s*,\s*(\d\d?)\s*\)$`)
+	declaration = sqltext.LazyPattern(`^\s*([^:,]*[^:,\s])\s*:\s*((?:[^,(]|\([^)]*\))*?)\s*(?:,|$)`)
+	sized       = sqltext.LazyPattern(`^(u?int)(8|16|32|64)$|^(float)(16|32|64)$`)
+	timed       = sqltext.LazyPattern(`^(timestamp|time|duration)\[(s|ms|us|ns)\]$`)
+	decimal     = sqltext.LazyPattern(`^decimal\(\s*(\d\d?)\s*,\s*(\d\d?)\s*\)$`)
 )
 
 // ParseColumns reads declarations such as "x:float64,price:decimal(9,2)". An Int has its Bits and sign set.
 func ParseColumns(text string) (fields []expr.Field, err error) {
 	seen := map[string]bool{}
 	for strings.TrimSpace(text) != "" {
-		parts := declaration.FindStringSubmatch(text)
+		parts := declaration().FindStringSubmatch(text)
 		if parts == nil {
 			return nil, fmt.Errorf("%q is not a list of columns such as x:float64,y:float64", text)
 		}
@@ -49,19 +49,19 @@ func parseType(name string) (expr.Type, bool) {
 		n, _ := strconv.Atoi(digits)
 		return n
 	}
-	if parts := sized.FindStringSubmatch(name); parts != nil {
+	if parts := sized().FindStringSubmatch(name); parts != nil {
 		if parts[3] != "" {
 			return expr.Type{Kind: expr.Float, Bits: number(parts[4])}, true
 		}
 		return expr.Type{Kind: expr.Int, Bits: number(parts[2]), Unsigned: parts[1] == "uint"}, true
 	}
-	if parts := timed.FindStringSubmatch(name); parts != nil {
+	if parts := timed().FindStringSubmatch(name); parts != nil {
 		kinds := map[string]expr.Kind{"timestamp": expr.Timestamp, "time": expr.Time, "duration": expr.Duration}
 		return expr.Type{Kind: kinds[parts[1]], Scale: map[string]int{"ms": 3, "us": 6, "ns": 9}[parts[2]]}, true
 	}
-	if parts := decimal.FindStringSubmatch(name); parts != nil {
+	if parts := decimal().FindStringSubmatch(name); parts != nil {
 		t := expr.Type{Kind: expr.Decimal, Precision: number(parts[1]), Scale: number(parts[2])}
-		return t, t.Precision >= max(1, t.Scale) && t.Precision <= 76
+		return t, t.Precision >= max(1, t.Scale) && t.Precision <= sqltext.MaxDigits
 	}
 	kind, known := map[string]expr.Kind{"bool": expr.Bool, "string": expr.Text, "binary": expr.Text, "date": expr.Date}[name]
 	return expr.Type{Kind: kind}, known

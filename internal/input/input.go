@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/csvread"
+	"github.com/weft/weft/internal/eof"
 	"github.com/weft/weft/internal/fetch"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/operators"
@@ -220,10 +221,7 @@ func (in *Input) named(err error) error {
 	if path, ok := err.(*fs.PathError); ok {
 		err = path.Err
 	}
-	if errors.Is(err, io.EOF) {
-		// A file that is cut short must not pass for one that ended.
-		err = fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, err)
-	}
+	err = eof.Unexpected(err)
 	if in.Format == "" {
 		return fmt.Errorf("cannot read %s: %w", in.Name, err)
 	}

@@ -22,7 +22,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/weft/weft/internal/celltext"
-	"github.com/weft/weft/internal/csvread"
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
@@ -91,7 +90,7 @@ func saved(t *testing.T, name string, data []byte) string {
 }
 
 func read(t *testing.T, path string, stdin io.Reader, threads int, use func(arrow.RecordBatch)) (*Input, error) {
-	in, err := OpenAll(t.Context(), []string{path}, stdin, csvread.Options{})
+	in, err := Options{}.OpenAll(t.Context(), []string{path}, stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -22,19 +22,14 @@ import (
 // endings are those of the files that are read from a folder.
 var endings = []string{".parquet", ".parq", ".pq", ".arrow", ".arrows", ".feather", ".csv", ".tsv"}
 
-// OpenAll reads the schemas of files, folders, globs, URLs and Stdin, and returns all their rows as one table,
-// with columns matched by name. A run of one partition gives them in the order of the paths.
-func OpenAll(ctx context.Context, paths []string, stdin io.Reader, csv csvread.Options) (*Input, error) {
-	return Options{CSV: csv}.OpenAll(ctx, paths, stdin)
-}
-
 // Options says how each format is read.
 type Options struct {
 	CSV     csvread.Options
 	Parquet scan.Options
 }
 
-// OpenAll is like the function, with options for Parquet too.
+// OpenAll reads the schemas of files, folders, globs, URLs and Stdin, and returns all their rows as one table,
+// with columns matched by name. A run of one partition gives them in the order of the paths.
 func (o Options) OpenAll(ctx context.Context, paths []string, stdin io.Reader) (_ *Input, err error) {
 	files, err := folders.Expand(paths, endings...)
 	if err != nil {

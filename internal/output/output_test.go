@@ -15,7 +15,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/internal/csvread"
 	"github.com/weft/weft/internal/input"
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators"
@@ -72,7 +71,7 @@ func save(ctx context.Context, path string, schema *arrow.Schema, batches ...arr
 // load returns a file's schema, and its rows as CSV.
 func load(t *testing.T, path string) (*arrow.Schema, string) {
 	t.Helper()
-	in := must(input.OpenAll(t.Context(), []string{path}, nil, csvread.Options{}))
+	in := must(input.Options{}.OpenAll(t.Context(), []string{path}, nil))
 	var text bytes.Buffer
 	w := New(&text, CSV, in.Schema())
 	err := operators.Drain(t.Context(), operators.Env{Kernels: kernels.Scalar(), Pool: pool.New(0), Threads: 1}, in, w.Write)

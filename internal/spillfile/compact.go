@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/weft/weft/internal/release"
+	"github.com/weft/weft/internal/storage"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 )
@@ -61,12 +63,12 @@ func fits(size int64, rows int) bool { return size <= MaxPieceBytes || rows == 1
 
 func (c *cutter) writeIfSmall(table *gather.Table, rows *gather.Rows, from, to int, write writer) (size int64, err error) {
 	gathered := make([]arrow.Array, len(c.columns))
-	defer releaseAll(gathered)
+	defer release.All(gathered)
 	if err := c.gatherer.Gather(table, c.columns, rows, from, to, gathered); err != nil {
 		return 0, err
 	}
 	columns := make([]arrow.ArrayData, len(gathered))
-	defer releaseAll(columns)
+	defer release.All(columns)
 	for i, column := range gathered {
 		if columns[i], err = c.trim(column.Data()); err != nil {
 			return 0, err
@@ -84,11 +86,11 @@ func (c *cutter) trim(data arrow.ArrayData) (_ arrow.ArrayData, err error) {
 		data.Retain()
 		return data, nil
 	}
-	if t, ok := storageType(data.DataType()).(*arrow.DictionaryType); ok {
+	if t, ok := storage.Type(data.DataType()).(*arrow.DictionaryType); ok {
 		return c.trimDictionary(data, t)
 	}
 	children := make([]arrow.ArrayData, len(data.Children()))
-	defer releaseAll(children)
+	defer release.All(children)
 	for i, child := range data.Children() {
 		if children[i], err = c.trim(child); err != nil {
 			return nil, err

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/release"
+	"github.com/weft/weft/internal/storage"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/spill"
@@ -20,7 +22,7 @@ import (
 
 const (
 	// MaxPieceBytes is the most that a piece of more than one row takes.
-	MaxPieceBytes = spill.MaxTransfer
+	MaxPieceBytes = 2 << 20
 	// cutBytes is the size that a larger batch is cut into. It leaves room for headers and shared dictionaries.
 	cutBytes = MaxPieceBytes / 2
 )
@@ -139,7 +141,7 @@ func (f *File) Read(p Piece) (batch arrow.RecordBatch, err error) {
 			return err
 		}
 		columns := decode(buffer, f.schema)
-		defer releaseAll(columns)
+		defer release.All(columns)
 		batch = array.NewRecordBatch(f.schema, columns, int64(p.Rows))
 		return nil
 	})
@@ -162,19 +164,9 @@ func (f *File) Close() error {
 	return f.disk.Close()
 }
 
-func storageType(dtype arrow.DataType) arrow.DataType {
-	for {
-		extension, ok := dtype.(arrow.ExtensionType)
-		if !ok {
-			return dtype
-		}
-		dtype = extension.StorageType()
-	}
-}
-
 // holds reports whether dtype or one of its children is of one of the kinds.
 func holds(dtype arrow.DataType, kinds ...arrow.Type) bool {
-	dtype = storageType(dtype)
+	dtype = storage.Type(dtype)
 	if nested, ok := dtype.(arrow.NestedType); ok {
 		for _, field := range nested.Fields() {
 			if holds(field.Type, kinds...) {
@@ -183,17 +175,4 @@ func holds(dtype arrow.DataType, kinds ...arrow.Type) bool {
 		}
 	}
 	return slices.Contains(kinds, dtype.ID())
-}
-
-// releaseAll skips nil entries.
-func releaseAll[T interface {
-	comparable
-	Release()
-}](all []T) {
-	var none T
-	for _, each := range all {
-		if each != none {
-			each.Release()
-		}
-	}
 }

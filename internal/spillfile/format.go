@@ -6,6 +6,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/release"
+	"github.com/weft/weft/internal/storage"
 )
 
 // A piece is its arrays, each followed by its children and its dictionary. An array is these 64-bit words:
@@ -89,7 +92,7 @@ func (e *encoder) array(data arrow.ArrayData) {
 		}
 	}
 	e.arrays(data.Children())
-	if storageType(data.DataType()).ID() == arrow.DICTIONARY {
+	if storage.Type(data.DataType()).ID() == arrow.DICTIONARY {
 		e.array(data.Dictionary())
 	}
 }
@@ -119,7 +122,7 @@ func (d *decoder) word() int {
 func (d *decoder) array(dtype arrow.DataType) arrow.ArrayData {
 	length, offset, nulls := d.word(), d.word(), d.word()
 	buffers := make([]*memory.Buffer, d.word())
-	defer releaseAll(buffers)
+	defer release.All(buffers)
 	for i := range buffers {
 		if size := d.word(); size != noBuffer {
 			start := int(align(int64(d.at)))
@@ -127,12 +130,12 @@ func (d *decoder) array(dtype arrow.DataType) arrow.ArrayData {
 		}
 	}
 	var children []arrow.ArrayData
-	layout := storageType(dtype)
+	layout := storage.Type(dtype)
 	if nested, ok := layout.(arrow.NestedType); ok {
 		for _, field := range nested.Fields() {
 			children = append(children, d.array(field.Type))
 		}
-		defer releaseAll(children)
+		defer release.All(children)
 	}
 	data := array.NewData(dtype, length, buffers, children, nulls, offset)
 	if t, ok := layout.(*arrow.DictionaryType); ok {

@@ -1,8 +1,10 @@
-// Package sqltext spells names, precisions and excerpts of a predicate, for both the public expr and the parser.
+// Package sqltext has the small rules for a predicate's text that the public expr and the parsers share.
 package sqltext
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -68,3 +70,8 @@ func Printable(s string) string {
 
 // Brief fits the user's text into a message.
 func Brief(s string) string { return Printable(Shorten(s, QuoteLength)) }
+
+// LazyPattern keeps the compiling of a pattern out of every program's start-up.
+func LazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

@@ -31,12 +31,7 @@ type source struct {
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
 
-func (s *source) EstimateRows() (rows int64, known bool) {
-	if estimator, ok := s.table.(operators.RowEstimator); ok {
-		return estimator.EstimateRows()
-	}
-	return 0, false
-}
+func (s *source) EstimateRows() (rows int64, known bool) { return filter.EstimateRows(s.table) }
 
 func (s *source) Narrow(columns []int, where operators.Condition) operators.Source {
 	narrowed := &source{name: s.name, table: s.table, schema: filter.SchemaOf(s.schema, columns), places: filter.Pick(s.places, columns)}

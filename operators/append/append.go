@@ -15,6 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
 )
@@ -124,11 +125,7 @@ func (a *Append) Schema() *arrow.Schema {
 // EstimateRows adds up the children's estimates. It knows if they all do.
 func (a *Append) EstimateRows() (rows int64, known bool) {
 	for _, child := range a.children {
-		estimator, ok := child.Source.(operators.RowEstimator)
-		if !ok {
-			return 0, false
-		}
-		n, ok := estimator.EstimateRows()
+		n, ok := filter.EstimateRows(child.Source)
 		if !ok {
 			return 0, false
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/weft/weft/internal/eof"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
@@ -39,15 +40,7 @@ type run struct {
 // newRun keeps only the values of ctx, which belongs to one partition of a run that may outlive it.
 func (a *Append) newRun(ctx context.Context, env operators.Env, p plan) *run {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	return &run{env: env, schema: a.Schema(), ctx: ctx, cancel: func(cause error) { cancel(failure(cause)) }, plan: p}
-}
-
-// failure keeps an error from passing for the end of the rows.
-func failure(err error) error {
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, err)
-	}
-	return err
+	return &run{env: env, schema: a.Schema(), ctx: ctx, cancel: func(cause error) { cancel(eof.Unexpected(cause)) }, plan: p}
 }
 
 // part is a claimed partition of a child.
@@ -72,7 +65,7 @@ func (r *run) open(t *task) error {
 			return nil
 		})
 	})
-	return failure(t.err)
+	return eof.Unexpected(t.err)
 }
 
 // read returns the part's next batch that has rows, or io.EOF.

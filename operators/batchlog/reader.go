@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/bounds"
+	"github.com/weft/weft/internal/eof"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/panics"
@@ -65,7 +66,7 @@ func (r *reader) viewOf(l *layout) *view {
 func (r *reader) Next(ctx context.Context) (batch arrow.RecordBatch, err error) {
 	for batch == nil && err == nil {
 		if ctx.Err() != nil {
-			return nil, failure(context.Cause(ctx))
+			return nil, eof.Unexpected(context.Cause(ctx))
 		}
 		err = panics.Catch(func() error {
 			whole, l, err := r.take(ctx)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"slices"
 	"sync"
@@ -13,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/coalesce"
+	"github.com/weft/weft/internal/eof"
 	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
@@ -136,21 +135,13 @@ func (r *run) fail(err error) {
 	if r.err != nil {
 		return
 	}
-	r.err = failure(err)
+	r.err = eof.Unexpected(err)
 	r.cancel(r.err)
 	for _, p := range r.parts {
 		p.clear()
 		p.wakeReaders()
 		p.wake.Signal()
 	}
-}
-
-// failure keeps an error from passing for the end of the rows.
-func failure(err error) error {
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, err)
-	}
-	return err
 }
 
 // starved reports whether a reader is waiting for the body itself.

@@ -44,12 +44,7 @@ type pass struct {
 func (s *Scan) Schema() *arrow.Schema { return s.need.schema }
 
 // EstimateRows returns the body's estimate, before any filter.
-func (s *Scan) EstimateRows() (rows int64, known bool) {
-	if estimator, ok := s.log.body.(operators.RowEstimator); ok {
-		return estimator.EstimateRows()
-	}
-	return 0, false
-}
+func (s *Scan) EstimateRows() (rows int64, known bool) { return filter.EstimateRows(s.log.body) }
 
 // Narrow returns a source to read in place of the scan. Once that is open, the log keeps only what it needs.
 func (s *Scan) Narrow(columns []int, where operators.Condition) operators.Source {

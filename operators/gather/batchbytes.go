@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/storage"
 )
 
 // BatchBytes returns the memory that holding batch keeps alive, with bytes that its columns share counted once.
@@ -99,7 +101,7 @@ func (f footprint) addArray(data arrow.ArrayData, rows share, others *Holding) f
 	f, _ = f.addBuffer(buffers, 0, lo/8, hi/8)
 
 	// What rows point at is shared out like the buffer that points at it, unless offsets tell better.
-	width, offsetWidth := rowWidths(storageType(data.DataType()))
+	width, offsetWidth := rowWidths(storage.Type(data.DataType()))
 	f, pointers := f.addBuffer(buffers, 1, lo*width, hi*width+float64(offsetWidth))
 	first, end, exact := offsetsBetween(whole(data), offsetWidth, int(lo), int(hi))
 	for i := 2; i < len(buffers); i++ {
@@ -115,7 +117,7 @@ func (f footprint) addArray(data arrow.ArrayData, rows share, others *Holding) f
 			continue
 		}
 		used := pointers
-		switch t := storageType(data.DataType()).(type) {
+		switch t := storage.Type(data.DataType()).(type) {
 		case *arrow.StructType, *arrow.SparseUnionType:
 			used = shareOf(lo, hi, child.Len())
 		case *arrow.FixedSizeListType:

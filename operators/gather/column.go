@@ -10,6 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/release"
+	"github.com/weft/weft/internal/storage"
 )
 
 // column is one array of every segment, checked and ready to be read by many goroutines.
@@ -51,7 +54,7 @@ func (p *prepared) column(dtype arrow.DataType, parts []part) (column, error) {
 	}
 	n := node{dtype: dtype, id: p.arrays}
 	p.arrays++
-	layout := storageType(dtype)
+	layout := storage.Type(dtype)
 	if id := layout.ID(); id != arrow.NULL && id != arrow.RUN_END_ENCODED && !arrow.IsUnion(id) {
 		var err error
 		if n.validity, err = validityOf(parts); err != nil {
@@ -109,16 +112,6 @@ func (p *prepared) child(dtype arrow.DataType, parts []part, i int, span func(se
 		}
 	}
 	return p.column(dtype, children)
-}
-
-func storageType(dtype arrow.DataType) arrow.DataType {
-	for {
-		extension, ok := dtype.(arrow.ExtensionType)
-		if !ok {
-			return dtype
-		}
-		dtype = extension.StorageType()
-	}
 }
 
 // node is what all columns have.
@@ -193,7 +186,7 @@ func (n *node) assemble(length, nulls int, buffers []*memory.Buffer, children []
 			buffer.Release()
 		}
 	}
-	releaseAll(children)
+	release.All(children)
 	return data
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/weft/weft/internal/storage"
 )
 
 // flatColumns sets up a column without children for one gather, in reused memory and without a pass over its values.
@@ -28,7 +30,7 @@ func (f *flatColumns) load(dtype arrow.DataType, parts []part) column {
 			return nil
 		}
 	}
-	switch t := storageType(dtype).(type) {
+	switch t := storage.Type(dtype).(type) {
 	case *arrow.DictionaryType:
 	case *arrow.BooleanType:
 		return f.loadBooleans(dtype, parts)

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/operators"
 )
 
@@ -58,7 +59,7 @@ func (g *Gatherer) Gather(t *Table, columns []int, rows *Rows, from, to int, out
 			}
 		}
 		if err != nil {
-			releaseAll(out[:i])
+			release.All(out[:i])
 			clear(out)
 			return err
 		}
@@ -88,9 +89,3 @@ func (g *Gatherer) borrow(segments int) *selection {
 }
 
 func (g *Gatherer) giveBack(sel *selection) { g.spare = append(g.spare, sel) }
-
-func releaseAll[T interface{ Release() }](all []T) {
-	for _, each := range all {
-		each.Release()
-	}
-}

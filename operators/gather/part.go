@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/storage"
 )
 
 // part is the rows of an input array that one segment uses. Its methods check what they return against the buffers,
@@ -22,7 +24,7 @@ func (p part) damaged(format string, args ...any) error {
 
 func (p part) check(dtype arrow.DataType) error {
 	switch {
-	case storageType(p.data.DataType()).ID() != storageType(dtype).ID():
+	case storage.Type(p.data.DataType()).ID() != storage.Type(dtype).ID():
 		return p.damaged("its type should be %s", dtype)
 	case p.offset < 0 || p.length < 0 || p.offset+p.length < 0 || p.offset-p.data.Offset()+p.length > p.data.Len():
 		return p.damaged("it has %d rows, but %d at offset %d are needed", p.data.Len(), p.length, p.offset)

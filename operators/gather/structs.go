@@ -3,6 +3,8 @@ package gather
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/release"
 )
 
 // fields are children that have a row for each of their parent's, as those of a struct or a sparse union do.
@@ -28,7 +30,7 @@ func (f fields) gather(g *Gatherer, selected func(field int) *selection) ([]arro
 	for i, field := range f {
 		child, err := field.gather(g, selected(i))
 		if err != nil {
-			releaseAll(children)
+			release.All(children)
 			return nil, err
 		}
 		children = append(children, child)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/operators"
 )
 
@@ -58,7 +59,7 @@ func (t *taker) takeChecked(dtype arrow.DataType, rows *Rows) (*arrow.Chunked, e
 		return nil, err
 	}
 	var chunks []arrow.Array
-	defer func() { releaseAll(chunks) }()
+	defer func() { release.All(chunks) }()
 	for from := 0; from < rows.Len() || len(chunks) == 0; {
 		to, _, err := t.fit(&t.table, []*prepared{&c}, rows, from, rows.Len(), math.MaxInt)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/internal/cluster"
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
@@ -78,7 +79,7 @@ func readersWithin(limit int64, threads int) int {
 }
 
 func (j *Join) mayIndex() bool {
-	rows, known := estimateRows(j.inputs[j.probe])
+	rows, known := filter.EstimateRows(j.inputs[j.probe])
 	return j.options.Strategy == Indexed || j.options.Strategy == Auto && (!known || rows > fewProbeRows)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/operators/gather"
 )
 
@@ -57,7 +58,7 @@ func (y *replay) restore() error {
 			}
 			y.earlier[first+row] = c
 		}
-		if err := useAndRelease(array.NewRecordBatch(s.schemas[s.build], carried[3:], batch.NumRows()), y.brought.Append); err != nil {
+		if err := release.After(array.NewRecordBatch(s.schemas[s.build], carried[3:], batch.NumRows()), y.brought.Append); err != nil {
 			return err
 		}
 	}
@@ -129,7 +130,7 @@ func (s *spilled) states(y *replay, fields []arrow.Field) (*gather.Table, error)
 	}
 	builder.Field(0).(*array.Int32Builder).AppendValues(states, nil)
 	table := gather.NewTable(schema)
-	return table, useAndRelease(builder.NewRecordBatch(), table.Append)
+	return table, release.After(builder.NewRecordBatch(), table.Append)
 }
 
 // forward writes each row to its next partition, if it has one, with what it carries.

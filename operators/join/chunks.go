@@ -2,11 +2,11 @@ package join
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/keys"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/internal/spillfile"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
@@ -80,7 +80,7 @@ func (s *spilled) loadChunk(p *partition) error {
 // readBuild reads pieces into h, in their order.
 func (s *spilled) readBuild(h *held, pieces []spillfile.Piece, threads int) error {
 	batches, withKeys := make([]arrow.RecordBatch, len(pieces)), make([]*keys.Batch, len(pieces))
-	defer func() { releaseAll(slices.DeleteFunc(batches, func(b arrow.RecordBatch) bool { return b == nil })) }()
+	defer func() { release.All(batches) }()
 	err := s.share(len(pieces), threads, func(i int) (err error) {
 		if err := h.memory.Reserve(pieces[i].Bytes); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/operators"
 )
@@ -146,6 +147,6 @@ func (s *spilled) explain(text *strings.Builder) error {
 		fmt.Fprintf(text, ", spilled into %d partitions; probe rows are routed by their bounds\n", used)
 	}
 	err := s.loadChunk(largest)
-	s.held.probeRows, _ = estimateRows(s.inputs[s.probe])
+	s.held.probeRows, _ = filter.EstimateRows(s.inputs[s.probe])
 	return err
 }

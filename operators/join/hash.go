@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/keys"
 )
 
@@ -31,7 +32,7 @@ func (j *Join) equalColumns() (columns [2][]int) {
 func (s *spilled) tryHashing(h *held, cause error) {
 	const sampleRows, rowsToTell = 1 << 16, 16
 	columns, held := s.equalColumns(), int64(h.Table.NumRows())
-	rows, known := estimateRows(s.inputs[s.build])
+	rows, known := filter.EstimateRows(s.inputs[s.build])
 	// A NULL pair of a null-aware join is between unequal keys, and a nearest join must keep its rows in order.
 	if len(columns[s.build]) == 0 || !known || held == 0 || !s.mayIndex() || s.options.NullAware || s.distance != nil ||
 		!errors.Is(cause, errOverBudget) || s.env.Pool.Available() < s.chunkBytes/2 {

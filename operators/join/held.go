@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
@@ -67,7 +68,7 @@ func (h *held) hasRoom(bytes int64) bool {
 func (r *run) load() error {
 	source := r.inputs[r.build]
 	r.held = r.newHeld(source.Schema())
-	r.held.probeRows, _ = estimateRows(r.inputs[r.probe])
+	r.held.probeRows, _ = filter.EstimateRows(r.inputs[r.probe])
 	var mu sync.Mutex
 	spilling := func() *spilled {
 		mu.Lock()

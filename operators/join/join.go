@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
@@ -85,13 +86,6 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 	return j, nil
 }
 
-func estimateRows(source operators.Source) (rows int64, known bool) {
-	if estimator, can := source.(operators.RowEstimator); can {
-		return estimator.EstimateRows()
-	}
-	return 0, false
-}
-
 func (j *Join) chooseBuild() expr.Side {
 	if j.options.Nearest != "" {
 		return expr.Right
@@ -99,8 +93,8 @@ func (j *Join) chooseBuild() expr.Side {
 	if j.options.Build != BuildAuto {
 		return expr.Side(j.options.Build - BuildLeft)
 	}
-	left, leftKnown := estimateRows(j.inputs[expr.Left])
-	right, rightKnown := estimateRows(j.inputs[expr.Right])
+	left, leftKnown := filter.EstimateRows(j.inputs[expr.Left])
+	right, rightKnown := filter.EstimateRows(j.inputs[expr.Right])
 	if !leftKnown || !rightKnown {
 		// An input of unknown size may be endless.
 		if leftKnown {

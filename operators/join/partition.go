@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/keys"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/internal/spillfile"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
@@ -125,7 +126,7 @@ func (s *spilled) sortersEach() int { return s.sorters() / s.budget.readers }
 func (s *spilled) routeWindows(side expr.Side) error {
 	batches, bytes := s.takeWindow()
 	defer s.probeMemory.Release(bytes)
-	defer releaseAll(batches)
+	defer release.All(batches)
 	n := min(len(batches), s.sortersEach())
 	return s.share(n, n, func(i int) error { return s.routeWindow(side, batches[i*len(batches)/n:(i+1)*len(batches)/n]) })
 }

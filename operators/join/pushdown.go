@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/internal/lane"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/operators"
@@ -111,7 +112,7 @@ func (j *Join) narrowInputs() {
 func (j *Join) boundedComparisons() (found []bounded) {
 	// Waiting for the build side before a short input is opened costs more than its bounds could save.
 	const rowsWorthWaiting = 1 << 18
-	if rows, known := estimateRows(j.inputs[j.probe]); known && rows < rowsWorthWaiting {
+	if rows, known := filter.EstimateRows(j.inputs[j.probe]); known && rows < rowsWorthWaiting {
 		return nil
 	}
 	for _, c := range conjuncts(j.predicate) {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/gather"
@@ -73,7 +74,7 @@ func (r *run) cut(side expr.Side, batch arrow.RecordBatch, most int64, use func(
 		return use(slice)
 	}
 	for first := int64(0); first < batch.NumRows() && r.ctx.Err() == nil; first += most {
-		if err := useAndRelease(batch.NewSlice(first, min(batch.NumRows(), first+most)), useOrCut); err != nil {
+		if err := release.After(batch.NewSlice(first, min(batch.NumRows(), first+most)), useOrCut); err != nil {
 			return err
 		}
 	}
@@ -82,15 +83,10 @@ func (r *run) cut(side expr.Side, batch arrow.RecordBatch, most int64, use func(
 
 func inHalves(batch arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
 	middle := batch.NumRows() / 2
-	if err := useAndRelease(batch.NewSlice(0, middle), use); err != nil {
+	if err := release.After(batch.NewSlice(0, middle), use); err != nil {
 		return err
 	}
-	return useAndRelease(batch.NewSlice(middle, batch.NumRows()), use)
-}
-
-func useAndRelease(batch arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
-	defer batch.Release()
-	return use(batch)
+	return release.After(batch.NewSlice(middle, batch.NumRows()), use)
 }
 
 // checkSchema lets a table refuse a batch of other types before its keys are read as the schema's.

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/internal/spillfile"
 	"github.com/weft/weft/operators/gather"
 )
@@ -39,7 +40,7 @@ func (y *replay) free() {
 
 func (s *spilled) queueReplay(pieces []spillfile.Piece, partition int, more bool) error {
 	var batches []arrow.RecordBatch
-	defer func() { releaseAll(batches) }()
+	defer func() { release.All(batches) }()
 	for _, piece := range pieces {
 		// The batch that they become is reserved with its keys.
 		if err := s.reserveProbe(piece.Bytes); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/operators/gather"
 )
 
@@ -50,14 +51,14 @@ func (s *spilled) assemble(g *gather.Gatherer, schema *arrow.Schema, count int, 
 		err = func() error {
 			defer s.outputMemory.Release(bytes)
 			arrays := make([]arrow.Array, 0, len(columns))
-			defer func() { releaseAll(arrays) }()
+			defer func() { release.All(arrays) }()
 			for i, p := range parts {
 				if err := g.Gather(p.table, columns[:p.columns], &lists[i], from, to, arrays[len(arrays):len(arrays)+p.columns]); err != nil {
 					return err
 				}
 				arrays = arrays[:len(arrays)+p.columns]
 			}
-			return useAndRelease(array.NewRecordBatch(schema, arrays, int64(to-from)), use)
+			return release.After(array.NewRecordBatch(schema, arrays, int64(to-from)), use)
 		}()
 		if err != nil {
 			return err
@@ -74,7 +75,7 @@ func (s *spilled) write(g *gather.Gatherer, side expr.Side, rows []uint32, parti
 		for first := 0; first < int(batch.NumRows()); {
 			to := partitionOf[rows[0]]
 			count := sort.Search(int(batch.NumRows())-first, func(i int) bool { return partitionOf[rows[i]] > to })
-			err := useAndRelease(batch.NewSlice(int64(first), int64(first+count)), func(slice arrow.RecordBatch) error {
+			err := release.After(batch.NewSlice(int64(first), int64(first+count)), func(slice arrow.RecordBatch) error {
 				pieces, err := s.files[side].Append(slice)
 				s.partitions[to].add(side, pieces)
 				return err

@@ -3,13 +3,13 @@ package join
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/eof"
 	"github.com/weft/weft/internal/panics"
 )
 
@@ -55,11 +55,7 @@ func (s *scheduler) init(ctx context.Context, newWorker func() *worker) {
 
 // fail cancels the run. The first cause stays.
 func (s *scheduler) fail(cause error) {
-	if errors.Is(cause, io.EOF) {
-		// A failure must not pass for the end of the rows.
-		cause = fmt.Errorf("%w: %v", io.ErrUnexpectedEOF, cause)
-	}
-	s.cancel(cause)
+	s.cancel(eof.Unexpected(cause))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.changed.Broadcast()

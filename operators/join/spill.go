@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/release"
 	"github.com/weft/weft/internal/spillfile"
 	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
@@ -90,14 +91,14 @@ func (r *run) startSpilling(cause error, keyRow int64) error {
 		batches[i].Retain()
 		s.keyRow = max(s.keyRow, k.Bytes()/batches[i].NumRows())
 	}
-	defer func() { releaseAll(batches) }()
+	defer func() { release.All(batches) }()
 	h.Table.Release()
 	// The pool may be full, so each batch makes room for its own part of the sample.
 	for h.Batches = nil; len(batches) > 0; {
 		batch := batches[0]
 		h.memory.Release(h.memory.Used() / int64(len(batches)))
 		batches[0], batches = nil, batches[1:]
-		if err := useAndRelease(batch, s.addBuild); err != nil {
+		if err := release.After(batch, s.addBuild); err != nil {
 			return err
 		}
 	}
@@ -114,15 +115,9 @@ func (s *spilled) close() {
 	}
 	err := errors.Join(s.files[0].Close(), s.files[1].Close())
 	s.sample.free()
-	releaseAll(s.window)
+	release.All(s.window)
 	if s.window = nil; err != nil {
 		s.fail(err)
-	}
-}
-
-func releaseAll[T interface{ Release() }](list []T) {
-	for _, each := range list {
-		each.Release()
 	}
 }
 

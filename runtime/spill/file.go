@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxTransfer is the most bytes that one system call reads or writes.
-	MaxTransfer = 2 << 20
+	// maxTransfer is the most bytes that one system call reads or writes.
+	maxTransfer = 2 << 20
 	// blockBytes is the unit of space: file systems free only whole blocks.
 	blockBytes = 4 << 10
 	// punchBytes is how much freed space a hole gathers before a system call gives it back to the disk.
@@ -109,7 +109,7 @@ func (f *File) Read(extent Extent, data []byte) error {
 func transfer(move func([]byte, int64) (int, error), data []byte, offset int64, short error) error {
 	return panics.Catch(func() error {
 		for len(data) > 0 {
-			part := data[:min(len(data), MaxTransfer)]
+			part := data[:min(len(data), maxTransfer)]
 			n, err := move(part, offset)
 			if err != nil && (n < len(part) || err != io.EOF) {
 				return err

@@ -67,7 +67,7 @@ func expect(t *testing.T, file *File, extent Extent, want []byte) {
 }
 
 func TestLargeWritesAreSplitAndHaveNoName(t *testing.T) {
-	bounded := func(data []byte) (int, error) { return min(len(data), MaxTransfer), nil }
+	bounded := func(data []byte) (int, error) { return min(len(data), maxTransfer), nil }
 	file, data := newFile(t, 0, hooked{read: bounded, write: bounded}.option()), bytes.Repeat([]byte("abcdefg"), 1<<20)
 	expect(t, file, write(t, file, data), data)
 	if names, _ := os.ReadDir(file.store.dir); len(names) > 0 && runtime.GOOS != "windows" || file.store.Written() != 7<<20 {

@@ -1,5 +1,8 @@
 // Package ceiling holds the fastest loops that one core can run in a variant's vectors. Each does one thing only,
 // so no kernel that must do as much of it can be faster.
+//
+// Its assembly is the only one written by hand. It is a measuring stick for the generated kernels, so it must not
+// share their compiler's faults, and only benchmarks link it.
 package ceiling
 
 // Block is the number of bytes that a loop covers in one turn.

@@ -20,7 +20,6 @@ type Emitter struct {
 	out    *avo.Function
 	data   *mach.Data
 	params []*ir.Value
-	values map[*ir.Value]*mach.Reg
 	err    error
 }
 
@@ -144,7 +143,8 @@ func (e *Emitter) pick(avx2, avx512 any) any {
 
 func (e *Emitter) unalignedMove() any { return e.pick(x86.VMOVDQU, x86.VMOVDQU64) }
 
-func (e *Emitter) move(to, from *mach.Reg) {
+// Move implements mach.Selector.
+func (e *Emitter) Move(to, from *mach.Reg) {
 	constructor := any(x86.MOVQ)
 	if to.Class == mach.Vector {
 		constructor = e.unalignedMove()
@@ -165,8 +165,8 @@ func (e *Emitter) constant(bytes []byte) *mach.Reg {
 	})
 }
 
-// reg returns the register that holds a value.
-func (e *Emitter) reg(v *ir.Value) *mach.Reg {
+// Reg returns the register that holds a value.
+func (e *Emitter) Reg(v *ir.Value) *mach.Reg {
 	if v.Immediate {
 		return e.result(mach.General, x86.MOVQ, operand.I32(v.Imm))
 	}
@@ -175,7 +175,7 @@ func (e *Emitter) reg(v *ir.Value) *mach.Reg {
 			return e.result(mach.General, x86.MOVQ, operand.NewParamAddr(v.Name, 8*i))
 		})
 	}
-	return e.values[v]
+	return e.code.RegOf(v)
 }
 
 // integer returns an operand that may be immediate.
@@ -183,13 +183,13 @@ func (e *Emitter) integer(v *ir.Value) any {
 	if v.Immediate {
 		return operand.I32(v.Imm)
 	}
-	return e.read(e.reg(v))
+	return e.read(e.Reg(v))
 }
 
 func (e *Emitter) address(at ir.Address) memory {
-	m := memory{base: e.reg(at.Base)}
+	m := memory{base: e.Reg(at.Base)}
 	if m.scale, m.offset = at.Bytes(); at.Index != nil {
-		m.index = e.reg(at.Index)
+		m.index = e.Reg(at.Index)
 	}
 	return m
 }
@@ -210,7 +210,7 @@ func (e *Emitter) Jump(label string) { e.add(x86.JMP, operand.LabelRef(label)) }
 // Branch implements mach.Selector.
 func (e *Emitter) Branch(condition ir.Condition, wanted bool, label string) {
 	jumps := map[bool]any{true: x86.JNE, false: x86.JEQ}
-	if first := e.read(e.reg(condition[0])); len(condition) == 1 {
+	if first := e.read(e.Reg(condition[0])); len(condition) == 1 {
 		e.add(x86.TESTQ, first, first)
 	} else {
 		e.add(x86.CMPQ, first, e.integer(condition[1]))

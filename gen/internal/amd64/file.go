@@ -53,7 +53,7 @@ type File struct {
 func (f *File) Add(v Variant, kernel *ir.Func) (features []string, err error) {
 	out := avo.NewFunction(kernel.Name)
 	out.SetSignature(signature(kernel))
-	e := &Emitter{Variant: v, out: out, data: &f.data, values: map[*ir.Value]*mach.Reg{}, params: kernel.Params}
+	e := &Emitter{Variant: v, out: out, data: &f.data, params: kernel.Params}
 	e.code.Translate(kernel.Body, e)
 	if kernel.Result == "" {
 		e.leave()

@@ -37,35 +37,21 @@ var integerOps = map[lane.Op]any{
 	lane.Shl: x86.SHLQ, lane.Shr: x86.SHRQ, lane.Popcount: x86.POPCNTQ, ir.TrailingZeros: x86.TZCNTQ,
 }
 
-// Select implements mach.Selector.
-func (e *Emitter) Select(in *ir.Instr) {
-	switch {
-	case in.Kind == ir.Store:
-		e.store(in)
-	case in.Kind == ir.Assign:
-		e.move(e.reg(in.Dst), e.reg(in.Args[0]))
-	case in.Kind == ir.Return:
-		e.add(x86.MOVQ, e.read(e.reg(in.Args[0])), operand.NewParamAddr("ret", 8*len(e.params)))
-		e.leave()
-	case in.Kind == ir.Compute && in.Dst.Class == ir.Int:
-		e.values[in.Dst] = e.computeInteger(in)
-	default:
-		args := make([]*mach.Reg, len(in.Args))
-		for i, arg := range in.Args {
-			args[i] = e.reg(arg)
-		}
-		e.values[in.Dst] = e.value(in, args)
-	}
+// Return implements mach.Selector.
+func (e *Emitter) Return(result *mach.Reg) {
+	e.add(x86.MOVQ, e.read(result), operand.NewParamAddr("ret", 8*len(e.params)))
+	e.leave()
 }
 
-func (e *Emitter) value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
+// Value implements mach.Selector.
+func (e *Emitter) Value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
 	size := in.Type.Bytes()
 	switch in.Kind {
 	case ir.Constant:
 		return e.constant(mach.ConstantBytes(in, e.vectorBytes()))
 	case ir.Declare:
 		variable := mach.NewReg(args[0].Class)
-		e.move(variable, args[0])
+		e.Move(variable, args[0])
 		return variable
 	case ir.Locate:
 		return e.result(mach.General, x86.LEAQ, e.address(in.Address))
@@ -94,8 +80,9 @@ func (e *Emitter) value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
 	return e.Lookup(in.Op, in.Type)(e, in, args)
 }
 
-func (e *Emitter) computeInteger(in *ir.Instr) *mach.Reg {
-	first := e.reg(in.Args[0])
+// Integer implements mach.Selector.
+func (e *Emitter) Integer(in *ir.Instr) *mach.Reg {
+	first := e.Reg(in.Args[0])
 	if len(in.Args) == 1 {
 		return e.result(mach.General, integerOps[in.Op], e.read(first))
 	}
@@ -109,7 +96,7 @@ func (e *Emitter) computeInteger(in *ir.Instr) *mach.Reg {
 	result := first
 	if in.Dst != in.Args[0] {
 		result = mach.NewReg(mach.General)
-		e.move(result, first)
+		e.Move(result, first)
 	}
 	e.add(integerOps[in.Op], second, e.change(result))
 	return result
@@ -128,8 +115,9 @@ func (e *Emitter) load(in *ir.Instr) *mach.Reg {
 	return e.result(mach.Vector, e.unalignedMove(), at)
 }
 
-func (e *Emitter) store(in *ir.Instr) {
-	v, at := e.read(e.reg(in.Args[0])), e.address(in.Address)
+// Store implements mach.Selector.
+func (e *Emitter) Store(in *ir.Instr) {
+	v, at := e.read(e.Reg(in.Args[0])), e.address(in.Address)
 	narrowBytes := e.vectorBytes() / in.Type.Bytes() * in.Stored.Bytes()
 	switch class := in.Args[0].Class; {
 	case class == ir.Int:

@@ -16,7 +16,6 @@ type Emitter struct {
 	code   mach.Func
 	data   *mach.Data
 	params []*ir.Value
-	values map[*ir.Value]*mach.Reg
 	lines  []line
 }
 
@@ -127,7 +126,8 @@ func (e *Emitter) result(class mach.Class, name string, operands ...any) *mach.R
 	return r
 }
 
-func (e *Emitter) move(to, from *mach.Reg) {
+// Move implements mach.Selector.
+func (e *Emitter) Move(to, from *mach.Reg) {
 	if to.Class == mach.Vector {
 		e.native("VMOV", full(from, 1), full(to, 1).set()).Copy = true
 	} else {
@@ -137,7 +137,7 @@ func (e *Emitter) move(to, from *mach.Reg) {
 
 func (e *Emitter) copyOf(r *mach.Reg) *mach.Reg {
 	copied := mach.NewReg(r.Class)
-	e.move(copied, r)
+	e.Move(copied, r)
 	return copied
 }
 
@@ -151,8 +151,8 @@ func (e *Emitter) constant(bytes []byte) *mach.Reg {
 	})
 }
 
-// reg returns the register that holds a value.
-func (e *Emitter) reg(v *ir.Value) *mach.Reg {
+// Reg returns the register that holds a value.
+func (e *Emitter) Reg(v *ir.Value) *mach.Reg {
 	if v.Immediate {
 		return e.result(mach.General, "MOVD", immediate(v.Imm))
 	}
@@ -161,7 +161,7 @@ func (e *Emitter) reg(v *ir.Value) *mach.Reg {
 			return e.result(mach.General, "MOVD", fmt.Sprintf("%s+%d(FP)", v.Name, 8*i))
 		})
 	}
-	return e.values[v]
+	return e.code.RegOf(v)
 }
 
 // integer returns an operand that may be immediate.
@@ -169,7 +169,7 @@ func (e *Emitter) integer(v *ir.Value) any {
 	if v.Immediate {
 		return immediate(v.Imm)
 	}
-	return whole(e.reg(v))
+	return whole(e.Reg(v))
 }
 
 func (e *Emitter) indexed(base, index *mach.Reg, scale int) *mach.Reg {
@@ -180,9 +180,9 @@ func (e *Emitter) indexed(base, index *mach.Reg, scale int) *mach.Reg {
 func (e *Emitter) split(at ir.Address) (*mach.Reg, int) {
 	scale, offset := at.Bytes()
 	if at.Index == nil {
-		return e.reg(at.Base), offset
+		return e.Reg(at.Base), offset
 	}
-	return e.indexed(e.reg(at.Base), e.reg(at.Index), scale), offset
+	return e.indexed(e.Reg(at.Base), e.Reg(at.Index), scale), offset
 }
 
 func (e *Emitter) address(at ir.Address) operand {
@@ -209,7 +209,7 @@ func (e *Emitter) Jump(label string) { e.native("B", label) }
 
 // Branch implements mach.Selector.
 func (e *Emitter) Branch(condition ir.Condition, wanted bool, label string) {
-	first := whole(e.reg(condition[0]))
+	first := whole(e.Reg(condition[0]))
 	if len(condition) == 1 {
 		e.native(map[bool]string{true: "CBNZ", false: "CBZ"}[wanted], first, label)
 		return

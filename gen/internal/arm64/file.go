@@ -39,7 +39,7 @@ type File struct {
 
 // Add translates a kernel.
 func (f *File) Add(lookup Lookup, kernel *ir.Func) {
-	e := &Emitter{lookup: lookup, data: &f.data, values: map[*ir.Value]*mach.Reg{}, params: kernel.Params}
+	e := &Emitter{lookup: lookup, data: &f.data, params: kernel.Params}
 	e.code.Translate(kernel.Body, e)
 	argumentBytes := 8 * len(kernel.Params)
 	if kernel.Result == "" {

@@ -19,28 +19,14 @@ var integerOps = map[lane.Op]string{
 	lane.Add: "ADD", lane.Sub: "SUB", lane.And: "AND", lane.Or: "ORR", lane.Xor: "EOR", lane.Shl: "LSL", lane.Shr: "LSR",
 }
 
-// Select implements mach.Selector.
-func (e *Emitter) Select(in *ir.Instr) {
-	switch {
-	case in.Kind == ir.Store:
-		e.store(in)
-	case in.Kind == ir.Assign:
-		e.move(e.reg(in.Dst), e.reg(in.Args[0]))
-	case in.Kind == ir.Return:
-		e.native("MOVD", whole(e.reg(in.Args[0])), fmt.Sprintf("ret+%d(FP)", 8*len(e.params)))
-		e.native("RET")
-	case in.Kind == ir.Compute && in.Dst.Class == ir.Int:
-		e.values[in.Dst] = e.computeInteger(in)
-	default:
-		args := make([]*mach.Reg, len(in.Args))
-		for i, arg := range in.Args {
-			args[i] = e.reg(arg)
-		}
-		e.values[in.Dst] = e.value(in, args)
-	}
+// Return implements mach.Selector.
+func (e *Emitter) Return(result *mach.Reg) {
+	e.native("MOVD", whole(result), fmt.Sprintf("ret+%d(FP)", 8*len(e.params)))
+	e.native("RET")
 }
 
-func (e *Emitter) value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
+// Value implements mach.Selector.
+func (e *Emitter) Value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
 	size := in.Type.Bytes()
 	switch in.Kind {
 	case ir.Constant:
@@ -78,8 +64,9 @@ func (e *Emitter) value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
 	return e.lookup(in.Op, in.Type)(e, in, args)
 }
 
-func (e *Emitter) computeInteger(in *ir.Instr) *mach.Reg {
-	first := e.reg(in.Args[0])
+// Integer implements mach.Selector.
+func (e *Emitter) Integer(in *ir.Instr) *mach.Reg {
+	first := e.Reg(in.Args[0])
 	switch in.Op {
 	case ir.TrailingZeros:
 		return e.result(mach.General, "CLZ", whole(e.result(mach.General, "RBIT", whole(first))))
@@ -129,8 +116,9 @@ func (e *Emitter) load(in *ir.Instr) *mach.Reg {
 	return v
 }
 
-func (e *Emitter) store(in *ir.Instr) {
-	v := e.reg(in.Args[0])
+// Store implements mach.Selector.
+func (e *Emitter) Store(in *ir.Instr) {
+	v := e.Reg(in.Args[0])
 	if in.Args[0].Class == ir.Int {
 		e.native(integerStores[in.Stored.Bytes()], whole(v), e.address(in.Address))
 		return

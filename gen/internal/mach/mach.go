@@ -2,6 +2,8 @@
 // The assembly back ends share it.
 package mach
 
+import "github.com/weft/weft/gen/internal/ir"
+
 // Class is a register file.
 type Class uint8
 
@@ -47,6 +49,7 @@ type Func struct {
 	depth          int
 	inPrologue     bool
 	constants      map[string]*Reg
+	values         map[*ir.Value]*Reg
 }
 
 // NewReg makes a virtual register.

@@ -8,8 +8,14 @@ import (
 
 // Selector picks one architecture's instructions.
 type Selector interface {
-	// Select handles every instruction but While and If.
-	Select(in *ir.Instr)
+	// Reg returns the register of an immediate, of a parameter, or else what Func.RegOf does.
+	Reg(v *ir.Value) *Reg
+	// Integer computes in general registers, and Value gives the result of any other instruction that has one.
+	Integer(in *ir.Instr) *Reg
+	Value(in *ir.Instr, args []*Reg) *Reg
+	Move(to, from *Reg)
+	Store(in *ir.Instr)
+	Return(result *Reg)
 	Label(name string)
 	Jump(label string)
 	// Branch jumps if the condition is as wanted.
@@ -18,12 +24,13 @@ type Selector interface {
 
 // Translate lays a kernel's loops and choices out as branches.
 func (f *Func) Translate(body []*ir.Instr, s Selector) {
+	f.values = map[*ir.Value]*Reg{}
 	labels := 0
 	var walk func([]*ir.Instr)
 	walk = func(body []*ir.Instr) {
 		for _, in := range body {
 			if in.Kind != ir.While && in.Kind != ir.If {
-				s.Select(in)
+				f.pick(in, s)
 				continue
 			}
 			labels++
@@ -55,6 +62,29 @@ func (f *Func) Translate(body []*ir.Instr, s Selector) {
 	}
 	walk(body)
 }
+
+// pick has s select every instruction but While and If.
+func (f *Func) pick(in *ir.Instr, s Selector) {
+	switch {
+	case in.Kind == ir.Store:
+		s.Store(in)
+	case in.Kind == ir.Assign:
+		s.Move(s.Reg(in.Dst), s.Reg(in.Args[0]))
+	case in.Kind == ir.Return:
+		s.Return(s.Reg(in.Args[0]))
+	case in.Kind == ir.Compute && in.Dst.Class == ir.Int:
+		f.values[in.Dst] = s.Integer(in)
+	default:
+		args := make([]*Reg, len(in.Args))
+		for i, arg := range in.Args {
+			args[i] = s.Reg(arg)
+		}
+		f.values[in.Dst] = s.Value(in, args)
+	}
+}
+
+// RegOf returns the register of a value that has been computed.
+func (f *Func) RegOf(v *ir.Value) *Reg { return f.values[v] }
 
 // Data collects the constant tables of an assembly file.
 type Data struct {
