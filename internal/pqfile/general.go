@@ -181,6 +181,7 @@ func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Arra
 			return nil, err
 		}
 	}
+	addMissingDictionaries(result.Data())
 	bytes := int64(result.Data().SizeInBytes())
 	if result.DataType().ID() == arrow.DICTIONARY {
 		c.stepRows = max(1, c.budget.ArrayBytes/8) // The dictionary's size does not grow with the rows.

@@ -3,6 +3,7 @@ package pqfile
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 // checkReferences refuses an array whose indexes or offsets lead outside it. arrow-go takes them from the file on
@@ -36,4 +37,21 @@ func checkReferences(a arrow.Array) error {
 		return checkReferences(a.ListValues())
 	}
 	return nil
+}
+
+// addMissingDictionaries mends what arrow-go makes of lists that are all empty or NULL: items without any dictionary.
+func addMissingDictionaries(data arrow.ArrayData) {
+	for _, child := range data.Children() {
+		addMissingDictionaries(child)
+	}
+	dtype := data.DataType()
+	if extension, is := dtype.(arrow.ExtensionType); is {
+		dtype = extension.StorageType()
+	}
+	coded, isCoded := dtype.(*arrow.DictionaryType)
+	if values, _ := data.Dictionary().(*array.Data); isCoded && values == nil {
+		empty := array.MakeArrayOfNull(memory.DefaultAllocator, coded.ValueType, 0)
+		defer empty.Release()
+		data.(*array.Data).SetDictionary(empty.Data())
+	}
 }

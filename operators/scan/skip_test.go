@@ -93,6 +93,19 @@ func TestPagesWithoutAPassingRowAreNotDecoded(t *testing.T) {
 	}
 }
 
+func TestListsOfCodedTextsMayAllBeEmpty(t *testing.T) {
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	for item, dtype := range map[string]arrow.DataType{
+		`"a"`: coded, `["a"]`: arrow.ListOf(coded), `{"d":"a"}`: arrow.StructOf(arrow.Field{Name: "d", Type: coded, Nullable: true}),
+	} {
+		batch := withIDs(repeated(arrow.ListOf(dtype), 1, "["+item+"]", `[]`, `null`))
+		data, all := must(encode(batch)), rowsOf(batch)
+		for id := range all {
+			expect(t, fmt.Sprint("lists of ", dtype), newEnv(1, 0), open(t, data, scan.Options{Where: fmt.Sprint("id = ", id)}), all[id:id+1])
+		}
+	}
+}
+
 func TestDeltasAndSplitBytes(t *testing.T) {
 	const rows = 1500
 	e, types := parquet.Encodings, arrow.PrimitiveTypes
