@@ -9,6 +9,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy"
+
+	"github.com/weft/weft/internal/kerneltest"
 )
 
 // pageKinds append the i-th value of a page.
@@ -62,6 +64,84 @@ func TestSnappyAgreesWithTheLibrary(t *testing.T) {
 				}
 				if bytes.Count(guarded[len(page):], []byte{0xAA}) != 64 {
 					t.Fatalf("%s was written past its end", kind)
+				}
+			}
+		}
+	}
+}
+
+// anyElements encodes about so many bytes with elements of every kind, also those that no encoder would choose.
+func anyElements(r *rand.Rand, size int) []byte {
+	var body []byte
+	written, unusual := 0, 1+r.IntN(200)
+	literal := func(length, lengthBytes int) {
+		if lengthBytes == 0 {
+			body = append(body, byte(length-1)<<2)
+		} else {
+			body = append(append(body, byte(59+lengthBytes)<<2), binary.LittleEndian.AppendUint32(nil, uint32(length-1))[:lengthBytes]...)
+		}
+		for range length {
+			body = append(body, byte(r.Uint32()))
+		}
+		written += length
+	}
+	repeat := func(length, offset int) {
+		switch kind := r.IntN(9); {
+		case kind < 6 && length >= 4 && length < 12 && offset < 2048:
+			body = append(body, byte(offset>>8<<5|(length-4)<<2|1), byte(offset))
+		case kind < 8:
+			body = binary.LittleEndian.AppendUint16(append(body, byte(length-1)<<2|2), uint16(offset))
+		default:
+			body = binary.LittleEndian.AppendUint32(append(body, byte(length-1)<<2|3), uint32(offset))
+		}
+		written += length
+	}
+	literal(16, 0)
+	for written < size {
+		for style, n := r.IntN(4), r.IntN(40); n > 0; n-- {
+			length, offset := 1+r.IntN(1<<r.IntN(7)), min(written, 16+r.IntN(1<<r.IntN(15)))
+			switch short := 1 + r.IntN(4); {
+			case r.IntN(unusual) == 0 && n%2 == 0:
+				literal(length*short, 1+r.IntN(4))
+			case r.IntN(unusual) == 0:
+				repeat(length, 1+r.IntN(16))
+			case style < 2:
+				literal(short, 0)
+				repeat(8-short, []int{8, offset}[style])
+			case r.IntN(2) == 0:
+				literal(min(length, 60), 0)
+			default:
+				repeat(length, offset)
+			}
+		}
+	}
+	return append(binary.AppendUvarint(nil, uint64(written)), body...)
+}
+
+func TestSnappyKeepsWithinItsBuffers(t *testing.T) {
+	const most = 64 << 10
+	r, in, out := newRandom(), kerneltest.NewFence(t, most), kerneltest.NewFence(t, most)
+	for round := range 400 {
+		packed := anyElements(r, r.IntN(1<<(8+round%8)))
+		size, _ := s2.DecodedLen(packed)
+		for damage := range 12 {
+			src := bytes.Clone(packed)
+			if damage%4 == 3 {
+				src = src[:len(src)-r.IntN(min(len(src), 100))]
+			}
+			// The size stays, since one that differs is refused at once. Half of the damage is near the end.
+			for i := 0; i < (damage+2)/4 && len(src) > 3; i++ {
+				src[len(src)-1-r.IntN(min(len(src)-3, []int{100, most}[damage%2]))] = byte(r.Uint32())
+			}
+			want, err := s2.Decode(nil, src)
+			_, strictErr := snappy.DecodeStrict(nil, src)
+			for _, edge := range []kerneltest.Edge{false, true} {
+				got, fenced, sound := kerneltest.Place[byte](out, edge, size), kerneltest.Copy(in, edge, src), false
+				if err := kerneltest.Try(func() { sound = unsnap(got, fenced) }); err != nil {
+					t.Fatalf("round %d, damage %d: %v", round, damage, err)
+				}
+				if sound && (err != nil || !bytes.Equal(got, want)) || !sound && (damage == 0 || strictErr == nil) {
+					t.Fatalf("round %d, damage %d: sound is %t, and the library says %v", round, damage, sound, err)
 				}
 			}
 		}
