@@ -26,6 +26,8 @@ type budget struct {
 	build, probe, slice int64
 	// headroom is what the build side leaves free in the pool, however much others have taken since.
 	headroom int64
+	// tight says that the two inputs' sources might not fit side by side.
+	tight bool
 	// readers is the number of an input's partitions. Each holds a batch.
 	readers int
 	// indexRow is what an index and its making take for each build row, and probeRow is a probe row's state.
@@ -45,7 +47,8 @@ func newBudget(j *Join, env operators.Env, threads int) budget {
 	b := budget{build: math.MaxInt64, probe: math.MaxInt64, slice: math.MaxInt64, headroom: MinMemory, readers: threads, probeRow: 8}
 	if env.Pool.Limit() > 0 {
 		limit := max(env.Pool.Available(), MinMemory)
-		b.headroom = limit / 4
+		const roomyBytes = 1 << 30
+		b.headroom, b.tight = limit/4, limit < roomyBytes
 		b.readers = readersWithin(limit, threads)
 		b.probe, b.slice = limit/16, limit/16/int64(b.readers)
 		if env.Spill != nil {

@@ -76,7 +76,9 @@ func (r *run) load() error {
 		return r.spilled
 	}
 	err := r.read(r.build, source, func(batch arrow.RecordBatch) error {
-		r.buildRows.Add(batch.NumRows())
+		if r.buildRows.Add(batch.NumRows()) == batch.NumRows() && r.env.Pool.Available() >= 3*r.budget.headroom {
+			r.admitProbe()
+		}
 		r.counts.buildRows.Add(batch.NumRows())
 		if s := spilling(); s != nil {
 			return s.addBuild(batch)

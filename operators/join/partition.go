@@ -113,7 +113,8 @@ func (s *spilled) collect(side expr.Side, batch arrow.RecordBatch) error {
 	most, _ := s.windowSize()
 	full := s.windowBytes >= most*int64(s.sortersEach()) || s.router == nil && !s.hashes()
 	s.mu.Unlock()
-	if !full {
+	// The source cannot spill, and its next pages may be larger.
+	if !full && s.env.Pool.Available() >= s.budget.headroom/2 {
 		return nil
 	}
 	return s.routeWindows(side)

@@ -38,6 +38,9 @@ func (r *run) read(side expr.Side, source operators.Source, use func(arrow.Recor
 }
 
 func (r *run) pull(side expr.Side, stream operators.Stream, use func(arrow.RecordBatch) error) error {
+	if side == r.probe && r.probeTurn != nil {
+		<-r.probeTurn
+	}
 	for r.ctx.Err() == nil {
 		batch, err := stream.Next(r.ctx)
 		if err == io.EOF {

@@ -30,6 +30,10 @@ type run struct {
 	held      *held
 	spilled   *spilled
 	buildRows atomic.Int64
+
+	// probeTurn is nil unless memory is tight. Then no probe batch is asked for until admitProbe closes it.
+	probeTurn chan struct{}
+	admitOnce sync.Once
 }
 
 func newRun(ctx context.Context, j *Join, env operators.Env, threads int) *run {
@@ -76,9 +80,13 @@ func (r *run) joinInputs() error {
 		return err
 	}
 	loaded := make(chan struct{})
+	if r.budget.tight {
+		r.probeTurn = make(chan struct{})
+	}
 	err := r.together(2, func(i int) error {
 		if i == 0 {
 			defer close(loaded)
+			defer r.admitProbe()
 			return r.guarded(r.load)
 		}
 		return r.readProbe(loaded)
@@ -90,6 +98,14 @@ func (r *run) joinInputs() error {
 		return r.spilled.joinChunks()
 	}
 	return r.endHeld()
+}
+
+// admitProbe is called once the build side is loaded, and earlier if its source proves to take little memory.
+// One that holds a page of each of many columns may leave no room for a second.
+func (r *run) admitProbe() {
+	if r.probeTurn != nil {
+		r.admitOnce.Do(func() { close(r.probeTurn) })
+	}
 }
 
 func (r *run) readProbe(loaded <-chan struct{}) error {
