@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // ErrClosed is what a probe gets that starts after Prepared.Close.
@@ -34,6 +35,9 @@ type Prepared struct {
 // Prepare reads right, which must fit in memory, for left rows of the given schema to probe.
 // The join's type is Inner, Left, LeftSemi, LeftAnti or LeftMark. ctx governs only this call.
 func Prepare(ctx context.Context, env operators.Env, left *arrow.Schema, right operators.Source, options Options) (*Prepared, error) {
+	if left == nil || right == nil {
+		return nil, errors.New("a prepared join needs the left input's schema and the right input, and one is nil")
+	}
 	if options.Build == BuildLeft {
 		return nil, errors.New("a prepared join holds its right side; swap the inputs to hold the other")
 	}
@@ -127,6 +131,9 @@ func (p *Prepared) probeSlice(w *worker, slice arrow.RecordBatch, yield func(arr
 		j, err = p.jobFor(w, slice)
 		return err
 	})
+	if errors.Is(err, pool.ErrExhausted) && slice.NumRows() > 1 {
+		return inHalves(slice, func(half arrow.RecordBatch) error { return p.probeSlice(w, half, yield) })
+	}
 	if err != nil {
 		return err
 	}

@@ -175,6 +175,9 @@ func TestPrepareRefuses(t *testing.T) {
 	if _, err := join.Prepare(t.Context(), r.env, small.Schema(), large, join.Options{On: "l.v = r.v"}); !errors.Is(err, pool.ErrExhausted) {
 		t.Errorf("past the limit: %v", err)
 	}
+	if _, err := join.Prepare(t.Context(), r.env, nil, small, join.Options{On: "true"}); err == nil {
+		t.Error("a nil schema was taken")
+	}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := join.Prepare(cancelled, r.env, small.Schema(), small, join.Options{On: "l.v = r.v"}); !errors.Is(err, context.Canceled) {
@@ -188,4 +191,18 @@ func TestAnEmptySideCanBePrepared(t *testing.T) {
 	got, err := probe(t.Context(), r.prepare(schema, operators.FromBatches(schema), join.Options{On: "l.v < r.v", Type: join.Left}), batches[0])
 	r.must(err)
 	r.sameRows("left", got, []string{"0,-", "1,-"})
+}
+
+func TestAProbeIsHalvedWhereLittleMemoryIsLeft(t *testing.T) {
+	const rows, left = 5000, 8 << 10
+	r := newRig(t, weft.WithMemoryLimit(4<<20))
+	schema, batches := r.batches(rows, counting("v", rows))
+	p := r.prepare(schema, r.source(10, counting("w", 10)), join.Options{On: "l.v % 10 = r.w"})
+	other := r.env.Pool.Consumer("other probes")
+	defer other.Close()
+	r.must(other.Reserve(r.env.Pool.Available() - left))
+	got, err := probe(t.Context(), p, batches[0])
+	if r.must(err); len(got) != rows {
+		t.Errorf("got %d rows", len(got))
+	}
 }
