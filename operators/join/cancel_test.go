@@ -121,6 +121,43 @@ func TestClosingWakesParkedPartitions(t *testing.T) {
 	}
 }
 
+func TestAChunkLoadStopsBetweenPieces(t *testing.T) {
+	bubble(t, "many pieces", func(r *rig) {
+		var reads atomic.Int64
+		gate, side := make(chan struct{}), r.source(2, counting("k", 400))
+		r, isFreed := r.hooked(r.TempDir(), func(call string) error {
+			if call == "read" {
+				reads.Add(1)
+				<-gate
+			}
+			return nil
+		})
+		stream := r.open(r.Context(), r.join(side, side, spillIn(3*smallChunk, join.Options{On: opaque})), 0)
+		synctest.Wait()
+		closed, before := inBackground(stream.Close), reads.Load()
+		r.isWaiting("the last Close", closed)
+		close(gate)
+		if r.hasEnded("the last Close", closed, nil); before == 0 || reads.Load() != before {
+			r.Errorf("%d pieces were read, and %d of them before Close", reads.Load(), before)
+		}
+		isFreed("after Close")
+	})
+}
+
+func TestTheContextOfAPartitionThatHasEndedCancelsNothing(t *testing.T) {
+	bubble(t, "still open", func(r *rig) {
+		left, right := r.smallInputs()
+		j := r.join(left, right, join.Options{On: routed})
+		ctx, cancel := context.WithCancel(r.Context())
+		first, second := r.open(ctx, j, 0), r.open(r.Context(), j, 1)
+		r.hasEnded("the first partition", untilEnd(ctx, first), io.EOF)
+		cancel()
+		synctest.Wait()
+		r.hasEnded("the second partition", untilEnd(r.Context(), second), io.EOF)
+		r.must(errors.Join(first.Close(), second.Close()))
+	})
+}
+
 func TestAChunkStaysWhileAPartitionIsInIt(t *testing.T) {
 	bubble(t, "closed by a peer", func(r *rig) {
 		gate, options := make(chan struct{}), spilling("sum(l.id, r.id) = 1")
