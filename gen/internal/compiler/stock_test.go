@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +64,9 @@ func scalarServes(shape lane.Shape) bool {
 	return shape.Widest() == lane.Mask || slices.ContainsFunc(shape, func(s lane.Step) bool { return slices.Contains(unvectorized, s.Op) })
 }
 
+// quickerInGo names the moving kernels that have no vector form on purpose.
+var quickerInGo = regexp.MustCompile(`^(spans|gather128|copySpans\d+FromMany)`)
+
 // A missing lowering leaves the scalar kernel in place, which no test of results would notice.
 func TestVariantsReplaceTheScalarKernels(t *testing.T) {
 	shapes, list, err := stockLanes()
@@ -80,7 +84,7 @@ func TestVariantsReplaceTheScalarKernels(t *testing.T) {
 	} {
 		overlay := string(committed(t, v.overlay))
 		for i, k := range list {
-			want := !strings.HasPrefix(k.name, "spans") && (i >= len(shapes) || !scalarServes(shapes[i]))
+			want := !quickerInGo.MatchString(k.name) && (i >= len(shapes) || !scalarServes(shapes[i]))
 			compiled, laid := k.on(v.target, v.suffix) != nil, strings.Contains(overlay, " = "+k.name+v.suffix+"\n")
 			if compiled != want || laid != want {
 				t.Errorf("%s%s: compiled is %t and in use is %t, want %t", k.name, v.suffix, compiled, laid, want)

@@ -5,7 +5,7 @@ import (
 	"github.com/weft/weft/internal/lane"
 )
 
-// Append writes a kernel for Set.Append.
+// Append writes a kernel for Table.Append.
 func Append(b *ir.Builder, size int) {
 	dst, src, n := b.Param("dst", ir.Pointer), b.Param("src", ir.Pointer), b.Param("n", ir.Int)
 	t, i := ir.IntOfSize(size), b.Var("i", ir.Imm(0))
@@ -24,7 +24,7 @@ func Append(b *ir.Builder, size int) {
 	b.Advance(i, n, 1, func() { b.StoreInt(t, b.At(dst, i, size, 0), b.LoadInt(t, b.At(src, i, size, 0))) })
 }
 
-// ShiftBits writes the kernel for Set.ShiftBits. A lane and the one that starts a byte later agree where
+// ShiftBits writes the kernel for Table.ShiftBits. A lane and the one that starts a byte later agree where
 // they overlap, so no bit has to cross between lanes.
 func ShiftBits(b *ir.Builder) {
 	dst, src := b.Param("dst", ir.Pointer), b.Param("src", ir.Pointer)
@@ -47,7 +47,7 @@ func ShiftBits(b *ir.Builder) {
 	})
 }
 
-// Rebase writes a kernel for Set.Rebase.
+// Rebase writes a kernel for Table.Rebase.
 func Rebase(b *ir.Builder, size int) {
 	dst, src := b.Param("dst", ir.Pointer), b.Param("src", ir.Pointer)
 	n, by := b.Param("n", ir.Int), b.Param("by", ir.Int)
@@ -63,7 +63,7 @@ func Rebase(b *ir.Builder, size int) {
 	})
 }
 
-// Bounds writes a kernel for Set.SignedBounds, Set.UnsignedBounds or Set.FloatBounds.
+// Bounds writes a kernel for Table.SignedBounds, Table.UnsignedBounds or Table.FloatBounds.
 func Bounds(b *ir.Builder, t lane.Type, unsigned bool) {
 	state, src, n := b.Param("state", ir.Pointer), b.Param("src", ir.Pointer), b.Param("n", ir.Int)
 	block := func(i int) ir.Address { return b.At(state, nil, 1, 64*i) }

@@ -60,7 +60,7 @@ func inSteps(b *ir.Builder, i, n *ir.Value, step int, body func()) {
 	b.Advance(i, b.Int(lane.Sub, n, ir.Imm(step-1)), step, body)
 }
 
-// Gather writes a kernel for Set.Gather. Vectors are filled a lane at a time: NEON has no gather
+// Gather writes a kernel for Table.Gather. Vectors are filled a lane at a time: NEON has no gather
 // instruction, AVX2's is slow on AMD's CPUs, and neither kind can reach into many segments.
 func Gather(b *ir.Builder, size int, segmented bool) {
 	if b.VectorBytes > 0 && size == 16 {
@@ -99,7 +99,7 @@ func Gather(b *ir.Builder, size int, segmented bool) {
 	b.Advance(i, n, 1, func() { b.StoreInt(t, b.At(dst, i, size, 0), b.LoadInt(t, source(0))) })
 }
 
-// GatherBits writes a kernel for Set.GatherBits.
+// GatherBits writes a kernel for Table.GatherBits.
 func GatherBits(b *ir.Builder, segmented bool) {
 	dst := b.Param("dst", ir.Pointer)
 	p := newPicks(b, segmented, sliceData)
@@ -135,7 +135,7 @@ func GatherBits(b *ir.Builder, segmented bool) {
 	})
 }
 
-// Spans writes a kernel for Set.Spans. Each offset depends on the one before, so it has no vector form.
+// Spans writes a kernel for Table.Spans. Each offset depends on the one before, so it has no vector form.
 func Spans(b *ir.Builder, size int, segmented bool) {
 	if b.VectorBytes > 0 {
 		b.Missing = ErrScalarServes
@@ -155,7 +155,7 @@ func Spans(b *ir.Builder, size int, segmented bool) {
 	b.Return("int64", total)
 }
 
-// CopySpans writes a kernel for Set.CopySpans. It copies whole blocks, unless one would pass the source's end.
+// CopySpans writes a kernel for Table.CopySpans. It copies whole blocks, unless one would pass the source's end.
 func CopySpans(b *ir.Builder, size int, segmented bool) {
 	if b.VectorBytes > 0 && segmented {
 		// Go moves blocks as well, and has more registers to spare.
@@ -185,7 +185,7 @@ func CopySpans(b *ir.Builder, size int, segmented bool) {
 	})
 }
 
-// Greatest writes the kernel for Set.Greatest. Its output starts as zeros.
+// Greatest writes the kernel for Table.Greatest. Its output starts as zeros.
 func Greatest(b *ir.Builder) {
 	dst, src, n := b.Param("dst", ir.Pointer), b.Param("src", ir.Pointer), b.Param("n", ir.Int)
 	const t = lane.I32

@@ -64,7 +64,7 @@ func eachWord(b *ir.Builder, t lane.Type, mask, words *ir.Value, dense func(w, w
 	})
 }
 
-// Index writes the kernel for Set.Index.
+// Index writes the kernel for Table.Index.
 func Index(b *ir.Builder) {
 	dst, mask := b.Param("dst", ir.Pointer), b.Param("mask", ir.Pointer)
 	words, first := b.Param("words", ir.Int), b.Param("first", ir.Int)
@@ -84,7 +84,7 @@ func Index(b *ir.Builder) {
 	b.Return("int", count)
 }
 
-// Compress writes a kernel for Set.Compress.
+// Compress writes a kernel for Table.Compress.
 func Compress(b *ir.Builder, size int) {
 	dst, src, mask := b.Param("dst", ir.Pointer), b.Param("src", ir.Pointer), b.Param("mask", ir.Pointer)
 	words, whole := b.Param("words", ir.Int), b.Param("whole", ir.Int)
@@ -106,7 +106,7 @@ func Compress(b *ir.Builder, size int) {
 	b.Return("int", count)
 }
 
-// Fill writes a kernel for Set.Fill.
+// Fill writes a kernel for Table.Fill.
 func Fill(b *ir.Builder, size int) {
 	dst, value, n := b.Param("dst", ir.Pointer), b.Param("value", ir.Pointer), b.Param("n", ir.Int)
 	t := ir.IntOfSize(size)
