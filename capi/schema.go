@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"fmt"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -23,8 +24,15 @@ func importSchema(side string, from *C.struct_ArrowSchema) (*arrow.Schema, error
 	}
 	var copies schemaCopies
 	defer copies.free()
-	table, err := importField(copies.add(from))
+	copied := copies.add(from)
+	table, err := importField(copied)
 	if err != nil {
+		for _, column := range listOf(copied.children, copied.n_children) {
+			if _, cause := importField(column); cause != nil && column != nil {
+				err = fmt.Errorf("column %q, of the Arrow format %q: %w", C.GoString(column.name), C.GoString(column.format), cause)
+				break
+			}
+		}
 		return nil, badInput("the %s input's schema: %w", side, err)
 	}
 	return arrow.NewSchema(table.Type.(*arrow.StructType).Fields(), &table.Metadata), nil

@@ -250,7 +250,7 @@ static void fails_to_define(weft_query q, const char *format, int code, const ch
 static void a_refused_join_releases_its_inputs(void) {
   fails_to_define(query_on("l.x < r.y"), NULL, WEFT_EXPRESSION, "r.y");
   fails_to_define(query_on("l.x < $limit"), NULL, WEFT_EXPRESSION, "$limit");
-  fails_to_define(query_on("true"), "?", WEFT_INPUT, "left input's schema");
+  fails_to_define(query_on("true"), "?", WEFT_INPUT, "left input's schema: column \"x\", of the Arrow format \"?\"");
   fails_to_define(0, NULL, WEFT_INVALID, "never made");
   weft_query q = query_on("true");
   CHECK(weft_set(q, "where", "true") == WEFT_OK);

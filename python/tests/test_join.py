@@ -147,6 +147,15 @@ def test_parameters(value, other, kind):
         assert pa.table(weft.join(left, RIGHT, on, "left-semi", params={"p": given}))["id"].to_pylist() == ids
 
 
+def test_numpy_and_pandas_scalars():
+    np, pd = pytest.importorskip("numpy"), pytest.importorskip("pandas")
+    stream = weft.join(LEFT, RIGHT, f"{ON} AND $yes AND $one = 1", params={"yes": np.True_, "one": np.int8(1)})
+    assert rows_of(stream) == reference("inner")
+    for value in np.timedelta64(1, "ns"), pd.NaT:
+        with pytest.raises(TypeError, match=r"\$p"):
+            weft.join(LEFT, RIGHT, "l.k = $p", params={"p": value})
+
+
 def test_pandas_nanoseconds_are_kept():
     pd = pytest.importorskip("pandas")
     for make, kind in (pd.Timestamp, pa.timestamp("ns")), (pd.Timedelta, pa.duration("ns")):

@@ -40,6 +40,7 @@ def test_mistakes(folder):
         ([], {}, weft.ArgumentError, "at least one path"),
         (folder, {"where": "y = 1"}, weft.ExpressionError, "y"),
         (folder, {"columns": ["y"]}, weft.Error, '"y"'),
+        (folder, {"memory_limit": 100}, weft.MemoryLimitError, "limit"),
         (folder, {"columns": []}, weft.ArgumentError, "empty"),
     ]:
         with pytest.raises(kind, match=text):

@@ -33,12 +33,21 @@ def _microseconds(span: datetime.timedelta) -> int:
     return (span.days * 86400 + span.seconds) * 10**6 + span.microseconds
 
 
+def _numpy_kind(value: object) -> object:
+    """Returns the letter for the type of a NumPy scalar, or None."""
+    return getattr(getattr(value, "dtype", None), "kind", None) if getattr(value, "shape", None) == () else None
+
+
 def _encode_one(name: str, value: object) -> tuple[int, bytes]:
     match value:
         case None:
             return _NULL, b""
         case bool():
             return _BOOL, _word(value)
+        case _ if _numpy_kind(value) == "b":
+            return _encode_one(name, bool(value))
+        case _ if _numpy_kind(value) == "m" or type(value).__name__ == "NaTType":
+            pass  # The first passes for an integer, which drops its unit, and the second for a datetime.
         case numbers.Integral():
             whole = int(value)
             if -(2**63) <= whole < 2**63:
