@@ -1,6 +1,7 @@
 # `make test` needs only Go. .ci/run installs what `make check` and `make generate` need.
 
-CHECKS := avx512 lint vet race purego neon cpu-choice cross
+# The longest come first.
+CHECKS := avx512 check-spark race lint vet neon cross check-python check-c lint-c purego cpu-choice check-install check-api check-bench
 .PHONY: test check generate generated $(CHECKS)
 
 # Nothing here uses cgo. Turning it off lets all the targets but race share one build of each dependency.
@@ -31,21 +32,21 @@ vet:
 race: export CGO_ENABLED := 1
 race:
 	go test -race -short . -seeds=4
-	go test -race -run 'TestClos|TestCancel|TestPartitions|TestAPartition|TestAChunk|TestNoFailure|TestAFailing|TestTextPlans|BothInputs' ./operators/join
+	go test -race -run 'TestClos|TestCancel|TestPartitions|TestAPartition|TestAChunk|TestNoFailure|TestAFailing|TestTextPlans|BothInputs|TestProbesFromMany|TestAProbe' ./operators/join
 	go test -race -short ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/cluster
 
 # Only these packages choose among the variants.
 purego:
-	go test -tags purego -short . ./internal/kerneltest
+	go test -tags purego -short . ./internal/kerneltest ./vec
 
 neon:
-	GOARCH=arm64 go test -exec qemu-aarch64 -short -run /neon ./internal/kerneltest
+	GOARCH=arm64 go test -exec qemu-aarch64 -short -run /neon ./internal/kerneltest ./vec
 	GOARCH=arm64 go test -exec qemu-aarch64 -short -run Random . -isa=neon
 	WEFT_TEST_ISA=neon WEFT_TEST_EXEC=qemu-aarch64 go test -run UsersModule ./cmd/weftgen
 
 avx512: EXEC = $(if $(HAS_AVX512),,-exec '$(CURDIR)/tools/with-avx512')
 avx512:
-	go test $(EXEC) -short -run /avx512 ./internal/kerneltest
+	go test $(EXEC) -short -run /avx512 ./internal/kerneltest ./vec
 	go test $(EXEC) -short -run RandomJoins . -isa=avx512 -seeds=12
 	WEFT_TEST_ISA=avx512 WEFT_TEST_EXEC="$(if $(HAS_AVX512),,'$(CURDIR)/tools/with-avx512')" go test -run UsersModule ./cmd/weftgen
 
