@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"sort"
 	"sync"
@@ -87,8 +86,7 @@ func Prefetch(ctx context.Context, source Reader, ranges []Range, slots chan str
 	const adviceBytes = 128 << 10
 	a := &Ahead{source: source}
 	ctx, a.cancel = context.WithCancel(ctx)
-	local, _ := source.(readerAt)
-	file, ok := local.ReaderAt.(*os.File)
+	l, ok := source.(local)
 	if !ok || !canAdvise || len(ranges) == 0 {
 		return a
 	}
@@ -102,8 +100,8 @@ func Prefetch(ctx context.Context, source Reader, ranges []Range, slots chan str
 		for _, r := range ranges {
 			for start := r.Start; start < r.End && ctx.Err() == nil; start += adviceBytes {
 				piece := Range{start, min(r.End, start+adviceBytes)}
-				advise(file, piece)
-				local.counts.Prefetched.Add(piece.End - piece.Start)
+				advise(l.file, piece)
+				l.counts.Prefetched.Add(piece.End - piece.Start)
 			}
 		}
 	})

@@ -55,17 +55,34 @@ func Local(path string, counts *Counts) (*File, error) {
 			return nil, nil, withoutPath(err)
 		}
 		done := func() { _ = file.Close() } // Nothing was written, so nothing can be lost.
-		now, err := file.Stat()
-		if err == nil && (now.Size() != first.Size() || !now.ModTime().Equal(first.ModTime()) || !os.SameFile(first, now)) {
-			err = ErrChanged
-		}
-		if err != nil {
+		r := local{readerAt{file, counts}, file, first}
+		if err := Verify(r); err != nil {
 			done()
-			return nil, nil, withoutPath(err)
+			return nil, nil, err
 		}
-		return readerAt{file, counts}, done, nil
+		return r, done, nil
 	}
 	return &File{Name: path, Size: first.Size(), Open: open, Close: func() error { return nil }}, nil
+}
+
+type local struct {
+	readerAt
+	file  *os.File
+	first fs.FileInfo
+}
+
+// Verify returns ErrChanged if the reader is a local file's, and that is no longer as it was first seen.
+// A file that is written in place may have given some bytes of each version.
+func Verify(r Reader) error {
+	l, isLocal := r.(local)
+	if !isLocal {
+		return nil
+	}
+	now, err := l.file.Stat()
+	if err == nil && (now.Size() != l.first.Size() || !now.ModTime().Equal(l.first.ModTime()) || !os.SameFile(l.first, now)) {
+		return ErrChanged
+	}
+	return withoutPath(err)
 }
 
 // FromReaderAt returns a file that a host reads.

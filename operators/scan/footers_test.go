@@ -3,13 +3,17 @@ package scan_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 	"github.com/weft/weft/runtime/pool"
 )
@@ -51,6 +55,28 @@ func TestManyFootersKeepToTheLimit(t *testing.T) {
 	before := counted.Stats()
 	if rows := must(collect(t.Context(), t, newEnv(2, limit), counted)); len(rows) != 40*files || counted.Stats() != before {
 		t.Errorf("a count gave %d rows after %+v", len(rows), counted.Stats())
+	}
+}
+
+func TestAFileThatChangesDuringTheScanIsAnError(t *testing.T) {
+	const files, rows = 40, 40
+	data := must(encode(events(rows), parquet.WithMaxRowGroupLength(2)))
+	// The last file has lost its footer under the limit. It changes before its turn, or between two of its batches.
+	for _, limit := range []int64{0, 1 << 20} {
+		for _, changeAfter := range []int64{1, files*rows - rows/2} {
+			folder, last := t.TempDir(), ""
+			for i := range files {
+				last = save(t, folder, fmt.Sprintf("%03d.parquet", i), data)
+			}
+			s, seen := must(scan.Open(t.Context(), []string{folder}, scan.Options{Ordered: true, MemoryLimit: limit})), int64(0)
+			err := operators.Drain(t.Context(), newEnv(1, limit), s, func(batch arrow.RecordBatch) error {
+				if seen += batch.NumRows(); seen < changeAfter {
+					return nil
+				}
+				return os.Chtimes(last, time.Time{}, time.Unix(1e9, 0))
+			})
+			expectError(t, err, last, "changed")
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -26,7 +27,9 @@ type task struct {
 	// prepare sets these.
 	err        error
 	metadata   *pool.Consumer
-	source     fetch.Reader
+	name       string
+	opened     fetch.Reader
+	source     fetch.Reader // opened, or ahead
 	closeFile  func()
 	ahead      *fetch.Ahead
 	selections []selection
@@ -63,11 +66,12 @@ func (t *task) readAhead(account *pool.Consumer, bytes int64) {
 func (t *task) prepare(ctx context.Context) {
 	r, first := t.run, t.groups[0]
 	prefetches := t.prefetches()
-	t.metadata = r.env.Pool.Consumer(metadataConsumer)
-	if t.source, t.closeFile, t.err = first.file.Open(); t.err != nil {
+	t.name, t.metadata = first.file.Name, r.env.Pool.Consumer(metadataConsumer)
+	if t.opened, t.closeFile, t.err = first.file.Open(); t.err != nil {
 		t.err = named(first.file.Name, t.err)
 		return
 	}
+	t.source = t.opened
 	if err := panics.Catch(func() error { t.err = t.choose(ctx); return nil }); err != nil {
 		t.err = r.failure(first, -1, err)
 	}
@@ -144,7 +148,7 @@ func (t *task) next(ctx context.Context) (batch arrow.RecordBatch, err error) {
 			return nil, context.Cause(ctx)
 		}
 		if t.current == nil && len(t.selections) == 0 {
-			return nil, io.EOF
+			return nil, cmp.Or(named(t.name, fetch.Verify(t.opened)), io.EOF)
 		}
 		g := t.selections[0].group
 		if err := panics.Catch(func() error { batch, t.err = t.step(ctx); return nil }); err != nil {
