@@ -174,6 +174,9 @@ def test_odd_names_and_nested_columns(spark):
         ("cell", "collate(concat('é', id), 'UTF8_LCASE')"),
         ("mark", "timestamp_micros(id)"),
         ("left0", "NULL"),
+        ("no texts", "CAST(array() AS ARRAY<STRING>)"),
+        ("no entries", "CAST(map() AS MAP<STRING, ARRAY<TIMESTAMP>>)"),
+        ("times", "IF(id % 3 = 1, NULL, map(id, array(timestamp_micros(id))))"),
     ]
     names = [name for name, _ in columns]
     rows = intervals(3, 40, 200)
@@ -307,10 +310,10 @@ def test_choice_of_plan(spark, monkeypatch):
         ({"on": "l.id <"}, weft.Error, "l.id <"),
         ({"on": "l.id = r.name"}, weft.Error, "compare"),
         ({"on": "l.id = $limit"}, weft.Error, "limit"),
-        ({"how": "left_outer"}, (weft.Error, ValueError), "left_outer"),
-        ({"plan": "sort"}, ValueError, "unknown plan"),
-        ({"plan": "buckets"}, ValueError, "needs a predicate"),
-        ({"partitions": 0}, ValueError, "positive"),
+        ({"how": "left_outer"}, weft.ArgumentError, "left_outer"),
+        ({"plan": "sort"}, weft.ArgumentError, "unknown plan"),
+        ({"plan": "buckets"}, weft.ArgumentError, "needs a predicate"),
+        ({"partitions": 0}, weft.ArgumentError, "positive"),
         ({"right": pa.table({"id": [1]})}, TypeError, "not a Spark DataFrame"),
     ],
 )

@@ -10,7 +10,7 @@ from spark_reference import HOWS, overlap, reference
 
 import weft
 from weft.spark._driver import grid_shape
-from weft.spark._tasks import LEFT, RIGHT, SIDES, Cells, Join, from_spark
+from weft.spark._tasks import LEFT, RIGHT, SIDES, Cells, Join
 
 # The last name is the one that a task would give its own row numbers.
 SCHEMA = pa.schema(
@@ -118,7 +118,8 @@ def expected_rows(sides, matches, how):
 
 @pytest.mark.parametrize(
     ("predicate", "sizes"),
-    [(name, (40, 30)) for name in PREDICATES] + [("overlap", sizes) for sizes in [(0, 5), (5, 0), (0, 0)]],
+    [("signed zeros", (40, 30)), ("no columns", (6, 4))]
+    + [("overlap", sizes) for sizes in [(40, 30), (0, 5), (5, 0), (0, 0)]],
     ids=str,
 )
 @pytest.mark.parametrize("how", HOWS)
@@ -134,14 +135,6 @@ def test_cells_give_the_whole_join_in_any_order(how, predicate, sizes):
         for plan, batches in results.items():
             rows = Counter(repr(list(row.values())) for batch in batches for row in batch.to_pylist())
             assert rows == expected, (plan, held)
-
-
-def test_an_empty_child_without_offsets():
-    nothing = pa.py_buffer(b"\xf0" * 64).slice(8, 0)
-    texts = pa.Array.from_buffers(pa.string(), 0, [None, nothing, nothing])
-    lists = pa.ListArray.from_arrays(pa.array([0, 0], pa.int32()), texts)
-    batch = from_spark([lists], pa.schema({"a": lists.type}))
-    assert pa.table(weft.join(batch, batch, "true")).to_pylist() == [{"a": [], "a_right": []}]
 
 
 def test_a_block_whose_size_changed_is_an_error():

@@ -18,7 +18,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 import weft
 from weft._library import analyse
 from weft.spark import _hashing
-from weft.spark._tasks import LEFT, RIGHT, ROUTING, SIDE_NAMES, SIDES, Cells, Join, from_spark
+from weft.spark._tasks import LEFT, RIGHT, ROUTING, SIDE_NAMES, SIDES, Cells, Join, as_batch
 
 Plan = Literal["auto", "broadcast-left", "broadcast-right", "buckets", "grid"]
 
@@ -51,7 +51,7 @@ def join(
     conf = left.sparkSession._jsparkSession.sessionState().conf()
     partitions = partitions or int(conf.numShufflePartitions())
     if plan == "buckets" and not query.keys:
-        raise ValueError(
+        raise weft.ArgumentError(
             "the plan 'buckets' needs a predicate of the form `l.a = r.b AND ...`, "
             "whose columns are both numbers, both text, or of one type"
         )
@@ -89,15 +89,15 @@ def _check(left: DataFrame, right: DataFrame, plan: str, partitions: int | None)
         if not isinstance(frame, DataFrame):
             raise TypeError(f"the {name} input is a {type(frame).__name__}, not a Spark DataFrame")
         if "_jdf" not in vars(frame) or not hasattr(DataFrame, "repartitionById"):
-            raise ValueError("weft needs Spark 4.1 or later, and a session that is not Spark Connect")
+            raise weft.ArgumentError("weft needs Spark 4.1 or later, and a session that is not Spark Connect")
         if frame.isStreaming:
-            raise ValueError(f"the {name} input is a stream; join its batches in foreachBatch")
+            raise weft.ArgumentError(f"the {name} input is a stream; join its batches in foreachBatch")
         if not frame.columns:
-            raise ValueError(f"the {name} input has no columns")
+            raise weft.ArgumentError(f"the {name} input has no columns")
     if plan not in get_args(Plan):
-        raise ValueError(f"unknown plan {plan!r}; choose from {', '.join(get_args(Plan))}")
+        raise weft.ArgumentError(f"unknown plan {plan!r}; choose from {', '.join(get_args(Plan))}")
     if partitions is not None and (not isinstance(partitions, int) or partitions < 1):
-        raise ValueError(f"partitions is {partitions!r}; it must be a positive integer")
+        raise weft.ArgumentError(f"partitions is {partitions!r}; it must be a positive integer")
 
 
 def _prepare(left: DataFrame, right: DataFrame, on: str, how: str, params: Mapping[str, object] | None) -> _Query:
@@ -165,7 +165,7 @@ def grid_shape(left_bytes: int, right_bytes: int, cells: int) -> tuple[int, int]
 def _collect(frame: DataFrame, schema: pa.Schema) -> pa.Table:
     # DataFrame.toArrow fails on a NULL variant, and on a NULL struct that has a required field.
     batches = cast(Any, frame)._collect_as_arrow()
-    return pa.Table.from_batches([from_spark(batch.columns, schema) for batch in batches], schema)
+    return pa.Table.from_batches([as_batch(batch.columns, schema) for batch in batches], schema)
 
 
 def _broadcast(query: _Query, side: int, table: pa.Table, partitions: int) -> DataFrame:

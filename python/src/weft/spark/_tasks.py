@@ -74,7 +74,7 @@ class Cells:
     def join_broadcast(self, table: pa.Table, batches: Batches, task: int, threads: int) -> Batches:
         """Joins a partition with the broadcast side, whose order is the same everywhere."""
         schema = self.join.inputs[1 - self.held]
-        streamed = (from_spark(batch.columns, schema) for batch in batches)
+        streamed = (as_batch(batch.columns, schema) for batch in batches)
         matched = yield from self._join({self.held: table}, streamed, task, threads)
         for mask in matched.values():
             yield self._bitmap(mask, route=0)
@@ -123,16 +123,16 @@ class Cells:
             found = np.zeros(len(rows), bool)
             if matched is not None:
                 found[places >= 0] = matched[places[places >= 0]]
-            rows = _batch(rows.columns[: len(self.join.output)], self.join.output)
+            rows = as_batch(rows.columns[: len(self.join.output)], self.join.output)
             if kind == "mark":
-                yield _batch([*rows.columns[:-1], pa.array(found)], self.join.output)
+                yield as_batch([*rows.columns[:-1], pa.array(found)], self.join.output)
             else:
                 yield rows.filter(pa.array(found if kind == "semi" else ~found))
 
     def _split(self, batches: Batches) -> tuple[pa.Table, Batches]:
         def side_of(batch: pa.RecordBatch, side: int) -> pa.RecordBatch:
             start = len(self.join.inputs[LEFT]) * side
-            return from_spark(batch.columns[start : start + len(self.join.inputs[side])], self.join.inputs[side])
+            return as_batch(batch.columns[start : start + len(self.join.inputs[side])], self.join.inputs[side])
 
         held = []
         for batch in batches:
@@ -179,7 +179,7 @@ class Cells:
                 for side, name in numbers.items():
                     matched[side][batch[name].drop_null().to_numpy()] = True
                 if not merged:
-                    yield _batch(batch.columns, join.output)
+                    yield as_batch(batch.columns, join.output)
                 elif join.gives_pairs:
                     yield self._routed(batch.drop_columns(list(numbers.values())).columns, task % self.routes)
         # The join may end early, and Spark reuses a worker only if it has read all its input.
@@ -207,16 +207,10 @@ class Cells:
         rows = len(columns[0])
         absent = _nulls(rows, [field.type for field in ROUTING[1 + len(routing) :]])
         routes = pa.array(np.full(rows, route, np.int32))
-        return _batch([*columns, routes, *routing, *absent], pa.schema([*self.join.output, *ROUTING]))
+        return as_batch([*columns, routes, *routing, *absent], pa.schema([*self.join.output, *ROUTING]))
 
 
-def from_spark(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
-    """Makes an input batch of columns that the JVM wrote."""
-    # The JVM leaves out the offsets of an empty child array, which Arrow's C interface requires. A copy has them.
-    return _batch([pa.concat_arrays([c]) if pa.types.is_nested(c.type) else c for c in columns], schema)
-
-
-def _batch(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
+def as_batch(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
     # This casts a column whose type differs, as Spark's do in time zone and in nested fields' nullability.
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
