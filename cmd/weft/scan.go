@@ -89,6 +89,9 @@ func (f *scanFlags) selectFrom(in *input.Input, given func(flag string) bool) (_
 			return nil, usage("--where: %w", err)
 		}
 	}
+	if err := expr.CheckUsed(scope.Parameters, f.where); err != nil {
+		return nil, usage("--param: %w", err)
+	}
 	var selected []expr.Selected
 	if given("select") {
 		if selected, err = expr.Select(f.columns, scope); err != nil {

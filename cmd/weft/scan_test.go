@@ -72,6 +72,7 @@ func TestScanRefusals(t *testing.T) {
 	for args, want := range map[string]string{
 		"scan":                         "at least one INPUT",
 		"scan l.csv --where nope":      "nope",
+		"scan l.csv --param v=1":       "has no $v",
 		"scan l.csv --param v":         "NAME=TEXT",
 		"scan l.csv --http-timeout 0":  "--http-timeout",
 		"scan l.csv --http-retries -1": "--http-retries",
