@@ -20,6 +20,13 @@ TIMEOUT = 60
 # Two joins that would take hours. The first emits nothing, and calls no input once it has begun.
 PRELUDE = """
 import os, signal, sys, threading
+
+class WithoutPandas:  # pyarrow would import it, which takes longer than most of these tests.
+    def find_spec(name, *_):
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, WithoutPandas)
 import pyarrow as pa
 import weft
 
