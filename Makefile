@@ -25,7 +25,7 @@ lint:
 
 vet:
 	go vet ./...
-	GOOS=linux GOARCH=arm64 go vet . ./kernels/... ./runtime/... ./internal/kerneltest
+	GOOS=linux GOARCH=arm64 go vet . ./internal/kernels ./runtime/... ./internal/kerneltest
 
 # Only these packages start goroutines, or are shared by them. The join's sweeps take minutes under the detector,
 # so it gets the tests of timing, and the random joins, which cover its index and spill.

@@ -66,7 +66,7 @@ var everyForm = map[string]func(attempt) error{
 		return errors.Join(p.Finish(), p.Close())
 	},
 	"Prepare": func(a attempt) error {
-		p, err := weft.Prepare(a.ctx, a.right, counting, a.spec, a.options...)
+		p, err := weft.Prepare(a.ctx, counting, a.right, a.spec, a.options...)
 		if err != nil {
 			return err
 		}

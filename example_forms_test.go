@@ -109,7 +109,7 @@ func ExamplePrepare() {
 	defer left.Release()
 	defer right.Release()
 
-	table, err := weft.Prepare(ctx, right, left.Schema(), weft.JoinOptions{On: "l.v + 1 = r.v"})
+	table, err := weft.Prepare(ctx, left.Schema(), right, weft.JoinOptions{On: "l.v + 1 = r.v"})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -51,7 +51,7 @@ func TestAProgramThatJoinsLinksLittleElse(t *testing.T) {
 func TestAProbeGivesRowNumbers(t *testing.T) {
 	h := newWatchfulHost(t)
 	input := h.batches(t, 3, 10)
-	p, err := weft.Prepare(t.Context(), readerOf(counting, input...), counting, weft.JoinOptions{On: "l.v = r.v AND l.v % 10 = 7", RowNumbers: true}, h.options()...)
+	p, err := weft.Prepare(t.Context(), counting, readerOf(counting, input...), weft.JoinOptions{On: "l.v = r.v AND l.v % 10 = 7", RowNumbers: true}, h.options()...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+
+	"github.com/weft/weft/internal/large"
 )
 
 const (
@@ -19,6 +21,8 @@ const (
 	// Go's first collection comes at GOGC percent of firstHeapBytes.
 	firstHeapBytes = 4 << 20
 	leastPercent   = 50
+	// startBytes of buffers come from huge pages. They are never freed, so they must be a small part of the limit.
+	startBytes = 64 << 20
 )
 
 // collector retunes Go's garbage collector after each cycle. It leaves alone what GOGC or GOMEMLIMIT has set.
@@ -27,6 +31,8 @@ type collector struct {
 	started   bool
 	poolLimit int64 // 0 until it is known
 	live      int64
+	// outside is the part of the limit that is not in Go's heap.
+	outside int64
 }
 
 // heap does nothing until main starts it, since its settings hold for the whole process.
@@ -38,6 +44,16 @@ func (c *collector) start() {
 }
 
 func (c *collector) limitTo(poolLimit int64) { c.update(func() { c.poolLimit = poolLimit }) }
+
+// startInHugePages trades some memory for time, if the limit has it to spare.
+func (c *collector) startInHugePages() {
+	c.update(func() {
+		if c.started && c.poolLimit >= 16*startBytes {
+			c.outside = startBytes
+			large.Start(startBytes)
+		}
+	})
+}
 
 // watch drops an object, whose cleanup runs after the next cycle.
 func (c *collector) watch() {
@@ -55,7 +71,7 @@ func (c *collector) update(change func()) {
 	if change(); !c.started {
 		return
 	}
-	percent, limit := pacing(c.poolLimit, c.live)
+	percent, limit := pacing(c.poolLimit-c.outside, c.live)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)
 	}

@@ -89,7 +89,7 @@ func withPusher(ctx context.Context, r *report) error {
 }
 
 func withPrepared(ctx context.Context, r *report) error {
-	table, err := weft.Prepare(ctx, reader(rates), parcels.Schema(), spec)
+	table, err := weft.Prepare(ctx, parcels.Schema(), reader(rates), spec)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/bitset"
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/large"
 	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/internal/program"
 )
@@ -33,7 +34,7 @@ func newVector(t expr.Type, rows int) *vector {
 		v.t = lane.I8
 	}
 	v.ownBytes = int64(rows * v.t.Bytes())
-	v.bytes = recast[byte](make([]uint64, (v.ownBytes+7)/8))[:v.ownBytes]
+	v.bytes = recast[byte](large.Make[uint64](int(v.ownBytes+7)/8))[:v.ownBytes]
 	return v
 }
 

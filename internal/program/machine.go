@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/large"
 )
 
 // The supplied vectors of a tile, and the values between its steps, each take up to a third or so of L1.
@@ -147,7 +148,7 @@ func (m *Machine) reserve(rows, atOnce, lanes int) {
 			words = rows * lanes / 64 * b.bits
 		}
 		if cap(m.buffers[i]) < words {
-			m.buffers[i] = make(Array, words, max(words, 2*cap(m.buffers[i])))
+			m.buffers[i] = large.Make[uint64](max(words, 2*cap(m.buffers[i])))
 		}
 		m.buffers[i] = m.buffers[i][:words]
 	}

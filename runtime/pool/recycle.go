@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/weft/weft/internal/large"
 )
 
 const (
@@ -167,6 +169,9 @@ func (s *shard) evict() {
 
 func newBlock(size int) []byte {
 	size = (max(size, 1) + alignment - 1) &^ (alignment - 1)
+	if block := large.FromStart(size); block != nil {
+		return block
+	}
 	// Go's heap aligns such sizes by itself, though it does not promise to.
 	if block := make([]byte, size); misalignment(block) == 0 {
 		return block

@@ -3,3 +3,5 @@
 package large
 
 func advise([]byte) {}
+
+func mapped(int) []byte { return nil }
