@@ -35,14 +35,19 @@ func BenchmarkCancel(b *testing.B) {
 					check(b, err)
 					j, err := join.New(left, right, join.Options{On: c.on})
 					check(b, err)
-					due := time.Now().Add(delay)
-					ctx, cancel := context.WithDeadline(b.Context(), due)
+					ctx, cancel := context.WithCancel(b.Context())
+					cancelled := make(chan time.Time, 1)
+					timer := time.AfterFunc(delay, func() {
+						cancelled <- time.Now()
+						cancel()
+					})
 					err = operators.Drain(ctx, env, j, func(arrow.RecordBatch) error { return nil })
-					if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+					timer.Stop()
+					if cancel(); !errors.Is(err, context.Canceled) {
 						check(b, err)
 						break
 					}
-					longest = max(longest, time.Since(due))
+					longest = max(longest, time.Since(<-cancelled))
 				}
 			}
 			b.ReportMetric(longest.Seconds()*1000, "longest-ms")

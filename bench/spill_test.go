@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/weft/weft/operators/join"
 )
 
-// BenchmarkSpill reports a join's time under a limit over its time without one, on unsorted keys.
+// BenchmarkSpill reports a join's time under a limit over its time without one, the best of each, on unsorted keys.
 // The smaller limit shows the cost of pieces that are only a few KiB long.
 func BenchmarkSpill(b *testing.B) {
 	const rowBytes = 7 * 8
@@ -31,7 +32,7 @@ func BenchmarkSpill(b *testing.B) {
 
 func spillBesideMemory(b *testing.B, left, right operators.Source, on string, limit, times int64) {
 	var (
-		elapsed [2]time.Duration
+		elapsed = [2]time.Duration{math.MaxInt64, math.MaxInt64}
 		stats   [2]join.Stats
 		written int64
 	)
@@ -43,7 +44,7 @@ func spillBesideMemory(b *testing.B, left, right operators.Source, on string, li
 			j, err := join.New(left, right, join.Options{On: on, Build: join.BuildRight})
 			check(b, err)
 			check(b, operators.Drain(b.Context(), env, j, func(arrow.RecordBatch) error { return nil }))
-			elapsed[i], stats[i], written = elapsed[i]+time.Since(start), j.Stats(), env.Spill.Written()
+			elapsed[i], stats[i], written = min(elapsed[i], time.Since(start)), j.Stats(), env.Spill.Written()
 		}
 	}
 	if stats[0].OutputRows != stats[1].OutputRows || stats[1].Chunks < times {

@@ -41,7 +41,7 @@ bench-fallback:
 bench-lookup:
 	$(call go-bench,./bench,^BenchmarkLookup$$,1s)
 bench-spill:
-	$(call go-bench,./bench,^BenchmarkSpill$$,2x)
+	$(call go-bench,./bench,^BenchmarkSpill$$,3x)
 bench-cancel:
 	$(call go-bench,./bench,^BenchmarkCancel$$,1x)
 bench-batchlog:

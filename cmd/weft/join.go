@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 )
@@ -102,8 +101,6 @@ func (f *joinFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	heap.startInHugePages()
-	// The other cores are idle while the inputs are opened.
-	go program.CatalogOf(env.Kernels)
 	return f.inputs.withSides(command, args, func(left, right operators.Source, measureInputs func(*stats)) error {
 		joined, err := join.New(left, right, f.options)
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/output"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 	"github.com/weft/weft/operators/join"
@@ -87,6 +88,7 @@ func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err er
 	if f.format == output.ArrowStream && isTerminal(command.OutOrStdout()) {
 		return env, usage("--format arrow is binary: send it to a pipe or a file")
 	}
+	go readKernels()
 	options, err := f.memory.apply()
 	if err != nil {
 		return env, err
@@ -99,6 +101,13 @@ func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err er
 	}
 	runtime.GOMAXPROCS(f.threads)
 	return newEnv(append(options, weft.WithThreads(f.threads))...)
+}
+
+// readKernels does a millisecond of every run's work while the other cores are idle. The run reports any error.
+func readKernels() {
+	if env, err := weft.NewEnv(); err == nil {
+		program.CatalogOf(env.Kernels)
+	}
 }
 
 func newEnv(options ...weft.Option) (operators.Env, error) {

@@ -35,6 +35,7 @@ func newVector(t expr.Type, rows int) *vector {
 	}
 	v.ownBytes = int64(rows * v.t.Bytes())
 	v.bytes = recast[byte](large.Make[uint64](int(v.ownBytes+7)/8))[:v.ownBytes]
+	clear(v.bytes)
 	return v
 }
 

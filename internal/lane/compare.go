@@ -58,6 +58,8 @@ func (g *Graph) Equal(a, b *Node) *Node {
 	case a.Type == F64:
 	case a == b || a.Range.Hi < b.Range.Lo || a.Range.Lo > b.Range.Hi:
 		return g.Bool(a == b)
+	case a.Range.Span() == 0 && b.Range.Span() == 0:
+		return g.Bool(true)
 	default:
 		a, b = g.separate(a, b)
 	}

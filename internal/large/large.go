@@ -1,19 +1,30 @@
 // Package large allocates arrays in huge pages, which spares most page faults and TLB misses.
 package large
 
-import "unsafe"
+import (
+	"strings"
+	"unsafe"
+)
 
 const hugePage = 2 << 20
 
-// Make is make, for an array that is filled at once.
+// Make returns an array that is NOT zeroed. Zeroing a large one would take too long not to be cancellable,
+// and would fault its pages in before they can be asked to be huge.
 func Make[T int64 | uint64 | uint32](n int) []T {
 	size := n * int(unsafe.Sizeof(T(0)))
-	if block := FromStart(size); block != nil {
-		return unsafe.Slice((*T)(unsafe.Pointer(&block[0])), n)
+	if size < leastFromStart {
+		return make([]T, n)
 	}
-	values := make([]T, n)
-	advise(wholePages(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), size)))
-	return values
+	block := FromStart(size)
+	if block == nil {
+		// A Builder is the one way to get such memory from Go. A block of this size is aligned for any number.
+		var b strings.Builder
+		b.Grow(size)
+		b.WriteByte(0)
+		block = unsafe.Slice(unsafe.StringData(b.String()), size)
+		advise(wholePages(block))
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&block[0])), n)
 }
 
 // wholePages returns the huge pages that lie wholly within some memory.

@@ -15,7 +15,7 @@ func TestTheStartIsHandedOutOnceAndThenTheHeapServes(t *testing.T) {
 	var arrays [][]uint32
 	for i := range 20 {
 		fits, a := len(start.free) >= 4*words, Make[uint32](words)
-		if len(a) != words || cap(a) != words || slices.Max(a) != 0 || fits && uintptr(unsafe.Pointer(&a[0]))%64 != 0 || i == 0 && !fits {
+		if len(a) != words || cap(a) != words || fits && slices.Max(a) != 0 || uintptr(unsafe.Pointer(&a[0]))%64 != 0 || i == 0 && !fits {
 			t.Fatalf("array %d has %d of %d words at %p, up to %d; it fitted the start: %t", i, len(a), cap(a), a, slices.Max(a), fits)
 		}
 		for j := range a {

@@ -76,13 +76,16 @@ func (x *index) arrange(d interval.Dimensions) (err error) {
 	}
 	var keys [][]int64
 	if len(masks) > 0 {
-		keys = append(keys, make([]int64, x.rows))
+		keys = append(keys, large.Make[int64](x.rows))
 	}
 	partitioning := len(keys) + len(equal)
 	for _, values := range arrays[:len(numbers)] {
 		keys = append(keys, program.As[int64](values)[:x.rows])
 	}
 	err = x.eachStrip(func(first, end int) {
+		if len(masks) > 0 {
+			clear(keys[0][first:end])
+		}
 		for i, mask := range arrays[len(numbers):] {
 			for row := range bitset.Set(mask).Between(first, end) {
 				keys[0][row] |= 1 << i

@@ -226,7 +226,10 @@ func (d *dataset) newScan() (_ *Scan, err error) {
 		s.columns = nil
 		for _, name := range d.options.Columns {
 			places := d.all.FieldIndices(name)
-			if len(places) != 1 {
+			if len(places) == 0 {
+				return nil, fmt.Errorf("no column is named %q", name)
+			}
+			if len(places) > 1 {
 				return nil, fmt.Errorf("%d columns are named %q", len(places), name)
 			}
 			s.columns = append(s.columns, places[0])
