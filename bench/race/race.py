@@ -19,7 +19,7 @@ import tempfile
 import time
 from dataclasses import asdict
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import peers
@@ -55,22 +55,23 @@ def run_weft(weft: Path, work: Workload, *flags: str) -> tuple[float, Record]:
         return time_process(weft, *arguments(work), *flags, "--stats", stats), json.loads(stats.read_text())
 
 
-def less_startup(weft: Path, times: list[float]) -> float:
-    return max(min(times) - min(time_process(weft, "--version") for _ in range(3)), SHORTEST_SECONDS)
-
-
 def time_weft(weft: Path, work: Workload) -> tuple[float, int]:
     times: list[float] = []
     while len(times) < 3 and sum(times) < 6:
         seconds, stats = run_weft(weft, work)
         times.append(seconds)
-    return less_startup(weft, times), stats["output_rows"]
+    startup = min(time_process(weft, "--version") for _ in range(3))
+    return max(min(times) - startup, SHORTEST_SECONDS), stats["output_rows"]
 
 
 def time_threads(weft: Path, work: Workload) -> Record:
-    """One thread and two take turns, so that a change in the machine's load bears on them alike."""
-    rounds = [[run_weft(weft, work, "--threads", threads)[0] for threads in "12"] for _ in range(5)]
-    one, two = (less_startup(weft, list(times)) for times in zip(*rounds, strict=True))
+    """One thread and two take turns. Medians count, since on shared cores one thread has luckier runs."""
+    rounds = [
+        [time_process(weft, "--version"), *(run_weft(weft, work, "--threads", threads)[0] for threads in "12")]
+        for _ in range(11)
+    ]
+    startup, *wholes = (median(times) for times in zip(*rounds, strict=True))
+    one, two = (max(whole - startup, SHORTEST_SECONDS) for whole in wholes)
     return {"one": one, "two": two, "ratio": one / two}
 
 
