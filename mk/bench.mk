@@ -8,7 +8,7 @@ BENCH_REPORT = python3 -B bench/report/report.py --results '$(BENCH_RESULTS)'
 .PHONY: bench bench-race bench-kernels bench-operators bench-report check-bench $(BENCH_OPERATORS:%=bench-%)
 
 bench:
-	$(MAKE) --jobs=1 bench-race bench-kernels bench-operators bench-report
+	$(MAKE) --jobs=1 bench-race bench-kernels bench-operators bench-report bench-spark
 
 bench-race:
 	go build -o '$(BENCH_RESULTS)/weft' ./cmd/weft
