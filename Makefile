@@ -54,12 +54,9 @@ cpu-choice:
 	GOARCH=amd64 go build -o build/weft-amd64 ./cmd/weft
 	tools/check-cpu-choice build/weft-amd64
 
-# Each target compiles arrow-go afresh, and the command's Parquet doubles that. So the command is built once for
-# each system and architecture, and the library for 32 bits.
+# Building for a platform takes minutes, and is left to `make dist`.
 cross:
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/weft
-	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/weft
-	GOOS=linux GOARCH=386 go build .
+	go run ./internal/typecheck darwin/arm64 windows/amd64 linux/386
 
 generated:
 	tools/check-generated
