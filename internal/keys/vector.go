@@ -34,7 +34,7 @@ func newVector(t expr.Type, rows int) *vector {
 		v.t = lane.I8
 	}
 	v.ownBytes = int64(rows * v.t.Bytes())
-	v.bytes = recast[byte](large.Make[uint64](int(v.ownBytes+7)/8))[:v.ownBytes]
+	v.bytes = recast[byte](large.Make[uint64](int(v.ownBytes+7) / 8))[:v.ownBytes]
 	clear(v.bytes)
 	return v
 }
