@@ -16,8 +16,8 @@ generate:
 	go generate ./...
 
 # An emulator keeps only one core busy, so the checks run two at a time. Regenerating rewrites files, and runs alone.
-check:
-	$(MAKE) --jobs=2 --output-sync=target $(CHECKS)
+check: checked-wheel
+	$(MAKE) --assume-old=checked-lib --assume-old=checked-wheel --jobs=2 --output-sync=target $(CHECKS)
 	$(MAKE) generated
 
 lint:
@@ -28,12 +28,13 @@ vet:
 	GOOS=linux GOARCH=arm64 go vet . ./internal/kernels ./runtime/... ./internal/kerneltest
 
 # Only these packages start goroutines, or are shared by them. The join's sweeps take minutes under the detector,
-# so it gets the tests of timing, and the random joins, which cover its index and spill.
+# so it gets the tests of timing, and the random joins, which cover its index and spill. Sweeps of decoding are skipped too.
+race: RACE_SKIP := ReadAsArrowGo|OtherEncodings|DamageIs|PruningNever|DeltasAnd|EveryTypeAgainst|TheExamplesIn
 race: export CGO_ENABLED := 1
 race:
 	go test -race -short . -seeds=4
 	go test -race -run 'TestClos|TestCancel|TestPartitions|TestAPartition|TestAChunk|TestNoFailure|TestAFailing|TestTextPlans|BothInputs|TestProbesFromMany|TestAProbe' ./operators/join
-	go test -race -short ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/cluster
+	go test -race -short -skip '$(RACE_SKIP)' ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/cluster
 
 # Only these packages choose among the variants.
 purego:
