@@ -25,7 +25,7 @@ lint:
 
 vet:
 	go vet ./...
-	GOOS=linux GOARCH=arm64 go vet . ./internal/kernels ./runtime/... ./internal/kerneltest
+	GOOS=linux GOARCH=arm64 go vet . ./internal/kernels ./runtime/... ./internal/testing/kerneltest
 
 # Only these packages start goroutines, or are shared by them. The join's sweeps take minutes under the detector,
 # so it gets the tests of timing, and the random joins, which cover its index and spill. Sweeps of decoding are skipped too.
@@ -34,20 +34,20 @@ race: export CGO_ENABLED := 1
 race:
 	go test -race -short . -seeds=4
 	go test -race -run 'TestClos|TestCancel|TestPartitions|TestAPartition|TestAChunk|TestNoFailure|TestAFailing|TestTextPlans|BothInputs|TestProbesFromMany|TestAProbe' ./operators/join
-	go test -race -short -skip '$(RACE_SKIP)' ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/cluster
+	go test -race -short -skip '$(RACE_SKIP)' ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/exec/tileorder
 
 # Only these packages choose among the variants.
 purego:
-	go test -tags purego -short . ./internal/kerneltest ./vec
+	go test -tags purego -short . ./internal/testing/kerneltest ./vec
 
 neon:
-	GOARCH=arm64 go test -exec qemu-aarch64 -short -run /neon ./internal/kerneltest ./vec
+	GOARCH=arm64 go test -exec qemu-aarch64 -short -run /neon ./internal/testing/kerneltest ./vec
 	GOARCH=arm64 go test -exec qemu-aarch64 -short -run Random . -isa=neon
 	WEFT_TEST_ISA=neon WEFT_TEST_EXEC=qemu-aarch64 go test -run UsersModule ./cmd/weftgen
 
 avx512: EXEC = $(if $(HAS_AVX512),,-exec '$(CURDIR)/tools/with-avx512')
 avx512:
-	go test $(EXEC) -short -run /avx512 ./internal/kerneltest ./vec
+	go test $(EXEC) -short -run /avx512 ./internal/testing/kerneltest ./vec
 	go test $(EXEC) -short -run RandomJoins . -isa=avx512 -seeds=12
 	WEFT_TEST_ISA=avx512 WEFT_TEST_EXEC="$(if $(HAS_AVX512),,'$(CURDIR)/tools/with-avx512')" go test -run UsersModule ./cmd/weftgen
 
@@ -57,7 +57,7 @@ cpu-choice:
 
 # Building for a platform takes minutes, and is left to `make dist`.
 cross:
-	go run ./internal/typecheck darwin/arm64 windows/amd64 linux/386
+	go run ./tools/typecheck darwin/arm64 windows/amd64 linux/386
 
 generated:
 	tools/check-generated

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/internal/testing/reference"
 )
 
 // pushAll pushes two lists of batches, interleaved at random.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/conform"
-	"github.com/weft/weft/internal/inlet"
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/conform"
+	"github.com/weft/weft/internal/exec/inlet"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 )

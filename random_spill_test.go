@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"testing"
 
-	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/internal/testing/reference"
 )
 
 // TestRandomSpills is TestRandomJoins with room for a small part of the build side.

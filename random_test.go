@@ -17,8 +17,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/arrowtest"
-	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/internal/testing/arrowtest"
+	"github.com/weft/weft/internal/testing/reference"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/bench/internal/ceiling"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/kerneltest"
-	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/testing/kerneltest"
 )
 
 // trial is one kernel on one kind of data.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/lane"
 )
 
 // A row of a kernel's widest lanes has this many bytes, few enough for the operands and the output to stay in L1.

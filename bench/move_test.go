@@ -6,8 +6,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/move"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
 )
 
 // input is a host's stream as an array.RecordReader.

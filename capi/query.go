@@ -15,7 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/operators"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
 )
 
 // result is one stream of a query's rows. A query may have many, since hosts such as DuckDB open one for the

@@ -4,8 +4,8 @@
 
 # Fails on an incompatible change, and on an addition that is not recorded.
 check-api:
-	go run ./internal/apicheck
+	go run ./tools/apicheck
 
 # Records additions, and refuses incompatible changes.
 record-api:
-	go run ./internal/apicheck -record
+	go run ./tools/apicheck -record

@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/panics"
-	"github.com/weft/weft/internal/release"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/runs"
 )
 
 // Drain runs source in env.Threads partitions. It calls use with each batch that has rows, from the partition's

@@ -10,10 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/internal/conform"
-	"github.com/weft/weft/internal/eof"
-	"github.com/weft/weft/internal/panics"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/base/eof"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/conform"
+	"github.com/weft/weft/internal/exec/runs"
 )
 
 // A host's reader cannot be interrupted, so each read runs on a goroutine of its own, which a stream can walk

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/move"
 )
 
 // Op is a comparison. It gives what Go's operator does, so with a NaN only Ne holds.

@@ -13,8 +13,8 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/move"
 )
 
 // Number is a type that has kernels.

@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/kerneltest"
+	"github.com/weft/weft/internal/testing/kerneltest"
 	"github.com/weft/weft/vec"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/compile/fuse"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/kerneltest"
+	"github.com/weft/weft/internal/testing/kerneltest"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"

@@ -8,7 +8,7 @@ import (
 	"runtime/metrics"
 	"sync"
 
-	"github.com/weft/weft/internal/large"
+	"github.com/weft/weft/internal/base/large"
 )
 
 const (

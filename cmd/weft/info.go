@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/celltext"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/cmd/weft/internal/input"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/format/celltext"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/cpu"
 )

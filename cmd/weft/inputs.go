@@ -9,8 +9,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/csvread"
-	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/cmd/weft/internal/input"
+	"github.com/weft/weft/internal/format/csvread"
 	"github.com/weft/weft/operators/scan"
 )
 

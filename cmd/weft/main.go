@@ -17,8 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/celltext"
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/format/celltext"
 )
 
 const (

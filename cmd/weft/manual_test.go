@@ -13,7 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/weft/weft/internal/manual"
+	"github.com/weft/weft/internal/testing/manual"
 )
 
 func TestTheExamplesInTheManualRun(t *testing.T) {

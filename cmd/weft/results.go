@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/output"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/cmd/weft/internal/output"
+	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 	"github.com/weft/weft/operators/join"
@@ -106,7 +106,7 @@ func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err er
 // readKernels does a millisecond of every run's work while the other cores are idle. The run reports any error.
 func readKernels() {
 	if env, err := weft.NewEnv(); err == nil {
-		program.CatalogOf(env.Kernels)
+		cover.CatalogOf(env.Kernels)
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weft/weft/cmd/weft/internal/input"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/input"
-	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/operators"
 )
 

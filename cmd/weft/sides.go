@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/input"
+	"github.com/weft/weft/cmd/weft/internal/input"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 )

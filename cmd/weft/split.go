@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/input"
-	"github.com/weft/weft/internal/output"
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/cmd/weft/internal/input"
+	"github.com/weft/weft/cmd/weft/internal/output"
+	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 )

@@ -11,7 +11,7 @@ import (
 	"os"
 
 	"github.com/weft/weft/gen"
-	"github.com/weft/weft/internal/fuse"
+	"github.com/weft/weft/internal/compile/fuse"
 )
 
 func main() {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
 )
 
 // Input supplies the values of columns.

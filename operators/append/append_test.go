@@ -16,7 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/streamtest"
+	"github.com/weft/weft/internal/testing/streamtest"
 	"github.com/weft/weft/operators"
 	parallel "github.com/weft/weft/operators/append"
 	"github.com/weft/weft/operators/join"

@@ -3,7 +3,7 @@ package append
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/operators"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/internal/eof"
-	"github.com/weft/weft/internal/panics"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/base/eof"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/operators"
 )
 

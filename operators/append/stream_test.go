@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/streamtest"
+	"github.com/weft/weft/internal/testing/streamtest"
 	"github.com/weft/weft/operators"
 	parallel "github.com/weft/weft/operators/append"
 )

@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/bounds"
+	"github.com/weft/weft/internal/exec/bounds"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/move"
 )
 
 // extremes has the bounds of some columns of a spilled piece, by their place.

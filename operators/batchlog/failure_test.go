@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/weft/weft/internal/streamtest"
+	"github.com/weft/weft/internal/testing/streamtest"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 )

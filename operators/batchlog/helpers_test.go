@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/streamtest"
+	"github.com/weft/weft/internal/testing/streamtest"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 )

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/operators"
 )
 

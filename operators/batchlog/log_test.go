@@ -11,9 +11,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/streamtest"
+	"github.com/weft/weft/internal/testing/streamtest"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 	"github.com/weft/weft/operators/join"

@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/coalesce"
-	"github.com/weft/weft/internal/spillfile"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/exec/coalesce"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/spillfile"
 )
 
 const (

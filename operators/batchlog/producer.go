@@ -10,10 +10,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/operators"
-	"github.com/weft/weft/operators/gather"
 )
 
 var errGoexit = errors.New("the body of a batch log was ended by runtime.Goexit")

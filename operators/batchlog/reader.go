@@ -8,11 +8,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/bounds"
-	"github.com/weft/weft/internal/eof"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/eof"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/bounds"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/operators"
 )
 

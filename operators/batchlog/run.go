@@ -10,10 +10,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/coalesce"
-	"github.com/weft/weft/internal/eof"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/base/eof"
+	"github.com/weft/weft/internal/exec/coalesce"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
 )
 

@@ -5,12 +5,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/coalesce"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/internal/spillfile"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/coalesce"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/exec/spillfile"
 )
 
 // Readers that keep pace share the body's batches as they are. A batch that stays in the log for longer is settled:

@@ -5,41 +5,41 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/cluster"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/narrow"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/exec/tileorder"
 )
 
 // bounds is the lowest and the highest of a value in each tile of a level.
-type bounds struct{ lowest, highest program.Array }
+type bounds struct{ lowest, highest cover.Array }
 
 // bound finds a value's bounds at every level, from its rows in their own order.
-func (x *index) bound(n *lane.Node, values program.Array) error {
+func (x *index) bound(n *lane.Node, values cover.Array) error {
 	levels := make([]bounds, len(x.counts))
 	for level := 1; level < len(levels); level++ {
-		words := program.Words(n.Type, x.counts[level])
+		words := cover.Words(n.Type, x.counts[level])
 		if err := x.memory.Reserve(2 * 8 * int64(words)); err != nil {
 			return err
 		}
-		levels[level] = bounds{make(program.Array, words), make(program.Array, words)}
+		levels[level] = bounds{make(cover.Array, words), make(cover.Array, words)}
 	}
 	err := x.eachStrip(func(first, end int) {
 		// A few tiles at a time stay in L1, and fill whole words of a mask's bounds.
-		const rows = cluster.Tile * cluster.Tile
-		var scratch program.Array
+		const rows = tileorder.Tile * tileorder.Tile
+		var scratch cover.Array
 		for ; first < end; first += rows {
-			part := values[program.Words(n.Type, first):]
+			part := values[cover.Words(n.Type, first):]
 			if x.order != nil {
 				if scratch == nil {
-					scratch = make(program.Array, program.Words(n.Type, rows)+move.Slack/8)
+					scratch = make(cover.Array, cover.Words(n.Type, rows)+move.Slack/8)
 				}
 				part = scratch
 				x.placeStrip(n.Type, part, values, first, min(end, first+rows))
 			}
-			levels[1].reduce(n, first/cluster.Tile, bounds{part, part}, min(end-first, rows))
+			levels[1].reduce(n, first/tileorder.Tile, bounds{part, part}, min(end-first, rows))
 		}
 	})
 	for level := 2; level < len(levels); level++ {
@@ -74,10 +74,10 @@ func (b bounds) reduce(n *lane.Node, first int, below bounds, entries int) {
 
 // reduceNumbers leaves NaN out, which no comparison picks.
 func reduceNumbers[T int64 | float64](b bounds, first int, below bounds, entries int, greatest, least T) {
-	lows, highs := program.As[T](below.lowest)[:entries], program.As[T](below.highest)[:entries]
-	for tile := 0; tile*cluster.Tile < entries; tile++ {
+	lows, highs := cover.As[T](below.lowest)[:entries], cover.As[T](below.highest)[:entries]
+	for tile := 0; tile*tileorder.Tile < entries; tile++ {
 		lo, hi := greatest, least
-		for i := tile * cluster.Tile; i < min(entries, (tile+1)*cluster.Tile); i++ {
+		for i := tile * tileorder.Tile; i < min(entries, (tile+1)*tileorder.Tile); i++ {
 			if lows[i] < lo {
 				lo = lows[i]
 			}
@@ -85,7 +85,7 @@ func reduceNumbers[T int64 | float64](b bounds, first int, below bounds, entries
 				hi = highs[i]
 			}
 		}
-		program.As[T](b.lowest)[first+tile], program.As[T](b.highest)[first+tile] = lo, hi
+		cover.As[T](b.lowest)[first+tile], cover.As[T](b.highest)[first+tile] = lo, hi
 	}
 }
 
@@ -98,12 +98,12 @@ func emptyBounds(t lane.Type, entries int) bounds {
 	case lane.F64:
 		lowest, highest = math.Float64bits(math.Inf(1)), math.Float64bits(math.Inf(-1))
 	}
-	words := program.Words(t, entries)
-	return bounds{slices.Repeat(program.Array{lowest}, words), slices.Repeat(program.Array{highest}, words)}
+	words := cover.Words(t, entries)
+	return bounds{slices.Repeat(cover.Array{lowest}, words), slices.Repeat(cover.Array{highest}, words)}
 }
 
 // widen makes the bounds of entry places[i] hold value i. touched is the set of those entries.
-func (b bounds) widen(t lane.Type, values program.Array, places []int32, touched bitset.Set) {
+func (b bounds) widen(t lane.Type, values cover.Array, places []int32, touched bitset.Set) {
 	switch {
 	case t == lane.F64:
 		widenNumbers[float64](b, values, places)
@@ -124,9 +124,9 @@ func (b bounds) widen(t lane.Type, values program.Array, places []int32, touched
 	}
 }
 
-func widenNumbers[T int64 | float64](b bounds, values program.Array, places []int32) {
-	lows, highs := program.As[T](b.lowest), program.As[T](b.highest)
-	for row, v := range program.As[T](values)[:len(places)] {
+func widenNumbers[T int64 | float64](b bounds, values cover.Array, places []int32) {
+	lows, highs := cover.As[T](b.lowest), cover.As[T](b.highest)
+	for row, v := range cover.As[T](values)[:len(places)] {
 		if v < lows[places[row]] {
 			lows[places[row]] = v
 		}
@@ -147,7 +147,7 @@ func (b bounds) keepInRange(n *lane.Node) {
 }
 
 func fillEmpty[T int64 | float64](b bounds, value T) {
-	lows, highs := program.As[T](b.lowest), program.As[T](b.highest)
+	lows, highs := cover.As[T](b.lowest), cover.As[T](b.highest)
 	for i := range lows {
 		if lows[i] > highs[i] {
 			lows[i], highs[i] = value, value
@@ -156,7 +156,7 @@ func fillEmpty[T int64 | float64](b bounds, value T) {
 }
 
 // boundedIn lists the values whose bounds a program's vectors are made of.
-func boundedIn(hoist *program.Hoist) (values []*lane.Node) {
+func boundedIn(hoist *cover.Hoist) (values []*lane.Node) {
 	lane.Walk(hoist.Values, (*lane.Node).Loaded, func(n *lane.Node) {
 		if n.Op == lane.Lowest || n.Op == lane.Highest {
 			values = append(values, n.Args[0])
@@ -166,13 +166,13 @@ func boundedIn(hoist *program.Hoist) (values []*lane.Node) {
 }
 
 // tileLanes returns the vectors of a program over tiles, for each level but 0.
-func (x *index) tileLanes(hoist *program.Hoist) (levels [][]program.Array, err error) {
+func (x *index) tileLanes(hoist *cover.Hoist) (levels [][]cover.Array, err error) {
 	for _, n := range boundedIn(hoist) {
 		if err == nil && x.bounds[n] == nil {
-			err = x.withValues(narrow.Nodes(&x.graph, n)[0], func(values program.Array) error { return x.bound(n, values) })
+			err = x.withValues(narrow.Nodes(&x.graph, n)[0], func(values cover.Array) error { return x.bound(n, values) })
 		}
 	}
-	levels = make([][]program.Array, len(x.counts))
+	levels = make([][]cover.Array, len(x.counts))
 	hoister := hoist.NewHoister()
 	for level := 1; level < len(levels); level++ {
 		if err = cmp.Or(err, x.memory.Reserve(hoist.Bytes(x.counts[level]))); err != nil {
@@ -184,19 +184,19 @@ func (x *index) tileLanes(hoist *program.Hoist) (levels [][]program.Array, err e
 	return levels, nil
 }
 
-// levelSource is a program.Source of one level's bounds.
+// levelSource is a cover.Source of one level's bounds.
 type levelSource struct {
 	bounds map[*lane.Node][]bounds
 	level  int
 }
 
-func (s levelSource) Read(leaf *lane.Node, first, n int, dst program.Array) {
+func (s levelSource) Read(leaf *lane.Node, first, n int, dst cover.Array) {
 	b := s.bounds[leaf.Args[0]][s.level]
 	from := b.highest
 	if leaf.Op == lane.Lowest {
 		from = b.lowest
 	}
-	copy(dst, from[program.Words(leaf.Type, first):])
+	copy(dst, from[cover.Words(leaf.Type, first):])
 	for i := n; i < len(dst) && leaf.Type != lane.Mask; i++ {
 		dst[i] = dst[0]
 	}

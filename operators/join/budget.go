@@ -7,12 +7,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/cluster"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/exec/tileorder"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/keys"
 	"github.com/weft/weft/operators"
-	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -63,7 +63,7 @@ func newBudget(j *Join, env operators.Env, threads int) budget {
 	}
 	indexed := j.mayIndex()
 	if indexed {
-		b.indexRow = 4 + cluster.ScratchBytes + 8
+		b.indexRow = 4 + tileorder.ScratchBytes + 8
 	}
 	for i, input := range j.hoisted.Inputs {
 		if indexed && j.hoisted.Keys[input.Key].Side == j.build {

@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/release"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/gather"
 )
 
 // The bits of a probe row's state. Above them is the number of its error, counted from 1.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/keys"
-	"github.com/weft/weft/internal/release"
-	"github.com/weft/weft/internal/spillfile"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/exec/spillfile"
 	"github.com/weft/weft/runtime/pool"
 )
 

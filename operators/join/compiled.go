@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/fuse"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/compile/narrow"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/runtime/cpu"
 )
@@ -40,7 +40,7 @@ func checkDeclared(p *kernels.Predicate, actual expr.Scope) error {
 }
 
 // withCompiled adds a predicate's kernels for an instruction set to a catalog.
-func withCompiled(catalog *program.Catalog, p *kernels.Predicate, isa string) *program.Catalog {
+func withCompiled(catalog *cover.Catalog, p *kernels.Predicate, isa string) *cover.Catalog {
 	if p != nil {
 		for _, variant := range p.Variants {
 			if variant.ISA == isa && len(cpu.Lacks(variant.Features...)) == 0 {

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/kerneltest/fused"
+	"github.com/weft/weft/internal/testing/kerneltest/fused"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"

@@ -3,9 +3,9 @@ package join
 import (
 	"context"
 
-	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/keys"
 )
 
 // finisher gives the exact evaluator pairs of rows.

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/keys"
 )
 
 // equalColumns lists, for each side, the keys that are columns and must equal the other side's.

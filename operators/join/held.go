@@ -6,11 +6,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/keys"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/runtime/pool"
 )
 

@@ -4,14 +4,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/cluster"
-	"github.com/weft/weft/internal/interval"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/large"
-	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/base/large"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/interval"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/narrow"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/exec/tileorder"
 )
 
 // index orders the build side's keys, and keeps their bounds for a tree of tiles. Level 0 is the rows, by their
@@ -30,7 +30,7 @@ type index struct {
 	firstRows [][]uint32
 
 	// Guarded by held.mu. Arrays do not change once they are here.
-	lanes  map[*lane.Node]program.Array
+	lanes  map[*lane.Node]cover.Array
 	bounds map[*lane.Node][]bounds
 }
 
@@ -41,9 +41,9 @@ const (
 )
 
 func (h *held) newIndex(d interval.Dimensions) (*index, error) {
-	x := &index{held: h, counts: []int{h.rows}, lanes: map[*lane.Node]program.Array{}, bounds: map[*lane.Node][]bounds{}}
-	for len(x.counts) == 1 || x.counts[len(x.counts)-1] > cluster.Tile {
-		x.counts = append(x.counts, ceilDiv(x.counts[len(x.counts)-1], cluster.Tile))
+	x := &index{held: h, counts: []int{h.rows}, lanes: map[*lane.Node]cover.Array{}, bounds: map[*lane.Node][]bounds{}}
+	for len(x.counts) == 1 || x.counts[len(x.counts)-1] > tileorder.Tile {
+		x.counts = append(x.counts, ceilDiv(x.counts[len(x.counts)-1], tileorder.Tile))
 	}
 	if err := h.memory.Reserve(4*int64(h.rows) + 2*marksBytes(h.rows)); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (h *held) newIndex(d interval.Dimensions) (*index, error) {
 func (x *index) arrange(d interval.Dimensions) (err error) {
 	masks, equal := d.Masks[:min(len(d.Masks), maxMasks)], d.Equal[:min(len(d.Equal), maxDimensions)]
 	numbers := slices.Concat(equal, d.Ordered[:min(len(d.Ordered), maxDimensions-len(equal))])
-	temporary := int64(x.rows) * int64(8*(len(numbers)+min(1, len(masks)))+cluster.ScratchBytes+1)
+	temporary := int64(x.rows) * int64(8*(len(numbers)+min(1, len(masks)))+tileorder.ScratchBytes+1)
 	if err := x.memory.Reserve(temporary); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (x *index) arrange(d interval.Dimensions) (err error) {
 	}
 	partitioning := len(keys) + len(equal)
 	for _, values := range arrays[:len(numbers)] {
-		keys = append(keys, program.As[int64](values)[:x.rows])
+		keys = append(keys, cover.As[int64](values)[:x.rows])
 	}
 	err = x.eachStrip(func(first, end int) {
 		if len(masks) > 0 {
@@ -93,12 +93,12 @@ func (x *index) arrange(d interval.Dimensions) (err error) {
 		}
 		for i, n := range numbers {
 			for row := first; row < end && n.Type == lane.F64; row++ {
-				arrays[i][row] = uint64(cluster.Ordered(math.Float64frombits(arrays[i][row])))
+				arrays[i][row] = uint64(tileorder.Ordered(math.Float64frombits(arrays[i][row])))
 			}
 		}
 	})
 	if err == nil {
-		x.order, err = cluster.Order(x.run.ctx, x.rows, keys[:partitioning], keys[partitioning:], x.run.threads)
+		x.order, err = tileorder.Order(x.run.ctx, x.rows, keys[:partitioning], keys[partitioning:], x.run.threads)
 	}
 	for i, n := range numbers {
 		if err == nil && n.Type == lane.I64 {
@@ -114,15 +114,15 @@ func (h *held) eachStrip(work func(first, end int)) error {
 }
 
 // compute evaluates narrowed build-side values for all rows, in their own order.
-func (h *held) compute(values []*lane.Node) ([]program.Array, error) {
-	hoist := program.OverRows(h.run.catalog, values)
+func (h *held) compute(values []*lane.Node) ([]cover.Array, error) {
+	hoist := cover.OverRows(h.run.catalog, values)
 	arrays := hoist.Arrays(nil, h.rows)
 	return arrays, h.eachStrip(func(first, end int) { hoist.NewHoister().Run(h.Side, first, end-first, arrays, first) })
 }
 
 // withValues lends use a value for all rows, in their own order.
-func (h *held) withValues(narrowed *lane.Node, use func(program.Array) error) error {
-	bytes := 8 * int64(program.Words(narrowed.Type, h.rows))
+func (h *held) withValues(narrowed *lane.Node, use func(cover.Array) error) error {
+	bytes := 8 * int64(cover.Words(narrowed.Type, h.rows))
 	if err := h.memory.Reserve(bytes); err != nil {
 		return err
 	}
@@ -135,17 +135,17 @@ func (h *held) withValues(narrowed *lane.Node, use func(program.Array) error) er
 }
 
 // placeStrip copies values into the index's order. dst is for the places from first on, and has move.Slack.
-func (x *index) placeStrip(t lane.Type, dst, values program.Array, first, end int) {
-	from, at := [][]byte{program.As[byte](values)}, move.Picks{Offsets: x.order[first:end]}
+func (x *index) placeStrip(t lane.Type, dst, values cover.Array, first, end int) {
+	from, at := [][]byte{cover.As[byte](values)}, move.Picks{Offsets: x.order[first:end]}
 	if t == lane.Mask {
-		move.GatherBits(x.run.env.Kernels, program.As[byte](dst), from, at)
+		move.GatherBits(x.run.env.Kernels, cover.As[byte](dst), from, at)
 	} else {
-		move.Gather(x.run.env.Kernels, program.As[byte](dst), from, t.Bytes(), at)
+		move.Gather(x.run.env.Kernels, cover.As[byte](dst), from, t.Bytes(), at)
 	}
 }
 
 // rowLanes returns narrowed build-side values in the index's order.
-func (x *index) rowLanes(values []*lane.Node) (arrays []program.Array, err error) {
+func (x *index) rowLanes(values []*lane.Node) (arrays []cover.Array, err error) {
 	for _, v := range values {
 		if x.lanes[v] == nil {
 			if x.lanes[v], err = x.placedValues(v); err != nil {
@@ -157,20 +157,20 @@ func (x *index) rowLanes(values []*lane.Node) (arrays []program.Array, err error
 	return arrays, nil
 }
 
-func (x *index) placedValues(v *lane.Node) (placed program.Array, err error) {
-	words := program.Words(v.Type, x.rows)
+func (x *index) placedValues(v *lane.Node) (placed cover.Array, err error) {
+	words := cover.Words(v.Type, x.rows)
 	if err := x.memory.Reserve(8 * int64(words)); err != nil {
 		return nil, err
 	}
-	err = x.withValues(v, func(values program.Array) error {
+	err = x.withValues(v, func(values cover.Array) error {
 		if placed = values; x.order == nil {
 			return nil
 		}
 		placed = large.Make[uint64](words + move.Slack/8)
 		// The lanes past the last row must keep to the value's range too.
-		last := program.Words(v.Type, x.rows&^63)
+		last := cover.Words(v.Type, x.rows&^63)
 		copy(placed[last:], values[last:])
-		return x.eachStrip(func(first, end int) { x.placeStrip(v.Type, placed[program.Words(v.Type, first):], values, first, end) })
+		return x.eachStrip(func(first, end int) { x.placeStrip(v.Type, placed[cover.Words(v.Type, first):], values, first, end) })
 	})
 	return placed, err
 }
@@ -187,10 +187,10 @@ func (x *index) findFirstRows() {
 	for level, below := 1, x.order; level < len(x.counts); level++ {
 		x.firstRows[level] = make([]uint32, x.counts[level])
 		for tile := range x.firstRows[level] {
-			if first := tile * cluster.Tile; below == nil {
+			if first := tile * tileorder.Tile; below == nil {
 				x.firstRows[level][tile] = uint32(first)
 			} else {
-				x.firstRows[level][tile] = slices.Min(below[first:min(len(below), first+cluster.Tile)])
+				x.firstRows[level][tile] = slices.Min(below[first:min(len(below), first+tileorder.Tile)])
 			}
 		}
 		below = x.firstRows[level]

@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/keys"
 )
 
 // layout says where each output column comes from.

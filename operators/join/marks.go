@@ -3,9 +3,9 @@ package join
 import (
 	"sync"
 
-	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/operators/gather"
 )
 
 // marks say what kinds of pairs each row of a side has been in.

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/move"
 )
 
 // ErrSecondMatch is the failure of a join with Options.Single.

@@ -7,13 +7,13 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/cluster"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/compile/narrow"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/tileorder"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
 )
 
 // distancePlan computes a nearest join's distance. Its roots are the value, whether it is NULL or in doubt, and upper.
@@ -55,11 +55,11 @@ func (j *Join) hasWideDistance() (wide bool) {
 }
 
 // ordered turns numbers in lanes into integers of the same order.
-func ordered(t lane.Type, into []int64, lanes program.Array) []int64 {
-	into = append(into[:0], program.As[int64](lanes)...)
+func ordered(t lane.Type, into []int64, lanes cover.Array) []int64 {
+	into = append(into[:0], cover.As[int64](lanes)...)
 	if t == lane.F64 {
-		for i, f := range program.As[float64](lanes) {
-			into[i] = cluster.Ordered(f)
+		for i, f := range cover.As[float64](lanes) {
+			into[i] = tileorder.Ordered(f)
 		}
 	}
 	return into
@@ -85,9 +85,9 @@ func (p *distancePlan) candidateOf(distance *expr.Value, t expr.Type, row uint32
 			c.large = big.NewInt(distance.Int)
 		}
 		nearest, _ := c.large.Float64()
-		c.key = cluster.Ordered(nearest)
+		c.key = tileorder.Ordered(nearest)
 	case t.Kind == expr.Float:
-		c.key = cluster.Ordered(distance.Float)
+		c.key = tileorder.Ordered(distance.Float)
 	case c.large != nil && c.large.Sign() > 0:
 		c.key = math.MaxInt64
 	case c.large != nil:
@@ -135,7 +135,7 @@ func (n *nearest) start(w *worker) {
 
 // choose closes the entries of a block that cannot beat the best match, and takes the most promising one.
 func (n *nearest) choose(f *frontier, i int, firstRows []uint32) uint64 {
-	best, least, firstRows := &n.best[f.rows[i]], f.least[i*cluster.Tile:][:cluster.Tile], firstRows[f.starts[i]:]
+	best, least, firstRows := &n.best[f.rows[i]], f.least[i*tileorder.Tile:][:tileorder.Tile], firstRows[f.starts[i]:]
 	var forced, taken uint64
 	if len(f.mayFail) > 0 {
 		forced = f.mayFail[i]
@@ -151,7 +151,7 @@ func (n *nearest) choose(f *frontier, i int, firstRows []uint32) uint64 {
 		}
 	}
 	// Where bounds do not prune, picking one at a time would take the square of their number.
-	if f.quota == cluster.Tile {
+	if f.quota == tileorder.Tile {
 		return f.open[i]
 	}
 	return taken

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/exec/bitset"
 )
 
 const (
 	// stripRows build rows have their lanes computed together.
-	stripRows = 4 * program.MaxLanes
+	stripRows = 4 * cover.MaxLanes
 	// A task takes about a millisecond: long enough to hide its set-up, short enough to keep the cores level.
 	taskPairs   = 1 << 23
 	minTaskRows = 256
@@ -27,7 +27,7 @@ type strips struct{ each []strip }
 
 type strip struct {
 	mu     sync.Mutex
-	arrays []program.Array
+	arrays []cover.Array
 	used   bool
 }
 
@@ -63,7 +63,7 @@ type nestedLoop struct {
 	starts     []uint32
 
 	stripFirst int
-	scratch    [2][]program.Array
+	scratch    [2][]cover.Array
 }
 
 func (l *nestedLoop) start(w *worker, first, end int) {
@@ -103,10 +103,10 @@ func (l *nestedLoop) startBuildRows() bool {
 		}
 		pairs := tilePairs
 		if l.plan.distance != nil {
-			pairs = program.MaxLanes // each has a distance of 8 bytes
+			pairs = cover.MaxLanes // each has a distance of 8 bytes
 		}
 		l.starts = l.starts[:0]
-		for range min(len(l.active), program.MaxRows, pairs/l.lanes) {
+		for range min(len(l.active), cover.MaxRows, pairs/l.lanes) {
 			l.starts = append(l.starts, uint32(l.first%stripRows))
 		}
 		return true
@@ -140,7 +140,7 @@ func (l *nestedLoop) bindStrips() error {
 	return l.bindStrip(l.nearest.tester, l.plan.distance.strips, &l.scratch[1])
 }
 
-func (l *nestedLoop) bindStrip(t *tester, cache *strips, scratch *[]program.Array) (err error) {
+func (l *nestedLoop) bindStrip(t *tester, cache *strips, scratch *[]cover.Array) (err error) {
 	s, rows := &cache.each[l.stripFirst/stripRows], min(stripRows, l.held.rows-l.stripFirst)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -156,7 +156,7 @@ func (l *nestedLoop) bindStrip(t *tester, cache *strips, scratch *[]program.Arra
 	}
 	arrays := scratch
 	if keep {
-		arrays = new([]program.Array)
+		arrays = new([]cover.Array)
 	}
 	*arrays = t.build.Arrays(*arrays, rows)
 	if t.build.Run(l.held.Side, l.stripFirst, rows, *arrays, 0); keep {

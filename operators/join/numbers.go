@@ -6,11 +6,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/internal/conform"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/conform"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/numbered"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/numbered"
-	"github.com/weft/weft/internal/panics"
 )
 
 // numberInputs makes the output the numbers of rows. They follow an input's own columns, which keep their places.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/keys"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/keys"
 )
 
 // orient puts a nearest join's partitions in the order in which probe rows tend to meet their closest one first.
@@ -21,7 +21,7 @@ func (s *spilled) orient(probe *keys.Side) {
 	for i, k := 0, t.partitions-1; i < k; i, k = i+1, k-1 {
 		s.partitions[i].pieces, s.partitions[k].pieces = s.partitions[k].pieces, s.partitions[i].pieces
 	}
-	reverse(lane.Mask, program.Array(t.present), t.partitions)
+	reverse(lane.Mask, cover.Array(t.present), t.partitions)
 	for n, b := range t.bounds {
 		reverse(n.Type, b[0].lowest, t.partitions)
 		reverse(n.Type, b[0].highest, t.partitions)
@@ -30,7 +30,7 @@ func (s *spilled) orient(probe *keys.Side) {
 }
 
 // reverse turns round the first entries of a mask or of 64-bit numbers.
-func reverse(t lane.Type, values program.Array, entries int) {
+func reverse(t lane.Type, values cover.Array, entries int) {
 	if t != lane.Mask {
 		slices.Reverse(values[:entries])
 		return

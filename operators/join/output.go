@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/operators/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weft/weft/internal/interval"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/interval"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/compile/narrow"
 )
 
 // plan is the kernels for the build side and for probe rows of which some facts hold.
@@ -31,8 +31,8 @@ type plan struct {
 
 // pairProgram is kernels over pairs, with those that compute their operands once a row.
 type pairProgram struct {
-	*program.Program
-	build, probe *program.Hoist
+	*cover.Program
+	build, probe *cover.Hoist
 }
 
 // pairTest is a program whose roots are those of the masks.
@@ -45,8 +45,8 @@ type narrowing func(*lane.Graph, ...*lane.Node) []*lane.Node
 
 func (h *held) compile(roots []*lane.Node, narrowed narrowing) *pairProgram {
 	catalog := h.run.catalog
-	p := program.OverPairs(catalog, narrowed(&h.graph, roots...))
-	return &pairProgram{Program: p, build: program.OverRows(catalog, p.Vectors), probe: program.OverRows(catalog, p.Scalars)}
+	p := cover.OverPairs(catalog, narrowed(&h.graph, roots...))
+	return &pairProgram{Program: p, build: cover.OverRows(catalog, p.Vectors), probe: cover.OverRows(catalog, p.Scalars)}
 }
 
 func (h *held) masks(facts []lower.Facts) lower.Masks {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/internal/panics"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )

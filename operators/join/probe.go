@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/keys"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/runtime/pool"
 )
 

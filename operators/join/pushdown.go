@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/lower"
 	"github.com/weft/weft/operators"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/bitset"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/internal/testing/reference"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 )

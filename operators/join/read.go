@@ -7,11 +7,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/release"
-	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/operators"
-	"github.com/weft/weft/operators/gather"
 )
 
 // read passes each batch of an input that has rows to use, from a goroutine for each of its partitions.

@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/release"
-	"github.com/weft/weft/internal/spillfile"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/spillfile"
 )
 
 // replay is probe rows that were read back to meet one chunk.

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/cluster"
-	"github.com/weft/weft/internal/interval"
-	"github.com/weft/weft/internal/keys"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/interval"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/narrow"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/exec/tileorder"
 )
 
 // maxPartitions keeps the pieces that rows are sorted into from getting tiny. Beyond it a partition has several chunks.
@@ -26,11 +26,11 @@ type router struct {
 	*run
 	orders     []*keys.Order // from the sample
 	plan       *plan
-	splitter   *cluster.Splitter
+	splitter   *tileorder.Splitter
 	partitions int
 
 	// values computes the dimensions, first the masks and then the numbers, and then whatever else has bounds.
-	values         *program.Hoist
+	values         *cover.Hoist
 	nodes          []*lane.Node
 	masks, numbers int
 
@@ -39,7 +39,7 @@ type router struct {
 	present bitset.Set
 
 	program *pairProgram
-	lanes   []program.Array
+	lanes   []cover.Array
 }
 
 // The roots of a router's program. All but the first are for a nearest join.
@@ -83,11 +83,11 @@ func (s *spilled) newRouter(partitions int) (_ *router, err error) {
 			t.nodes = append(t.nodes, n)
 		}
 	}
-	t.values = program.OverRows(s.catalog, narrow.Nodes(&h.graph, t.nodes...))
+	t.values = cover.OverRows(s.catalog, narrow.Nodes(&h.graph, t.nodes...))
 	arrays := t.values.Arrays(nil, h.rows)
 	t.values.NewHoister().Run(h.Recoded(t.orders), 0, h.rows, arrays, 0)
 	kinds, numbers := t.dimensionsOf(arrays, h.rows)
-	t.splitter = cluster.NewSplitter(kinds, numbers, len(d.Equal), partitions)
+	t.splitter = tileorder.NewSplitter(kinds, numbers, len(d.Equal), partitions)
 	t.partitions = t.splitter.Parts()
 	t.present = bitset.New(t.partitions)
 	for _, n := range t.nodes {
@@ -108,7 +108,7 @@ func (t *router) roots(e *interval.Evaluator) []*lane.Node {
 }
 
 // dimensionsOf returns each row's masks as the bits of a word, and its numbers as ordered integers.
-func (t *router) dimensionsOf(arrays []program.Array, rows int) (kinds []uint64, numbers [][]int64) {
+func (t *router) dimensionsOf(arrays []cover.Array, rows int) (kinds []uint64, numbers [][]int64) {
 	kinds = make([]uint64, rows)
 	for i, mask := range arrays[:t.masks] {
 		for row := range bitset.Set(mask).Between(0, rows) {
@@ -116,7 +116,7 @@ func (t *router) dimensionsOf(arrays []program.Array, rows int) (kinds []uint64,
 		}
 	}
 	for i := t.masks; i < t.masks+t.numbers; i++ {
-		values := program.As[int64](arrays[i])
+		values := cover.As[int64](arrays[i])
 		if t.nodes[i].Type == lane.F64 {
 			values = ordered(lane.F64, nil, arrays[i])
 		}
@@ -130,12 +130,12 @@ func (t *router) place(side *keys.Side) ([]int32, error) {
 	rows := side.Table.NumRows()
 	side = side.Recoded(t.orders)
 	destinations, hoister := make([]int32, rows), t.values.NewHoister()
-	var arrays []program.Array
-	for first := 0; first < rows; first += program.MaxLanes {
+	var arrays []cover.Array
+	for first := 0; first < rows; first += cover.MaxLanes {
 		if t.ctx.Err() != nil {
 			return nil, context.Cause(t.ctx)
 		}
-		places := destinations[first:min(rows, first+program.MaxLanes)]
+		places := destinations[first:min(rows, first+cover.MaxLanes)]
 		arrays = hoister.Arrays(arrays, len(places))
 		hoister.Run(side, first, len(places), arrays, 0)
 		kinds, numbers := t.dimensionsOf(arrays, len(places))
@@ -145,7 +145,7 @@ func (t *router) place(side *keys.Side) ([]int32, error) {
 	return destinations, nil
 }
 
-func (t *router) widen(arrays []program.Array, places []int32) {
+func (t *router) widen(arrays []cover.Array, places []int32) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	touched := bitset.New(t.partitions)
@@ -188,9 +188,9 @@ const routeRows = 256
 type routeSearch struct {
 	*router
 	side         *keys.Side
-	machine      *program.Machine
-	hoister      *program.Hoister
-	scalars      []program.Array
+	machine      *cover.Machine
+	hoister      *cover.Hoister
+	scalars      []cover.Array
 	rows, starts []uint32
 	// reach is a distance that each row's nearest match is known not to exceed.
 	reach     [routeRows]int64

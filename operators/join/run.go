@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )
@@ -18,7 +18,7 @@ type run struct {
 	scheduler
 	*Join
 	env     operators.Env
-	catalog *program.Catalog
+	catalog *cover.Catalog
 	threads int
 	budget  budget
 	// A run that is one of several independent ones reads only its own partition of the probe side.
@@ -39,7 +39,7 @@ type run struct {
 func newRun(ctx context.Context, j *Join, env operators.Env, threads int) *run {
 	r := &run{
 		Join: j, env: env, threads: threads, budget: newBudget(j, env, threads),
-		catalog:     withCompiled(program.CatalogOf(env.Kernels), j.options.Compiled, env.Kernels.ISA),
+		catalog:     withCompiled(cover.CatalogOf(env.Kernels), j.options.Compiled, env.Kernels.ISA),
 		probeMemory: env.Pool.Consumer("join probe side"), outputMemory: env.Pool.Consumer("join output"),
 		scratchMemory: env.Pool.Consumer("join scratch"),
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/operators/gather"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/runtime/pool"
 )
 

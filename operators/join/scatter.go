@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/release"
-	"github.com/weft/weft/operators/gather"
 )
 
 // part is the leading columns of some rows of a table. Without a list of rows, they are NULL.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/eof"
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/eof"
+	"github.com/weft/weft/internal/base/panics"
 )
 
 // A run's driver reads the inputs and queues jobs. The partitions do the jobs' tasks, inside Next, each with

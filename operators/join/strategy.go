@@ -3,12 +3,12 @@ package join
 import (
 	"errors"
 
-	"github.com/weft/weft/internal/cluster"
-	"github.com/weft/weft/internal/interval"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/internal/narrow"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/interval"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/compile/narrow"
+	"github.com/weft/weft/internal/exec/tileorder"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -21,13 +21,13 @@ type pruning struct {
 	// open finds the tiles that may matter, and whole, if not nil, those in which all pairs are alike.
 	open, whole *tileProgram
 	// rowLanes are the vectors of the plan's test, and distanceLanes those of its distance.
-	rowLanes, distanceLanes []program.Array
+	rowLanes, distanceLanes []cover.Array
 }
 
 // tileProgram has vectors for each level of the index.
 type tileProgram struct {
 	*pairProgram
-	lanes [][]program.Array
+	lanes [][]cover.Array
 }
 
 // The roots of pruning.whole. Those of pruning.open are the first of a router's.
@@ -110,7 +110,7 @@ func (h *held) indexMayPay(p *plan) bool {
 	if !d.Direct {
 		building *= 10
 	}
-	perProbeRow := 2*costOfTileVisit + cluster.Tile*h.pairCost(p)
+	perProbeRow := 2*costOfTileVisit + tileorder.Tile*h.pairCost(p)
 	return building+probeRows*perProbeRow < probeRows*buildRows*h.pairCost(p)
 }
 
@@ -225,7 +225,7 @@ func (t trial) pays(batch *probeBatch) bool {
 		// The best match so far prunes far more than a trial without tests can show.
 		return true
 	}
-	total := float64(t.tileVisits)*(costOfTileVisit+cluster.Tile*p.pruning.open.Nanoseconds(h.run.env.Kernels)) +
+	total := float64(t.tileVisits)*(costOfTileVisit+tileorder.Tile*p.pruning.open.Nanoseconds(h.run.env.Kernels)) +
 		float64(t.tested)*tileHandicap*h.pairCost(p)
 	if r := h.run; h.index.order != nil && r.options.Type.givesPairs() && len(r.layout.columns[r.build]) > 0 {
 		total += float64(t.whole) * costOfScatteredMatch

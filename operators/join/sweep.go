@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft/weft/internal/cluster"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/exec/tileorder"
 )
 
 const (
@@ -30,7 +30,7 @@ type visits struct{ rows, starts []uint32 }
 func (t trial) sweeps(p *probeBatch) bool {
 	r := p.held.run
 	return p.held.rows >= leastSweptRows && r.options.Type.givesPairs() && r.distance == nil &&
-		t.tested+t.whole <= mostSweptTiles*cluster.Tile*t.rows
+		t.tested+t.whole <= mostSweptTiles*tileorder.Tile*t.rows
 }
 
 // sweptRows is the length of a task that sweeps. The more visits share a stretch of the index, the better,
@@ -41,7 +41,7 @@ func sweptRows(probeRows int64, threads int) int {
 
 func (s *sweep) add(rows, starts []uint32, places int) {
 	w := &s.waiting
-	if w.rows, w.starts = append(w.rows, rows...), append(w.starts, starts...); len(w.rows) > sweepVisits-program.MaxRows {
+	if w.rows, w.starts = append(w.rows, rows...), append(w.starts, starts...); len(w.rows) > sweepVisits-cover.MaxRows {
 		s.start(places)
 	}
 }
@@ -75,6 +75,6 @@ func (s *sweep) start(places int) {
 // next returns a run of the visits that are due, which is empty once all are made.
 func (s *sweep) next() (rows, starts []uint32) {
 	from := s.done
-	s.done = min(len(s.due.rows), from+program.MaxRows)
+	s.done = min(len(s.due.rows), from+cover.MaxRows)
 	return s.due.rows[from:s.done], s.due.starts[from:s.done]
 }

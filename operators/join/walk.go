@@ -4,15 +4,15 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/cluster"
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/tileorder"
 )
 
 const (
 	indexedTaskRows = 4096
 	// So many probe rows start down the tree together. The few that fork still fit one run of the kernels.
-	walkRows = program.MaxRows * 3 / 4
+	walkRows = cover.MaxRows * 3 / 4
 )
 
 // indexedJob cuts a batch into tasks by its rows.
@@ -97,7 +97,7 @@ func (k *walk) start(w *worker, by *pruning, t *trial) {
 // proceed does the work that is deepest in the tree, so each level holds one run's worth at most.
 func (k *walk) proceed() error {
 	if rows, starts := k.sweep.next(); len(rows) > 0 {
-		return k.test(&tile{rows: rows, starts: starts, lanes: cluster.Tile, index: k.index})
+		return k.test(&tile{rows: rows, starts: starts, lanes: tileorder.Tile, index: k.index})
 	}
 	for level := 1; level < len(k.levels); level++ {
 		switch f := &k.levels[level]; {
@@ -127,11 +127,11 @@ func (k *walk) proceed() error {
 
 // descend moves open entries down a level, each as the block of its 64 children.
 func (k *walk) descend(f, below *frontier, level int) {
-	rows := (*[program.MaxRows]uint32)(slices.Grow(below.rows[:0], program.MaxRows)[:program.MaxRows])
-	starts := (*[program.MaxRows]uint32)(slices.Grow(below.starts[:0], program.MaxRows)[:program.MaxRows])
+	rows := (*[cover.MaxRows]uint32)(slices.Grow(below.rows[:0], cover.MaxRows)[:cover.MaxRows])
+	starts := (*[cover.MaxRows]uint32)(slices.Grow(below.starts[:0], cover.MaxRows)[:cover.MaxRows])
 	choosy := k.trial == nil && (k.probeStopsEarly || k.plan.distance != nil)
 	open, i, count := f.open, f.nextOpen, 0
-	for ; i < len(open) && count <= program.MaxRows-cluster.Tile; i++ {
+	for ; i < len(open) && count <= cover.MaxRows-tileorder.Tile; i++ {
 		taken, row, start := open[i], f.rows[i], f.starts[i]
 		if choosy && taken != 0 {
 			taken = k.choose(f, i, level)
@@ -139,16 +139,16 @@ func (k *walk) descend(f, below *frontier, level int) {
 			f.leftOpen = f.leftOpen || open[i] != 0
 		}
 		// Most blocks have one entry or none, so the first is written without a branch.
-		rows[count], starts[count] = row, (start+uint32(bits.TrailingZeros64(taken)))*cluster.Tile
+		rows[count], starts[count] = row, (start+uint32(bits.TrailingZeros64(taken)))*tileorder.Tile
 		count += int((taken | -taken) >> 63)
 		for taken &= taken - 1; taken != 0; taken &= taken - 1 {
-			rows[count], starts[count] = row, (start+uint32(bits.TrailingZeros64(taken)))*cluster.Tile
+			rows[count], starts[count] = row, (start+uint32(bits.TrailingZeros64(taken)))*tileorder.Tile
 			count++
 		}
 	}
 	below.rows, below.starts = rows[:count], starts[:count]
 	if f.nextOpen = i; i == len(f.open) {
-		f.nextOpen, f.anyOpen, f.leftOpen, f.quota = 0, f.leftOpen, false, min(2*f.quota, cluster.Tile)
+		f.nextOpen, f.anyOpen, f.leftOpen, f.quota = 0, f.leftOpen, false, min(2*f.quota, tileorder.Tile)
 	}
 }
 
@@ -175,20 +175,20 @@ func (k *walk) visit(level int) error {
 	case level > 0:
 		k.bound(f, level)
 	case k.trial != nil:
-		k.trial.tested += int64(len(f.rows)) * cluster.Tile
+		k.trial.tested += int64(len(f.rows)) * tileorder.Tile
 	case k.batch.sweptRows > 0:
 		k.sweep.add(f.rows, f.starts, k.held.rows)
 	default:
-		return k.test(&tile{rows: f.rows, starts: f.starts, lanes: cluster.Tile, index: k.index})
+		return k.test(&tile{rows: f.rows, starts: f.starts, lanes: tileorder.Tile, index: k.index})
 	}
 	return nil
 }
 
 func (k *walk) bound(f *frontier, level int) {
 	k.opener.Bind(k.open.lanes[level], k.opener.scalars)
-	k.opener.Run(f.rows, f.starts, cluster.Tile)
+	k.opener.Run(f.rows, f.starts, tileorder.Tile)
 	f.open, f.whole = append(f.open[:0], k.opener.Result(mayMatch)...), f.whole[:0]
-	f.nextOpen, f.anyOpen, f.quota = 0, true, cluster.Tile
+	f.nextOpen, f.anyOpen, f.quota = 0, true, tileorder.Tile
 	if k.trial != nil {
 		k.trial.tileVisits += int64(len(f.rows))
 	} else if k.probeStopsEarly || k.plan.distance != nil {
@@ -234,7 +234,7 @@ func (k *walk) findWhole(f *frontier, level int) {
 		c.tester, c.ready = k.ready(c.tester, k.whole.pairProgram), true
 	}
 	c.tester.Bind(k.whole.lanes[level], c.tester.scalars)
-	c.tester.Run(c.rows, c.starts, cluster.Tile)
+	c.tester.Run(c.rows, c.starts, tileorder.Tile)
 	for j, entries := range c.tester.Result(allTrue) {
 		if i := c.blocks[j]; entries&f.open[i] != 0 {
 			k.matchWhole(f, i, level, entries&f.open[i])

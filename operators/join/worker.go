@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/compile/cover"
 )
 
 // worker does one task at a time, in short steps, and can be put aside after any of them.
@@ -46,10 +46,10 @@ const (
 
 // tester is a worker's means to run a pairProgram.
 type tester struct {
-	*program.Machine
+	*cover.Machine
 	of           *pairProgram
-	build, probe *program.Hoister
-	scalars      []program.Array
+	build, probe *cover.Hoister
+	scalars      []cover.Array
 }
 
 func (r *run) makeWorker() *worker {

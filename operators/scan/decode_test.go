@@ -14,11 +14,11 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
-	"github.com/weft/weft/internal/arrowtest"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/panics"
-	"github.com/weft/weft/internal/widen"
+	"github.com/weft/weft/internal/format/widen"
+	"github.com/weft/weft/internal/testing/arrowtest"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/fetch"
-	"github.com/weft/weft/internal/pqfile"
+	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/pqfile"
 	"github.com/weft/weft/runtime/pool"
 )
 

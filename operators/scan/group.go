@@ -12,12 +12,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/bitset"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/move"
-	"github.com/weft/weft/internal/panics"
-	"github.com/weft/weft/internal/pqfile"
-	"github.com/weft/weft/internal/widen"
+	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/format/pqfile"
+	"github.com/weft/weft/internal/format/widen"
 )
 
 // groupReader reads the selected rows of one row group. It decodes a stretch of the early columns, tests it,

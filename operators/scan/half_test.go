@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/widen"
+	"github.com/weft/weft/internal/format/widen"
 	"github.com/weft/weft/operators/scan"
 )
 

@@ -19,7 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/arrowtest"
+	"github.com/weft/weft/internal/testing/arrowtest"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/internal/bounds"
-	"github.com/weft/weft/internal/fetch"
+	"github.com/weft/weft/internal/exec/bounds"
+	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/pqfile"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/pqfile"
 	"github.com/weft/weft/runtime/pool"
 )
 

@@ -6,11 +6,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/bounds"
-	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/exec/bounds"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/format/pqfile"
+	"github.com/weft/weft/internal/format/widen"
 	"github.com/weft/weft/internal/kernels"
-	"github.com/weft/weft/internal/pqfile"
-	"github.com/weft/weft/internal/widen"
 )
 
 // query is a scan's predicate, in the forms that reading needs. Its pointers are nil if there is none.

@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/filter"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )

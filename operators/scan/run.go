@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/pqfile"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/exec/runs"
+	"github.com/weft/weft/internal/format/pqfile"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 )

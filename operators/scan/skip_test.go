@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/weft/weft/internal/arrowtest"
-	"github.com/weft/weft/internal/filter"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/testing/arrowtest"
 	"github.com/weft/weft/operators/scan"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/bounds"
-	"github.com/weft/weft/internal/filter"
-	"github.com/weft/weft/internal/keys"
+	"github.com/weft/weft/internal/exec/bounds"
+	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/operators"
 )
 

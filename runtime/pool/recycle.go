@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/weft/weft/internal/large"
+	"github.com/weft/weft/internal/base/large"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/weft/weft/internal/panics"
+	"github.com/weft/weft/internal/base/panics"
 )
 
 const (

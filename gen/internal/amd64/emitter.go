@@ -9,8 +9,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 	"github.com/mmcloughlin/avo/x86"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/mach"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
 )
 
 // Emitter translates one kernel.

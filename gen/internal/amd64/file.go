@@ -17,9 +17,9 @@ import (
 	"github.com/mmcloughlin/avo/printer"
 	"github.com/mmcloughlin/avo/x86"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/mach"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // Variant is one of the two instruction sets.

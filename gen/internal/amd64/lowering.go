@@ -5,9 +5,9 @@ import (
 
 	"github.com/mmcloughlin/avo/operand"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/mach"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // Lowering emits one operation on vectors, and returns its result.

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/mach"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // Lookup finds an operation's lowering, or nil.

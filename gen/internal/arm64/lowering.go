@@ -1,8 +1,8 @@
 package arm64
 
 import (
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/mach"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
 )
 
 // Lowering emits one operation on vectors, and returns its result.

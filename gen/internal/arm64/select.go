@@ -3,9 +3,9 @@ package arm64
 import (
 	"fmt"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/mach"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // Instructions by the size of what they move.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/weft/weft/internal/compile/fuse"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/compile/narrow"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/lane"
-	"github.com/weft/weft/internal/lower"
-	"github.com/weft/weft/internal/narrow"
 )
 
 // fusion is a predicate's kernels under one assumption, with either side as the build side.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/weft/weft/internal/compile/fuse"
+	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/lane"
 )
 
 // MaxSteps is the most operations and operands that one fused kernel has.

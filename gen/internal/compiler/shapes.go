@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 var (

@@ -9,9 +9,9 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/weft/weft/gen/internal/arm64"
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/gen/internal/loops"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/loops"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // ErrNoAssembler says that this machine cannot generate NEON code, and how to mend that.

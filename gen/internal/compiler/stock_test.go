@@ -12,9 +12,9 @@ import (
 
 	"github.com/weft/weft/gen/internal/amd64"
 	"github.com/weft/weft/gen/internal/arm64"
-	"github.com/weft/weft/gen/internal/ir"
 	"github.com/weft/weft/gen/internal/optable"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 var module = os.DirFS("../../..")

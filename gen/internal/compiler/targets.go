@@ -8,9 +8,9 @@ import (
 
 	"github.com/weft/weft/gen/internal/amd64"
 	"github.com/weft/weft/gen/internal/arm64"
-	"github.com/weft/weft/gen/internal/ir"
 	"github.com/weft/weft/gen/internal/optable"
 	"github.com/weft/weft/gen/internal/scalar"
+	"github.com/weft/weft/internal/codegen/ir"
 )
 
 const (

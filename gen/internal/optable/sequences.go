@@ -4,8 +4,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // A vector register has no type, so a sequence may see two neighbouring lanes as one of twice the width.

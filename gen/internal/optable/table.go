@@ -6,9 +6,9 @@ import (
 
 	"github.com/weft/weft/gen/internal/amd64"
 	"github.com/weft/weft/gen/internal/arm64"
-	"github.com/weft/weft/gen/internal/ir"
 	"github.com/weft/weft/gen/internal/scalar"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // byType has a lowering for i8, i16, i32, i64, f32, f64 and mask. Where one is nil, the row's sequence stands in.

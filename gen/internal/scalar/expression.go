@@ -3,8 +3,8 @@ package scalar
 import (
 	"github.com/dave/jennifer/jen"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 var integerOperators = map[lane.Op]string{

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
-	"github.com/weft/weft/gen/internal/ir"
-	"github.com/weft/weft/internal/lane"
+	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 // Backend writes the functions of one Go file.

@@ -1,0 +1,99 @@
+package lower
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/expr"
+)
+
+// Facts is what is known of an input's rows.
+type Facts struct {
+	Range lane.Range
+	Nulls bool
+	// Unsigned says that a negative Value stands for one of 2^63 or more.
+	Unsigned bool
+	// Errors and Wide give the reasons for which rows are in Doubt.
+	Errors, Wide bool
+	// Size bounds the magnitude of Approx, if Wide is set.
+	Size float64
+	// Ties says that the input is text whose Order was made from other rows, so that unequal texts may share a code.
+	Ties bool
+}
+
+// AnyRows returns facts that hold whatever the rows are.
+func (h *Hoisted) AnyRows() []Facts {
+	facts := make([]Facts, len(h.Inputs))
+	for i, input := range h.Inputs {
+		key := h.Keys[input.Key]
+		kind, computed := key.Expr.Type.Kind, key.Expr.Op != expr.OpColumn
+		facts[i] = Facts{
+			Range: lane.AnyInt, Nulls: true, Unsigned: key.Unsigned(), Errors: computed, Ties: input.Order >= 0,
+			Wide: kind == expr.Decimal || computed && kind.Exact(), Size: math.MaxFloat64,
+		}
+		if kind == expr.Float {
+			facts[i].Range = lane.AnyFloat
+		}
+	}
+	return facts
+}
+
+// OrdinaryRows returns facts that hold for most data: it has no NULL, NaN or error, and sums do not overflow.
+func (h *Hoisted) OrdinaryRows() []Facts {
+	facts := h.AnyRows()
+	for i := range facts {
+		f := &facts[i]
+		if f.Nulls, f.Errors, f.Wide = false, false, false; f.Range == lane.AnyFloat {
+			f.Range = lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}
+		} else if !f.Unsigned {
+			f.Range = lane.Range{Lo: -1 << 61, Hi: 1<<61 - 1}
+		}
+	}
+	return facts
+}
+
+// Union is what holds for the rows of both.
+func (f Facts) Union(other Facts) Facts {
+	return Facts{
+		Range: f.Range.Union(other.Range), Nulls: f.Nulls || other.Nulls, Unsigned: f.Unsigned || other.Unsigned,
+		Errors: f.Errors || other.Errors, Wide: f.Wide || other.Wide, Size: max(f.Size, other.Size),
+	}
+}
+
+var (
+	typeFloors   = []int64{0, math.MinInt8, math.MinInt16, math.MinInt32, math.MinInt64}
+	typeCeilings = []int64{math.MaxInt8, math.MaxUint8, math.MaxInt16, math.MaxUint16, math.MaxInt32, math.MaxUint32, math.MaxInt64}
+)
+
+// Grown is Union with room to spare: a range that grows, doubles. So data that drifts calls for few new plans.
+// A range keeps its sign and its integer type where it can, since cheaper and fused kernels depend on those.
+func (f Facts) Grown(other Facts) Facts {
+	grown := f.Union(other)
+	r, old := &grown.Range, f.Range
+	span, size := r.Span(), max(r.Max, -r.Min)
+	if r.Lo < old.Lo {
+		floor := typeFloors[slices.IndexFunc(typeFloors, func(floor int64) bool { return floor <= r.Lo })]
+		r.Lo -= int64(min(span, uint64(r.Lo)-uint64(floor)))
+	}
+	if r.Hi > old.Hi {
+		ceiling := typeCeilings[slices.IndexFunc(typeCeilings, func(ceiling int64) bool { return ceiling >= r.Hi })]
+		r.Hi += int64(min(span, uint64(ceiling)-uint64(r.Hi)))
+	}
+	// A float's range matters only for its sign and for whether arithmetic stays finite, so it grows faster.
+	if size < math.MaxFloat32 {
+		size = float64(float32(min(math.MaxFloat32, 1024*size+1)))
+	}
+	if r.Max > old.Max {
+		r.Max = size
+	}
+	if r.Min < old.Min && r.Min < 0 {
+		r.Min = -size
+	} else if r.Min < old.Min {
+		r.Min = 0
+	}
+	if grown.Size > f.Size {
+		grown.Size *= 1024
+	}
+	return grown
+}

@@ -1,0 +1,231 @@
+// Package lower turns a checked predicate into lanes.
+//
+// Lanes cannot hold everything: an overflow, a decimal beyond 64 bits, a LIKE between two columns. So each value
+// comes with a mask of doubt, and the few pairs that end in doubt are left to the exact evaluator.
+package lower
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/expr"
+)
+
+// Key is a column, or a one-sided expression that the exact evaluator computes once a row.
+type Key struct {
+	Side expr.Side
+	Expr *expr.Node
+}
+
+// Unsigned reports whether the key is a uint64. A choice among signed and unsigned values has that type too,
+// yet may be negative.
+func (k Key) Unsigned() bool {
+	return k.Expr.Type.Unsigned && (k.Expr.Op < expr.OpLeast || k.Expr.Op > expr.OpCase)
+}
+
+// Input is a key as lanes see it.
+type Input struct {
+	Key int
+	// Text that is compared across sides becomes integers in the order of a build-side input's values.
+	// Order is the number of that input, or -1.
+	Order int
+	// PastPrefix stands for the least text that is above all that start with the key.
+	PastPrefix bool
+}
+
+// Part is one of the arrays that make up an input.
+type Part int
+
+// The parts.
+const (
+	Value  Part = iota
+	Null        // a mask
+	Doubt       // a mask: the row holds an error, or a number that Value cannot
+	Approx      // the nearest float to such a number
+	parts
+)
+
+// InputOf decodes the number of a lane.Input.
+func InputOf(n *lane.Node) (input int, part Part) {
+	return int(n.Imm) / int(parts), Part(n.Imm) % parts
+}
+
+// Hoisted is a set of expressions, with their one-sided parts set apart.
+type Hoisted struct {
+	Build  expr.Side
+	Keys   []Key
+	Inputs []Input
+	// Columns lists, for a side whose batches have only some of the columns, which those are.
+	Columns [2][]int
+
+	keys    map[string]*expr.Node
+	inputs  map[Input]int
+	hoisted map[*expr.Node]*expr.Node
+}
+
+// NewHoisted starts a set for a join that holds one side.
+func NewHoisted(build expr.Side) *Hoisted {
+	return &Hoisted{Build: build, keys: map[string]*expr.Node{}, inputs: map[Input]int{}, hoisted: map[*expr.Node]*expr.Node{}}
+}
+
+// Place returns where a column is in a side's batches.
+func (h *Hoisted) Place(side expr.Side, column int) int {
+	if h.Columns[side] == nil {
+		return column
+	}
+	place, _ := slices.BinarySearch(h.Columns[side], column)
+	return place
+}
+
+// Add returns the expression in terms of keys: each of its columns has the number of a key for a path.
+func (h *Hoisted) Add(n *expr.Node) *expr.Node {
+	if h.hoisted[n] == nil {
+		h.hoisted[n] = h.hoist(n)
+	}
+	return h.hoisted[n]
+}
+
+func (h *Hoisted) hoist(n *expr.Node) *expr.Node {
+	switch {
+	case n.Op == expr.OpConst:
+		return n
+	case comparesTextAcross(n):
+		n = h.eachArg(n, h.key)
+		h.textInputs(n)
+		return n
+	case hasLanes(n):
+		return h.eachArg(n, h.Add)
+	case paired(n):
+		return h.opaque(n)
+	}
+	column := h.key(n)
+	h.input(Input{Key: column.Path[0], Order: -1})
+	return column
+}
+
+func (h *Hoisted) eachArg(n *expr.Node, rewrite func(*expr.Node) *expr.Node) *expr.Node {
+	args := make([]*expr.Node, len(n.Args))
+	for i, arg := range n.Args {
+		args[i] = rewrite(arg)
+	}
+	return n.WithArgs(args)
+}
+
+// opaque hoists all that it can from an expression that the exact evaluator will see for each pair.
+func (h *Hoisted) opaque(n *expr.Node) *expr.Node {
+	switch {
+	case n.Op == expr.OpConst:
+		return n
+	case paired(n):
+		return h.eachArg(n, h.opaque)
+	}
+	return h.key(n)
+}
+
+func (h *Hoisted) key(n *expr.Node) *expr.Node {
+	side := h.Build.Other()
+	if n.Uses(h.Build) {
+		side = h.Build
+	}
+	text := n.String()
+	if h.keys[text] == nil {
+		h.keys[text] = expr.NewColumn(side, []int{len(h.Keys)}, n.Type, "")
+		h.Keys = append(h.Keys, Key{side, n})
+	}
+	return h.keys[text]
+}
+
+func (h *Hoisted) input(in Input) int {
+	if _, known := h.inputs[in]; !known {
+		h.inputs[in] = len(h.Inputs)
+		h.Inputs = append(h.Inputs, in)
+	}
+	return h.inputs[in]
+}
+
+// ordered returns the inputs for two texts of different sides.
+func (h *Hoisted) ordered(a, b Input) (int, int) {
+	if h.Keys[a.Key].Side != h.Build {
+		second, first := h.ordered(b, a)
+		return first, second
+	}
+	const ownOrder = -2
+	a.Order = ownOrder
+	// Lowering comes here again while batches are read, and must then write nothing.
+	if b.Order = h.input(a); h.Inputs[b.Order].Order == ownOrder {
+		h.Inputs[b.Order].Order = b.Order
+	}
+	return b.Order, h.input(b)
+}
+
+// textInputs returns the pairs of inputs that a comparison of texts, or a starts_with, compares.
+func (h *Hoisted) textInputs(n *expr.Node) (pairs [][2]int) {
+	a, b := Input{Key: n.Args[0].Path[0]}, Input{Key: n.Args[1].Path[0]}
+	first, second := h.ordered(a, b)
+	pairs = append(pairs, [2]int{first, second})
+	if n.Op == expr.OpStartsWith {
+		b.PastPrefix = true
+		first, second = h.ordered(a, b)
+		pairs = append(pairs, [2]int{first, second})
+	}
+	return pairs
+}
+
+// Name spells a lane.Input for people.
+func (h *Hoisted) Name(n *lane.Node) string {
+	number, part := InputOf(n)
+	in := h.Inputs[number]
+	name := h.Keys[in.Key].Expr.String()
+	if in.PastPrefix {
+		name = "past(" + name + ")"
+	}
+	if in.Order >= 0 && part == Value {
+		return "order(" + name + ")"
+	}
+	if part == Value {
+		return name
+	}
+	return [...]string{Null: "null", Doubt: "doubt", Approx: "approx"}[part] + "(" + name + ")"
+}
+
+func paired(n *expr.Node) bool { return n.Uses(expr.Left) && n.Uses(expr.Right) }
+
+func isComparison(op expr.Op) bool { return op >= expr.OpEq && op <= expr.OpSame }
+
+func comparesTextAcross(n *expr.Node) bool {
+	return (isComparison(n.Op) || n.Op == expr.OpStartsWith) && n.Args[0].Type.Kind == expr.Text &&
+		paired(n) && !paired(n.Args[0]) && !paired(n.Args[1])
+}
+
+// IsNumber reports whether lanes can hold values of a type.
+func IsNumber(t expr.Type) bool { return t.Kind.Exact() || t.Kind == expr.Float || t.Kind == expr.Bool }
+
+// hasLanes reports whether the operation at the top of n is done in lanes.
+func hasLanes(n *expr.Node) bool {
+	if n.Op == expr.OpIsNull {
+		return true
+	}
+	unsigned := false
+	for _, arg := range n.Args {
+		if !IsNumber(arg.Type) {
+			return false
+		}
+		unsigned = unsigned || arg.Type.Unsigned
+	}
+	switch n.Op {
+	case expr.OpAdd, expr.OpSub, expr.OpMul, expr.OpQuo, expr.OpRem, expr.OpNeg, expr.OpAbs:
+		// Half of all uint64 would be in doubt, and that is cheaper to settle once a row.
+		return !unsigned || paired(n)
+	case expr.OpToFloat:
+		from := n.Args[0].Type
+		return from.Kind == expr.Int || paired(n) || n.Args[0].Op == expr.OpColumn && from.Precision <= exactDigits
+	case expr.OpFloor, expr.OpCeil:
+		return n.Type.Kind == expr.Float
+	case expr.OpCast:
+		from := n.Args[0].Type.Kind
+		return n.Type.Kind == expr.Int && (from == expr.Int || from == expr.Bool)
+	case expr.OpRescale:
+		return n.Args[0].Type.Kind != expr.Bool
+	}
+	return rules[n.Op] != nil || isComparison(n.Op) || n.Op == expr.OpNot || n.Op == expr.OpAnd || n.Op == expr.OpOr
+}

@@ -1,0 +1,133 @@
+package spillfile_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/exec/spillfile"
+	"github.com/weft/weft/internal/kernels"
+	"github.com/weft/weft/internal/testing/arrowtest"
+	"github.com/weft/weft/runtime/pool"
+	"github.com/weft/weft/runtime/spill"
+)
+
+func newEnv(t *testing.T, quota int64) flow.Env {
+	return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0), Spill: spill.NewStore(t.TempDir(), quota)}
+}
+
+func batchOf(column arrow.Array) arrow.RecordBatch {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: column.DataType(), Nullable: true}}, nil)
+	return array.NewRecordBatch(schema, []arrow.Array{column}, int64(column.Len()))
+}
+
+// roundTrip checks the values and the type that come back, and returns the pieces.
+func roundTrip(t *testing.T, env flow.Env, column arrow.Array) []spillfile.Piece {
+	t.Helper()
+	batch, want := batchOf(column), arrowtest.Values(column)
+	file := spillfile.New(env, batch.Schema())
+	pieces, err := file.Append(batch)
+	if err != nil {
+		t.Fatalf("%s: %v", column.DataType(), err)
+	}
+	var got []string
+	for _, piece := range pieces {
+		read, err := file.Read(piece)
+		if err != nil {
+			t.Fatalf("%s: %v", column.DataType(), err)
+		}
+		file.Free(piece)
+		if !arrow.TypeEqual(read.Column(0).DataType(), column.DataType()) || piece.Rows != int(read.NumRows()) ||
+			piece.Rows == 0 || piece.Rows > 1 && piece.Bytes > spillfile.MaxPieceBytes {
+			t.Fatalf("%s: %+v has %d rows of %s", column.DataType(), piece, read.NumRows(), read.Column(0).DataType())
+		}
+		got = append(got, arrowtest.Values(read.Column(0))...)
+		read.Release()
+	}
+	if !slices.Equal(got, want) || !slices.Equal(arrowtest.Values(column), want) {
+		t.Fatalf("%s: the values changed", column.DataType())
+	}
+	if used := env.Spill.Used(); used != 0 || file.Close() != nil {
+		t.Fatalf("%d bytes are left, or Close failed", used)
+	}
+	return pieces
+}
+
+func TestEveryTypeComesBack(t *testing.T) {
+	env, random := newEnv(t, 0), rand.New(rand.NewPCG(1, 2))
+	types := arrowtest.FlatTypes()
+	for _, flat := range arrowtest.FlatTypes() {
+		types = append(types, arrowtest.Nestings(flat)...)
+	}
+	for range 400 {
+		types = append(types, arrowtest.RandomType(random, 2+random.IntN(2)))
+	}
+	for _, dtype := range types {
+		for _, rows := range []int{0, 1, 37} {
+			roundTrip(t, env, arrowtest.Array(random, dtype, rows))
+		}
+	}
+}
+
+func texts(dtype arrow.DataType, count, length int) arrow.Array {
+	builder := array.NewBuilder(memory.DefaultAllocator, dtype)
+	for i := range count {
+		_ = builder.AppendValueFromString(fmt.Sprint(i, strings.Repeat("x", length)))
+	}
+	return builder.NewArray()
+}
+
+func TestLargeBatchesAreCutAndSlicesCompacted(t *testing.T) {
+	env, text := newEnv(t, 0), arrow.BinaryTypes.String
+	for _, dtype := range []arrow.DataType{text, arrow.BinaryTypes.StringView, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: text}} {
+		if pieces := roundTrip(t, env, texts(dtype, 5000, 1000)); len(pieces) < 3 || len(pieces) > 8 {
+			t.Errorf("%s: 5 MB are in %d pieces", dtype, len(pieces))
+		}
+		if pieces := roundTrip(t, env, texts(dtype, 2, 3<<20)); len(pieces) != 2 {
+			t.Errorf("%s: two huge rows are in %d pieces", dtype, len(pieces))
+		}
+		for _, from := range []int64{0, 500} {
+			if pieces := roundTrip(t, env, array.NewSlice(texts(dtype, 1000, 100), from, from+10)); pieces[0].Bytes > 2000 {
+				t.Errorf("%s: ten short rows take %d bytes", dtype, pieces[0].Bytes)
+			}
+		}
+	}
+}
+
+func TestRowsWithoutColumns(t *testing.T) {
+	schema := arrow.NewSchema(nil, nil)
+	file := spillfile.New(newEnv(t, 0), schema)
+	pieces, err := file.Append(array.NewRecordBatch(schema, nil, 7))
+	if err != nil || len(pieces) != 1 {
+		t.Fatal(pieces, err)
+	}
+	if batch, err := file.Read(pieces[0]); err != nil || batch.NumRows() != 7 {
+		t.Fatal(batch, err)
+	}
+}
+
+func TestFailedAppendKeepsNothing(t *testing.T) {
+	env, batch := newEnv(t, 3<<20), batchOf(texts(arrow.BinaryTypes.String, 5000, 1000))
+	file := spillfile.New(env, batch.Schema())
+	if _, err := file.Append(batch); !errors.Is(err, spill.ErrQuota) || env.Spill.Used() != 0 || env.Spill.Written() == 0 {
+		t.Errorf("%v, with %d bytes used", err, env.Spill.Used())
+	}
+	if _, err := file.Append(batchOf(texts(arrow.BinaryTypes.LargeString, 1, 1))); err == nil {
+		t.Error("a batch of another type was taken")
+	}
+	if err := file.Close(); err != nil {
+		t.Error(err)
+	}
+	env.Spill = nil
+	if _, err := spillfile.New(env, batch.Schema()).Append(batch); err == nil {
+		t.Error("a batch was spilled without a store")
+	}
+}
