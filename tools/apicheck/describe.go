@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"go/format"
 	"go/types"
@@ -12,7 +13,8 @@ import (
 // describe writes all that users can reach as Go declarations without bodies: the exported names,
 // and any unexported or internal type that those mention.
 func (m *module) describe() (string, error) {
-	d := description{}
+	d := description{outlines: map[string]*outline{}, homes: map[*types.Package]*types.Package{}}
+	var exported []types.Object
 	for _, path := range m.public {
 		pkg, err := m.Import(path)
 		if err != nil {
@@ -20,13 +22,16 @@ func (m *module) describe() (string, error) {
 		}
 		for _, name := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(name); object.Exported() {
-				d.declare(object)
+				exported = append(exported, d.behindAlias(object))
 			}
 		}
 	}
+	for _, object := range exported {
+		d.declare(object)
+	}
 	var packages []string
-	for _, path := range slices.Sorted(maps.Keys(d)) {
-		source, err := format.Source([]byte(d[path].source()))
+	for _, path := range slices.Sorted(maps.Keys(d.outlines)) {
+		source, err := format.Source([]byte(d.outlines[path].source()))
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", path, err)
 		}
@@ -35,8 +40,28 @@ func (m *module) describe() (string, error) {
 	return strings.Join(packages, "\n"), nil
 }
 
-// description has the outline of each package, by import path.
-type description map[string]*outline
+type description struct {
+	outlines map[string]*outline // by import path
+	// homes has the public package that stands for an internal one.
+	homes map[*types.Package]*types.Package
+}
+
+// behindAlias returns the internal type that a public alias of the same name stands for, or else the object itself.
+// Such a type is described as the public package's own. Users cannot tell the difference, and apidiff cannot follow it.
+func (d description) behindAlias(object types.Object) types.Object {
+	alias, isAlias := object.Type().(*types.Alias)
+	if !isAlias || alias.Obj() != object {
+		return object
+	}
+	target, named := alias.Rhs().(interface{ Obj() *types.TypeName })
+	if !named || target.Obj().Name() != object.Name() || !isInternal(target.Obj().Pkg().Path()) {
+		return object
+	}
+	d.homes[target.Obj().Pkg()] = object.Pkg()
+	return target.Obj()
+}
+
+func (d description) home(pkg *types.Package) *types.Package { return cmp.Or(d.homes[pkg], pkg) }
 
 type outline struct {
 	pkg          *types.Package
@@ -68,14 +93,15 @@ func (o *outline) qualify(pkg *types.Package) string {
 }
 
 func (d description) declare(object types.Object) {
-	pkg, name := object.Pkg(), object.Name()
+	object = d.behindAlias(object)
+	pkg, name := d.home(object.Pkg()), object.Name()
 	if pkg == nil || !inModule(pkg.Path()) {
 		return
 	}
-	o := d[pkg.Path()]
+	o := d.outlines[pkg.Path()]
 	if o == nil {
 		o = &outline{pkg: pkg, imports: map[string]bool{}, declarations: map[string]string{}}
-		d[pkg.Path()] = o
+		d.outlines[pkg.Path()] = o
 	}
 	if _, begun := o.declarations[name]; begun {
 		return
@@ -83,7 +109,7 @@ func (d description) declare(object types.Object) {
 	o.declarations[name] = ""
 	spell := func(t types.Type) string {
 		d.declareMentioned(t)
-		return types.TypeString(t, o.qualify)
+		return types.TypeString(t, func(pkg *types.Package) string { return o.qualify(d.home(pkg)) })
 	}
 	var text string
 	switch object := object.(type) {
