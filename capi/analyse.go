@@ -3,7 +3,6 @@
 package main
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,7 +29,7 @@ func analyse(left, right *arrow.Schema, o *options) (analysis, error) {
 		RightColumns: columnsUsed(predicate, expr.Right, right),
 		Equalities:   [][2]string{},
 	}
-	for _, conjunct := range conjuncts(predicate) {
+	for _, conjunct := range expr.Conjuncts(predicate) {
 		if conjunct.Op != expr.OpEq {
 			continue
 		}
@@ -50,32 +49,11 @@ func analyse(left, right *arrow.Schema, o *options) (analysis, error) {
 
 // columnsUsed gives names in the schema's order.
 func columnsUsed(predicate *expr.Node, side expr.Side, schema *arrow.Schema) []string {
-	used := map[int]bool{}
-	var visit func(*expr.Node)
-	visit = func(n *expr.Node) {
-		if n.Op == expr.OpColumn && n.Side == side {
-			used[n.Path[0]] = true
-		}
-		for _, arg := range n.Args {
-			visit(arg)
-		}
-	}
-	visit(predicate)
 	names := []string{}
-	for _, index := range slices.Sorted(maps.Keys(used)) {
+	for _, index := range expr.ColumnsOf(side, predicate) {
 		names = append(names, schema.Field(index).Name)
 	}
 	return names
-}
-
-func conjuncts(n *expr.Node) (all []*expr.Node) {
-	if n.Op != expr.OpAnd {
-		return []*expr.Node{n}
-	}
-	for _, arg := range n.Args {
-		all = append(all, conjuncts(arg)...)
-	}
-	return all
 }
 
 // wholeColumn returns the top-level column that n is, in whatever unit or scale, or nil.

@@ -40,6 +40,9 @@ func OverRows(catalog *Catalog, values []*lane.Node) *Hoist {
 	return h
 }
 
+// Kernels describes each call, in order.
+func (h *Hoist) Kernels() []string { return h.program.Kernels() }
+
 // Bytes is the size of the values of n rows.
 func (h *Hoist) Bytes(n int) (bytes int64) {
 	for _, v := range h.Values {

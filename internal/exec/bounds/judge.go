@@ -2,14 +2,15 @@ package bounds
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/driver"
 	"github.com/weft/weft/internal/compile/interval"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/compile/lower"
-	"github.com/weft/weft/internal/compile/narrow"
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
@@ -67,6 +68,14 @@ const (
 	arrayCount
 )
 
+var arrayNames = [arrayCount]string{"lowest", "highest", "may_be_nan", "may_be_null", "all_null", "may_be_in_doubt"}
+
+// name spells one of those arrays for people.
+func (j *Judge) name(leaf *lane.Node) string {
+	input := j.hoisted.Inputs[leaf.Imm/arrayCount]
+	return fmt.Sprintf("%s(%s)", arrayNames[leaf.Imm%arrayCount], j.hoisted.Keys[input.Key].Expr)
+}
+
 // inputs is a cover.Source of the bounds of every input.
 type inputs [][arrayCount]cover.Array
 
@@ -97,11 +106,12 @@ func (j *Judge) Verdicts(set *kernels.Set, units int, boundsOf func(unit, column
 			return b
 		})
 	}
-	graph := new(lane.Graph)
-	masks := j.hoisted.With(graph, facts).Truth(j.onKeys).Masks(graph, false)
+	compiler := driver.New(j.hoisted, cover.CatalogOf(set))
+	compiler.Name = j.name
+	graph := compiler.Graph
+	masks := compiler.Lower(facts).Truth(j.onKeys).Masks(graph, false)
 	e := interval.OverInputs(graph, leaves{graph})
-	roots := narrow.Nodes(graph, e.Truth(cmp.Or(masks.Maybe, masks.True)).May, e.Truth(masks.True).Must)
-	hoister := cover.OverRows(cover.CatalogOf(set), roots).NewHoister()
+	hoister := compiler.OverRows(e.Truth(cmp.Or(masks.Maybe, masks.True)).May, e.Truth(masks.True).Must).NewHoister()
 	out := hoister.Arrays(nil, units)
 	hoister.Run(in, 0, units, out, 0)
 	for unit := range verdicts {

@@ -3,14 +3,12 @@ package filter
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/compile/cover"
-	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/driver"
 	"github.com/weft/weft/internal/compile/lower"
-	"github.com/weft/weft/internal/compile/narrow"
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/internal/exec/flow"
 	"github.com/weft/weft/internal/exec/keys"
@@ -34,7 +32,7 @@ type Filter struct {
 // New returns a filter for batches in which the predicate's columns have their paths, whatever their Side.
 func New(predicate *expr.Node) *Filter {
 	f := &Filter{hoisted: lower.NewHoisted(expr.Left)}
-	f.onKeys = f.hoisted.Add(Renumber(predicate, func(column int) int { return column }))
+	f.onKeys = driver.Hoist(f.hoisted, Renumber(predicate, func(column int) int { return column }))
 	return f
 }
 
@@ -51,13 +49,12 @@ type Masker struct {
 	kernels *kernels.Set
 	catalog *cover.Catalog
 
-	facts   []lower.Facts
+	plans   driver.Replanner
 	hoister *cover.Hoister
 	masks   []cover.Array // the rows that match, then those that may, if any are in doubt
 
-	evaluator expr.Evaluator
-	rows      []int32
-	values    []expr.Value
+	finisher driver.Finisher
+	doubts   []uint32
 }
 
 // NewMasker returns a Masker for f.
@@ -71,7 +68,7 @@ func (m *Masker) Mask(ctx context.Context, env flow.Env, batch arrow.RecordBatch
 		return bitset.Set{}, nil
 	}
 	if m.kernels != env.Kernels {
-		m.kernels, m.catalog, m.hoister = env.Kernels, cover.CatalogOf(env.Kernels), nil
+		m.kernels, m.catalog, m.plans = env.Kernels, cover.CatalogOf(env.Kernels), driver.Replanner{}
 	}
 	k, err := keys.NewBatch(ctx, env.Kernels, m.hoisted, expr.Left, batch)
 	if err != nil {
@@ -97,17 +94,13 @@ func (m *Masker) Mask(ctx context.Context, env flow.Env, batch arrow.RecordBatch
 func (m *Masker) plan(side *keys.Side) {
 	facts := make([]lower.Facts, len(m.hoisted.Inputs))
 	side.Facts(facts)
-	if m.hoister != nil {
-		for i := range facts {
-			facts[i] = m.facts[i].Grown(facts[i])
-		}
-		if slices.Equal(facts, m.facts) {
-			return
-		}
+	facts, outgrown := m.plans.Outgrown(facts)
+	if !outgrown {
+		return
 	}
-	graph := new(lane.Graph)
-	masks := m.hoisted.With(graph, facts).Truth(m.onKeys).Masks(graph, false)
-	m.facts, m.hoister = facts, cover.OverRows(m.catalog, narrow.Nodes(graph, masks.Roots()...)).NewHoister()
+	compiler := driver.New(m.hoisted, m.catalog)
+	masks := compiler.Lower(facts).Truth(m.onKeys).Masks(compiler.Graph, false)
+	m.hoister = compiler.OverRows(masks.Roots()...).NewHoister()
 }
 
 // settle gives the exact evaluator the rows that the kernels left in doubt.
@@ -115,37 +108,20 @@ func (m *Masker) settle(ctx context.Context, side *keys.Side, matches, maybe bit
 	for i := range maybe {
 		maybe[i] &^= matches[i]
 	}
-	for first := 0; first < rows; first += keys.EvalRows {
-		m.rows = m.rows[:0]
-		for row := range maybe.Between(first, min(rows, first+keys.EvalRows)) {
-			m.rows = append(m.rows, int32(row))
-		}
-		if len(m.rows) == 0 {
-			continue
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		m.values = slices.Grow(m.values[:0], len(m.rows))[:len(m.rows)]
-		if err := m.evaluator.Match(m.onKeys, keyInput{side}, m.rows, m.values); err != nil {
-			return err
-		}
-		for i, row := range m.rows {
-			if v := &m.values[i]; v.Err != nil && !m.lenient {
-				return v.Err
-			} else if v.Err != nil || v.Int != 0 {
-				matches.Add(int(row))
-			}
-		}
+	m.doubts = m.doubts[:0]
+	for row := range maybe.Between(0, rows) {
+		m.doubts = append(m.doubts, uint32(row))
 	}
-	return nil
-}
-
-type keyInput struct{ *keys.Side }
-
-// Load implements expr.Input.
-func (in keyInput) Load(key *expr.Node, rows []int32, out []expr.Value) {
-	for i, row := range rows {
-		out[i] = in.Value(key.Path[0], uint32(row))
-	}
+	doubts := driver.Doubts{Expr: m.onKeys, OnlyTrue: true}
+	doubts.Sides[expr.Left] = driver.Rows{Keys: side, Rows: m.doubts}
+	_, err := m.finisher.Finish(ctx, doubts, func(i int, v *expr.Value) error {
+		if v.Err != nil && !m.lenient {
+			return v.Err
+		}
+		if v.Err != nil || v.Int != 0 {
+			matches.Add(int(m.doubts[i]))
+		}
+		return nil
+	})
+	return err
 }
