@@ -23,6 +23,7 @@ type settings struct {
 	spillDir    string
 	spillLimit  int64
 	noSpill     bool
+	recycle     bool
 }
 
 // Option changes how operators run.
@@ -46,6 +47,10 @@ func WithMemoryHooks(hooks pool.Hooks) Option {
 func WithAllocator(allocator memory.Allocator) Option {
 	return func(s *settings) { s.pool = append(s.pool, pool.WithAllocator(allocator)) }
 }
+
+// WithRecycling reuses a batch's memory once the batch is released, which is faster where the output is large.
+// Strings and slices that were read from a batch then change, so retain the batch or copy them.
+func WithRecycling() Option { return func(s *settings) { s.recycle = true } }
 
 // WithSpill names the folder for what does not fit in memory, and bounds the bytes in it.
 // The defaults, "" and 0, are os.TempDir and no limit.
@@ -82,6 +87,7 @@ func NewEnv(options ...Option) (operators.Env, error) {
 	if err != nil {
 		return operators.Env{}, fmt.Errorf("%s%w", origin, err)
 	}
+	s.pool = append(s.pool, pool.WithRecycling(s.recycle))
 	env := operators.Env{Kernels: set, Pool: pool.New(s.memoryLimit, s.pool...), Threads: s.threads}
 	if !s.noSpill {
 		env.Spill = spill.NewStore(s.spillDir, s.spillLimit)

@@ -25,7 +25,6 @@ type JoinOptions = join.Options
 // it holds right in memory, so that should be the smaller.
 //
 // Each input is read once. Release the result, which stops the join, and then the inputs.
-// An output batch's memory is reused once it is released, so copy any string that must outlive its batch.
 func Join(ctx context.Context, left, right array.RecordReader, spec JoinOptions, options ...Option) (*operators.Reader, error) {
 	env, joined, err := ofReaders(left, right, spec, options)
 	if err != nil {

@@ -31,7 +31,7 @@ func BenchmarkCancel(b *testing.B) {
 			var longest time.Duration
 			for b.Loop() {
 				for delay := time.Millisecond; delay < 700*time.Millisecond; delay += delay / 3 {
-					env, err := weft.NewEnv(weft.WithMemoryLimit(c.limit), weft.WithSpill(b.TempDir(), 0))
+					env, err := weft.NewEnv(weft.WithMemoryLimit(c.limit), weft.WithSpill(b.TempDir(), 0), weft.WithRecycling())
 					check(b, err)
 					j, err := join.New(left, right, join.Options{On: c.on})
 					check(b, err)

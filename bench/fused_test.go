@@ -44,7 +44,7 @@ func shapes(seed uint64) operators.Source {
 // BenchmarkFusedJoin counts the matches of whole nested-loop joins on one thread, with weftgen's kernels and
 // with the stock ones. WEFT_ISA picks the variant.
 func BenchmarkFusedJoin(b *testing.B) {
-	env, err := weft.NewEnv(weft.WithThreads(1))
+	env, err := weft.NewEnv(weft.WithThreads(1), weft.WithRecycling())
 	check(b, err)
 	left, right := shapes(1), shapes(2)
 	run := func(b *testing.B, options join.Options) join.Stats {

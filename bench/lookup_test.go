@@ -13,7 +13,7 @@ import (
 // BenchmarkLookup reports the time of one call of a prepared join, on one goroutine, against a million ranges.
 func BenchmarkLookup(b *testing.B) {
 	const rows = 1_000_000
-	env, err := weft.NewEnv()
+	env, err := weft.NewEnv(weft.WithRecycling())
 	check(b, err)
 	left := scattered(1, rows)
 	prepared, err := join.Prepare(b.Context(), env, left.Schema(), scattered(2, rows),

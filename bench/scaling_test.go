@@ -57,7 +57,7 @@ type contender struct {
 func alternate(b *testing.B, contenders ...*contender) {
 	for b.Loop() {
 		for _, c := range contenders {
-			env, err := weft.NewEnv()
+			env, err := weft.NewEnv(weft.WithRecycling())
 			check(b, err)
 			start := time.Now()
 			j, err := join.New(c.left, c.right, c.options)

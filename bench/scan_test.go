@@ -51,7 +51,7 @@ func saveEvents(b *testing.B) string {
 
 func BenchmarkScan(b *testing.B) {
 	path := saveEvents(b)
-	env, err := weft.NewEnv()
+	env, err := weft.NewEnv(weft.WithRecycling())
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -38,7 +38,7 @@ func spillBesideMemory(b *testing.B, left, right operators.Source, on string, li
 	)
 	for b.Loop() {
 		for i, limit := range []int64{0, limit} {
-			env, err := weft.NewEnv(weft.WithMemoryLimit(limit), weft.WithSpill(b.TempDir(), 0))
+			env, err := weft.NewEnv(weft.WithMemoryLimit(limit), weft.WithSpill(b.TempDir(), 0), weft.WithRecycling())
 			check(b, err)
 			start := time.Now()
 			j, err := join.New(left, right, join.Options{On: on, Build: join.BuildRight})

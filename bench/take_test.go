@@ -68,7 +68,7 @@ func BenchmarkTake(b *testing.B) {
 }
 
 func benchTake(b *testing.B, column *arrow.Chunked, picked []uint32) {
-	env, err := weft.NewEnv()
+	env, err := weft.NewEnv(weft.WithRecycling())
 	check(b, err)
 	builder := array.NewUint32Builder(memory.DefaultAllocator)
 	builder.AppendValues(picked, nil)

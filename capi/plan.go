@@ -26,9 +26,10 @@ type plan struct {
 	outputRows atomic.Int64
 }
 
+// prepareEnv recycles the output, since C's interface says exactly when a host is done with a batch.
 func (p *plan) prepareEnv(o *options) (err error) {
 	p.env, err = weft.NewEnv(weft.WithThreads(int(o.threads)), weft.WithMemoryLimit(o.memoryLimit),
-		weft.WithSpill(o.spillDir, o.spillLimit))
+		weft.WithSpill(o.spillDir, o.spillLimit), weft.WithRecycling())
 	if err != nil {
 		return invalid("%w", err)
 	}

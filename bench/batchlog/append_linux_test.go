@@ -31,7 +31,7 @@ func (u unaided) Open(ctx context.Context, env operators.Env, partition, partiti
 // With no workers it shows what one core alone makes of them.
 func BenchmarkAppend(b *testing.B) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-	env, err := weft.NewEnv(weft.WithThreads(threads))
+	env, err := weft.NewEnv(weft.WithThreads(threads), weft.WithRecycling())
 	check(b, err)
 	var children []parallel.Child
 	for kind, sizes := range [][]int{parallel.Single: {2, 9, 1}, parallel.Partial: {14, 1}, parallel.LeaderOnly: {3}} {

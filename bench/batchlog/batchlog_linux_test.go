@@ -67,7 +67,7 @@ func inParquet(b *testing.B, source operators.Source) operators.Source {
 		parquet.WithMaxRowGroupLength(int64(2<<20/source.Schema().NumFields())))
 	writer, err := pqarrow.NewFileWriter(source.Schema(), file, properties, pqarrow.DefaultWriterProps())
 	check(b, err)
-	env, err := weft.NewEnv(weft.WithThreads(1))
+	env, err := weft.NewEnv(weft.WithThreads(1), weft.WithRecycling())
 	check(b, err)
 	check(b, operators.Drain(b.Context(), env, source, writer.WriteBuffered))
 	check(b, writer.Close())

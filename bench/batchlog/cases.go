@@ -61,7 +61,7 @@ func (w workload) run(share way, body operators.Source) (spilled int64, err erro
 	if w.wide {
 		limit = wideRows * wideColumns * 8 / 2
 	}
-	env, err := weft.NewEnv(weft.WithThreads(threads), weft.WithMemoryLimit(limit))
+	env, err := weft.NewEnv(weft.WithThreads(threads), weft.WithMemoryLimit(limit), weft.WithRecycling())
 	if err != nil {
 		return 0, err
 	}

@@ -71,7 +71,7 @@ func (f *memoryFlags) apply() ([]weft.Option, error) {
 		limit = defaultLimit(memlimit.FromSystem, memlimit.FromCgroup)
 	}
 	heap.limitTo(limit)
-	return []weft.Option{weft.WithMemoryLimit(limit), weft.WithSpill(f.spillDir, int64(f.spillLimit))}, nil
+	return []weft.Option{weft.WithMemoryLimit(limit), weft.WithSpill(f.spillDir, int64(f.spillLimit)), weft.WithRecycling()}, nil
 }
 
 // defaultLimit is half of the least amount that a provider knows. The rest is for other programs and the page cache.

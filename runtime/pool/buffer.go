@@ -10,8 +10,13 @@ import (
 const slack = 64
 
 // Buffer returns size bytes that are NOT zeroed, aligned to 64 bytes and with a capacity of at least size+64.
-// Its last Release recycles it. It is not counted against the limit.
-func (p *Pool) Buffer(size int) *memory.Buffer {
+// It is not counted against the limit. It may become output, so WithRecycling says if it is reused.
+func (p *Pool) Buffer(size int) *memory.Buffer { return p.buffer(p.output, size) }
+
+// Scratch is like Buffer, for bytes that no array will share. Its last Release always recycles it.
+func (p *Pool) Scratch(size int) *memory.Buffer { return p.buffer(&p.recycler, size) }
+
+func (p *Pool) buffer(from *recycler, size int) *memory.Buffer {
 	if size < 0 {
 		panic("pool: negative buffer size")
 	}
@@ -20,7 +25,7 @@ func (p *Pool) Buffer(size int) *memory.Buffer {
 		owner := &alignedBlock{host: p.host}
 		buffer = memory.NewBufferWithAllocator(owner.Allocate(size+slack), owner)
 	} else {
-		home := p.recycler.local()
+		home := from.local()
 		block, _ := home.get(size + slack)
 		buffer = memory.NewBufferWithAllocator(block, home)
 	}
@@ -28,13 +33,13 @@ func (p *Pool) Buffer(size int) *memory.Buffer {
 	return buffer
 }
 
-// Allocator returns an allocator of zeroed, recycled memory. What it gives is not counted against the limit.
-// Unlike with Go's allocator, bytes must not be read after their buffer's last Release.
+// Allocator returns an allocator of zeroed memory. WithRecycling says if that is reused.
+// What it gives is not counted against the limit.
 func (p *Pool) Allocator() memory.Allocator {
 	if p.host != nil {
 		return p.host
 	}
-	return &p.recycler
+	return p.output
 }
 
 func (r *recycler) Allocate(size int) []byte             { return r.local().Allocate(size) }

@@ -16,6 +16,7 @@ import (
 type Pool struct {
 	limit    int64
 	recycler recycler
+	output   *recycler // serves what a host may see
 	hooks    Hooks
 	host     *hostAllocator // nil if the recycler serves
 	failure  atomic.Pointer[error]
@@ -36,6 +37,7 @@ func (t *tally) add(bytes int64) {
 func New(limit int64, options ...Option) *Pool {
 	p := &Pool{limit: max(limit, 0), byName: map[string]*tally{}}
 	p.recycler.init(p.limit)
+	p.output = &p.recycler
 	for _, apply := range options {
 		apply(p)
 	}

@@ -34,6 +34,20 @@ type recycler struct {
 	assigned atomic.Uint32
 }
 
+// keepsNothing has no room for a free block, so each is new, and lasts for as long as anything points into it.
+var keepsNothing = &recycler{shards: make([]shard, 1)}
+
+// WithRecycling says whether the memory of Buffer and Allocator is reused after its last Release. That is faster,
+// but strings and slices that were read from a batch change once it is released. It is on by default.
+func WithRecycling(on bool) Option {
+	return func(p *Pool) {
+		p.output = keepsNothing
+		if on {
+			p.output = &p.recycler
+		}
+	}
+}
+
 func (r *recycler) init(limit int64) {
 	r.shards = make([]shard, runtime.GOMAXPROCS(0))
 	budget := int64(shardBudget)
@@ -96,7 +110,7 @@ func classOf(size int) int {
 
 // get returns a block of at least size bytes.
 func (s *shard) get(size int) (block []byte, zeroed bool) {
-	if size > s.budget {
+	if size > s.budget || s.budget == 0 {
 		return newBlock(size), true
 	}
 	size = blockSize(size)

@@ -10,7 +10,7 @@ import (
 // oneShard makes a pool whose reuse does not depend on scheduling.
 func oneShard(limit int64) *Pool {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	return New(limit)
+	return New(limit, WithRecycling(true))
 }
 
 func TestSizeClasses(t *testing.T) {
@@ -28,7 +28,7 @@ func TestSizeClasses(t *testing.T) {
 }
 
 func TestBufferShape(t *testing.T) {
-	for _, p := range []*Pool{New(0), New(1)} {
+	for _, p := range []*Pool{New(0, WithRecycling(false)), New(0, WithRecycling(true)), New(1, WithRecycling(true))} {
 		for _, size := range []int{0, 1, 63, 64, 65, 1000, 32 << 10, shardBudget - slack, shardBudget, 9<<20 + 1} {
 			b := p.Buffer(size)
 			if b.Len() != size || b.Cap() < size+slack || cap(b.Bytes()) < size+slack || misalignment(b.Buf()) != 0 {
@@ -52,6 +52,27 @@ func TestLastReleasedIsReusedFirst(t *testing.T) {
 	b.Release()
 	if &p.Buffer(5000).Bytes()[0] != second || &p.Buffer(4990).Bytes()[0] != first {
 		t.Error("buffers did not come back in reverse order")
+	}
+}
+
+func TestWithoutRecyclingOnlyScratchIsReused(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	p := New(0, WithRecycling(false))
+	buffer, scratch, allocated := p.Buffer(100), p.Scratch(100), p.Allocator().Allocate(100+slack)
+	kept, reused := [][]byte{buffer.Bytes(), allocated}, &scratch.Bytes()[0]
+	scratch.Release()
+	buffer.Release()
+	p.Allocator().Free(allocated)
+	if &p.Scratch(100).Bytes()[0] != reused {
+		t.Error("scratch was not reused")
+	}
+	for _, later := range [][]byte{p.Buffer(100).Bytes(), p.Scratch(100).Bytes(), p.Allocator().Allocate(100 + slack)} {
+		if &later[0] == &kept[0][0] || &later[0] == &kept[1][0] {
+			t.Error("memory that a host may still read was reused")
+		}
+	}
+	if empty := p.Allocator().Allocate(0); len(p.Allocator().Reallocate(5, empty)) != 5 {
+		t.Error("an empty block did not grow")
 	}
 }
 
@@ -96,7 +117,7 @@ func TestAllocatorZeroesWhatItRecycles(t *testing.T) {
 
 // arrow-go's compute kernels write up to a slice's capacity, and later reslice it as if that had been asked for.
 func TestAllocatorGivesNoSpareCapacity(t *testing.T) {
-	allocator := New(0).Allocator()
+	allocator := New(0, WithRecycling(true)).Allocator()
 	for _, size := range []int{1, 65, 1000, 20_000, 5 << 20} {
 		first := allocator.Allocate(size)
 		grown := allocator.Reallocate(size+1, first)

@@ -70,7 +70,7 @@ func (f *File) Append(batch arrow.RecordBatch) ([]Piece, error) {
 	var pieces []Piece
 	err := panics.Catch(func() error {
 		return f.cut(batch, func(columns []arrow.ArrayData, rows, size int) error {
-			buffer := f.env.Pool.Buffer(size)
+			buffer := f.env.Pool.Scratch(size)
 			defer buffer.Release()
 			encode(buffer.Bytes(), columns)
 			extent, err := f.disk.Write(buffer.Bytes())
