@@ -50,7 +50,7 @@ type description struct {
 // Such a type is described as the public package's own. Users cannot tell the difference, and apidiff cannot follow it.
 func (d description) behindAlias(object types.Object) types.Object {
 	alias, isAlias := object.Type().(*types.Alias)
-	if !isAlias || alias.Obj() != object {
+	if !isAlias || alias.Obj() != object || object.Pkg() == nil || isInternal(object.Pkg().Path()) {
 		return object
 	}
 	target, named := alias.Rhs().(interface{ Obj() *types.TypeName })
