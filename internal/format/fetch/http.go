@@ -7,15 +7,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/weft/weft/internal/sqltext"
 )
 
 // tailBytes come with the first request, which also tells the size. Most footers fit in them.
 const tailBytes = 64 << 10
+
+// unknown is a size that the server has not told, as in http.Response.ContentLength.
+const unknown = -1
 
 // HTTP says how to fetch URLs.
 type HTTP struct {
@@ -32,198 +36,208 @@ var sharedClient = sync.OnceValue(func() *http.Client {
 	}}
 })
 
-// IsURL reports whether a path is one for HTTP.
-func IsURL(path string) bool {
-	scheme, _, found := strings.Cut(path, "://")
-	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
-}
-
-// NameOf returns a path as messages give it: a URL loses its password and its query, which may hold a signature.
-func NameOf(path string) string {
-	if !IsURL(path) {
-		return path
-	}
-	u, err := url.Parse(path)
-	if err != nil {
-		return "a malformed URL"
-	}
-	u.User, u.RawQuery, u.Fragment = nil, "", ""
-	return u.String()
-}
-
 type remote struct {
 	HTTP
 	address string
 	counts  *Counts
-	// These are of the first response.
+	// These are of the answer that told the size.
 	size           int64
 	etag, modified string
 	tail           []byte
 }
 
-// final marks a failure that another attempt would not mend.
-type final struct{ error }
-
 // Open returns the file at a URL. If the server ignores Range, that is a temporary copy of the whole.
 func (h HTTP) Open(ctx context.Context, address string, counts *Counts) (*File, error) {
+	parsed, err := parse(address)
+	if err != nil {
+		return nil, err
+	}
 	h.Client = cmp.Or(h.Client, sharedClient())
-	r := &remote{HTTP: h, address: address, counts: counts}
-	file := &File{Name: NameOf(address), Remote: true, Open: always(r), Close: func() error { return nil }}
-	err := r.get(ctx, fmt.Sprintf("bytes=-%d", tailBytes), func(response *http.Response, body io.Reader) error {
-		if response.StatusCode == http.StatusOK {
-			return download(file, body)
-		}
-		start, size, err := rangeOf(response)
-		if err != nil {
-			return err
-		}
-		if start != max(0, size-tailBytes) {
-			return final{errors.New("the server sent another range than was asked for")}
-		}
-		file.Size, r.size, r.tail = size, size, make([]byte, size-start)
-		r.etag, r.modified = response.Header.Get("ETag"), response.Header.Get("Last-Modified")
-		_, err = io.ReadFull(body, r.tail)
+	r := &remote{HTTP: h, address: parsed.String(), counts: counts, size: unknown}
+	file := &File{Name: NameOf(address), Size: unknown, Remote: true, Open: always(r), Close: func() error { return nil }}
+	// Servers turn down a range from the end in many ways, so only the first attempt asks for one.
+	ask := r.askForTail
+	err = h.retry(ctx, func() error {
+		err := ask(ctx, file)
+		ask = r.askForSize
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	if file.Remote && r.tail == nil {
+		tail := make([]byte, min(r.size, tailBytes))
+		if err := r.Read(ctx, tail, r.size-int64(len(tail))); err != nil {
+			return nil, err
+		}
+		r.tail = tail
+	}
 	return file, nil
 }
 
-func download(file *File, body io.Reader) error {
-	copied, err := os.CreateTemp("", "weft-download-")
-	if err != nil {
-		return final{fmt.Errorf("the server ignores Range, and there is no place for a copy: %w", err)}
-	}
-	// Windows cannot remove a file that is open.
-	removed := os.Remove(copied.Name()) == nil
-	discard := sync.OnceValue(func() error {
-		if err := copied.Close(); err != nil || removed {
-			return err
+// askForTail learns the size and the last bytes from one request, where the server allows.
+func (r *remote) askForTail(ctx context.Context, file *File) error {
+	err := r.get(ctx, fmt.Sprintf("bytes=-%d", tailBytes), func(response *http.Response) error {
+		if response.StatusCode == http.StatusOK {
+			if strings.EqualFold(response.Header.Get("Accept-Ranges"), "bytes") {
+				return nil // It may ignore only this kind of range.
+			}
+			return download(file, response.Body)
 		}
-		return os.Remove(copied.Name())
+		sent, size, err := rangeOf(response)
+		if err != nil {
+			return nil // The other kind of range may fare better.
+		}
+		length := sent.End - sent.Start
+		if size == unknown && sent.Start > 0 && length == tailBytes {
+			size = sent.End
+		}
+		if sent.End == size && length == min(size, tailBytes) {
+			tail := make([]byte, length)
+			if _, err := io.ReadFull(response.Body, tail); err != nil {
+				return err
+			}
+			r.tail = tail
+		}
+		r.remember(file, size, response)
+		return nil
 	})
-	if file.Size, err = io.Copy(copied, body); err != nil {
-		return errors.Join(err, discard())
+	refused, _ := errors.AsType[refusal](err)
+	switch {
+	case refused.status == http.StatusBadRequest, refused.status == http.StatusMethodNotAllowed,
+		refused.status == http.StatusRequestedRangeNotSatisfiable, refused.status == http.StatusNotImplemented,
+		err == nil && file.Size == unknown:
+		return r.askForSize(ctx, file)
 	}
-	file.Remote, file.Open, file.Close = false, always(readerAt{copied, new(Counts)}), discard
-	return nil
+	return err
 }
 
-func rangeOf(response *http.Response) (start, size int64, err error) {
-	var last int64
+// askForSize asks for the first byte, and then if need be for the start of the whole. It makes no use of HEAD,
+// for which a signed URL does not hold.
+func (r *remote) askForSize(ctx context.Context, file *File) error {
+	err := r.get(ctx, "bytes=0-0", func(response *http.Response) error {
+		if response.StatusCode == http.StatusOK {
+			return download(file, response.Body)
+		}
+		_, size, err := rangeOf(response)
+		if err == nil {
+			r.remember(file, size, response)
+		}
+		return err
+	})
+	refused, _ := errors.AsType[refusal](err)
+	switch {
+	case refused.status == http.StatusRequestedRangeNotSatisfiable, refused.status == http.StatusNotImplemented:
+		// The file is empty, or the server takes no range at all.
+		return r.get(ctx, "", func(response *http.Response) error { return download(file, response.Body) })
+	case err != nil || file.Size != unknown:
+		return err
+	}
+	return r.get(ctx, "", func(response *http.Response) error {
+		switch {
+		case response.StatusCode != http.StatusOK:
+			return final{errOtherRange}
+		case response.ContentLength == unknown:
+			return download(file, response.Body)
+		}
+		r.remember(file, response.ContentLength, response)
+		return nil
+	})
+}
+
+// remember notes which version of the file an answer is of.
+func (r *remote) remember(file *File, size int64, response *http.Response) {
+	file.Size, r.size = size, size
+	r.etag, r.modified = etagOf(response), response.Header.Get("Last-Modified")
+}
+
+// etagOf leaves out the mark of a weak tag, which a proxy may add to some answers and not to others.
+func etagOf(response *http.Response) string {
+	return strings.TrimPrefix(response.Header.Get("ETag"), "W/")
+}
+
+// changed reports whether an answer is of another version than the one that was opened.
+func (r *remote) changed(size int64, response *http.Response) bool {
+	if size != unknown && size != r.size {
+		return true
+	}
+	first, now := r.etag, etagOf(response)
+	if first == "" || now == "" {
+		first, now = r.modified, response.Header.Get("Last-Modified")
+	}
+	return first != "" && now != "" && now != first
+}
+
+var (
+	contentRange  = sqltext.LazyPattern(`^(?i:bytes) (\d{1,18})-(\d{1,18})/(\d{1,18}|\*)$`)
+	errOtherRange = errors.New("the server sent another range than was asked for")
+)
+
+// rangeOf returns the bytes that an answer of 206 holds, which are at least one, and the size of the file or unknown.
+func rangeOf(response *http.Response) (sent Range, size int64, err error) {
 	header := response.Header.Get("Content-Range")
-	if _, err := fmt.Sscanf(header, "bytes %d-%d/%d", &start, &last, &size); err != nil || start < 0 || size < start {
-		return 0, 0, final{fmt.Errorf("the server sent the Content-Range %q, which gives no range and size", header)}
+	if parts := contentRange().FindStringSubmatch(header); parts != nil {
+		sent, size = Range{number(parts[1]), number(parts[2]) + 1}, number(parts[3])
 	}
-	return start, size, nil
+	if sent.End <= sent.Start || size != unknown && size < sent.End {
+		return sent, size, final{fmt.Errorf("the server sent the invalid Content-Range %.80q", header)}
+	}
+	return sent, size, nil
 }
 
-// Read implements Reader.
+func number(digits string) int64 {
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil {
+		return unknown
+	}
+	return n
+}
+
+// Read implements Reader. After a short or a broken answer, it asks for the rest.
 func (r *remote) Read(ctx context.Context, p []byte, offset int64) error {
 	if offset < 0 || offset > r.size-int64(len(p)) {
 		return fmt.Errorf("it is cut short at byte %d: %w", r.size, io.ErrUnexpectedEOF)
 	}
-	if within := offset - (r.size - int64(len(r.tail))); within >= 0 || len(p) == 0 {
-		copy(p, r.tail[max(within, 0):])
+	if within := offset - (r.size - int64(len(r.tail))); within >= 0 {
+		copy(p, r.tail[within:])
 		return nil
 	}
-	return r.get(ctx, fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1), func(response *http.Response, body io.Reader) (err error) {
-		start, size := int64(0), response.ContentLength
+	for len(p) > 0 {
+		err := r.retry(ctx, func() error {
+			n, err := r.readSome(ctx, p, offset)
+			p, offset = p[n:], offset+int64(n)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readSome makes one request. Unless it fails, it reads at least one byte.
+func (r *remote) readSome(ctx context.Context, p []byte, offset int64) (n int, err error) {
+	err = r.get(ctx, fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1), func(response *http.Response) (err error) {
+		sent, size := Range{0, r.size}, response.ContentLength
 		if response.StatusCode == http.StatusPartialContent {
-			if start, size, err = rangeOf(response); err != nil {
-				return err
-			}
+			sent, size, err = rangeOf(response)
 		}
-		differs := func(header, first string) bool {
-			now := response.Header.Get(header)
-			return now != "" && first != "" && now != first
-		}
-		if size >= 0 && size != r.size || differs("ETag", r.etag) || r.etag == "" && differs("Last-Modified", r.modified) {
+		switch {
+		case err != nil:
+			return err
+		case r.changed(size, response):
 			return final{ErrChanged}
+		case sent.Start > offset || sent.End <= offset:
+			return final{errOtherRange}
 		}
-		if start > offset {
-			return final{errors.New("the server sent another range than was asked for")}
+		if _, err := io.CopyN(io.Discard, response.Body, offset-sent.Start); err != nil {
+			return err
 		}
-		if _, err = io.CopyN(io.Discard, body, offset-start); err == nil {
-			_, err = io.ReadFull(body, p)
-		}
+		n, err = io.ReadFull(response.Body, p[:min(int64(len(p)), sent.End-offset)])
 		return err
 	})
-}
-
-// get makes a request until it succeeds, with pauses that double.
-func (r *remote) get(ctx context.Context, ranges string, use func(*http.Response, io.Reader) error) error {
-	pause := 50 * time.Millisecond
-	for attempt := 1; ; attempt, pause = attempt+1, min(2*pause, 5*time.Second) {
-		err := r.attempt(ctx, ranges, use)
-		if failed, ok := err.(*url.Error); ok {
-			err = failed.Err // Its text has the whole URL.
-		}
-		if err == io.EOF {
-			err = io.ErrUnexpectedEOF
-		}
-		switch stands, isFinal := err.(final); {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case isFinal:
-			return stands.error
-		case attempt >= r.Attempts:
-			return fmt.Errorf("%w (attempts: %d)", err, attempt)
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
+	if refused, _ := errors.AsType[refusal](err); refused.status == http.StatusRequestedRangeNotSatisfiable {
+		return 0, final{ErrChanged}
 	}
-}
-
-func (r *remote) attempt(ctx context.Context, ranges string, use func(*http.Response, io.Reader) error) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stalled := time.AfterFunc(r.Timeout, func() { cancel(fmt.Errorf("the server sent nothing for %v", r.Timeout)) })
-	defer func() {
-		if stalled.Stop(); err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		cancel(nil)
-	}()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.address, nil)
-	if err != nil {
-		return final{errors.New("the URL is malformed")}
-	}
-	request.Header.Set("Range", ranges)
-	request.Header.Set("Accept-Encoding", "identity")
-	r.counts.Requests.Add(1)
-	response, err := r.Client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	switch code := response.StatusCode; {
-	case code == http.StatusOK, code == http.StatusPartialContent:
-		return use(response, progress{response.Body, r, stalled})
-	case code == http.StatusRequestedRangeNotSatisfiable && r.size > 0:
-		return final{ErrChanged}
-	case code >= 500, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
-		return fmt.Errorf("the server answered %s", response.Status)
-	}
-	return final{fmt.Errorf("the server answered %s", response.Status)}
-}
-
-// progress counts a body's bytes, and puts off the time-out while they keep coming.
-type progress struct {
-	body    io.Reader
-	remote  *remote
-	stalled *time.Timer
-}
-
-func (p progress) Read(into []byte) (int, error) {
-	n, err := p.body.Read(into)
-	p.remote.counts.Bytes.Add(int64(n))
-	p.stalled.Reset(p.remote.Timeout)
 	return n, err
 }
