@@ -1,17 +1,7 @@
-//go:build !windows
+//go:build !linux && !windows
 
 package spill
 
 import "os"
 
-func createUnnamed(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, "weft-spill-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
-}
+func createUnnamed(dir string) (*os.File, error) { return createAndUnlink(dir) }

@@ -64,6 +64,9 @@ func (f *File) Write(data []byte) (Extent, error) {
 	if err != nil {
 		return Extent{}, f.store.failure(cannot("create", err))
 	}
+	if err := f.store.guard.admit(f.store.dir, int64(len(data))+blockBytes, f.store.Used()); err != nil {
+		return Extent{}, f.store.failure(err)
+	}
 	extent, err := f.allocate(len(data))
 	if err != nil {
 		return Extent{}, f.store.failure(err)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -18,6 +17,8 @@ import (
 var (
 	// ErrQuota is a write that a Store's limit refused.
 	ErrQuota = errors.New("spill limit exceeded")
+	// ErrNoRoom is a write that would have left too little of the disk, or of the memory that a tmpfs is kept in.
+	ErrNoRoom = errors.New("there is too little room")
 	// ErrCorrupt is a read that did not give back what was written.
 	ErrCorrupt = errors.New("a spill file is damaged")
 )
@@ -25,7 +26,7 @@ var (
 // Error is any failure of a Store's files.
 type Error struct {
 	Dir string
-	Err error // ErrQuota, ErrCorrupt or the system's error, under errors.Is
+	Err error // ErrQuota, ErrNoRoom, ErrCorrupt or the system's error, under errors.Is
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("spilling to %s: %v", e.Dir, e.Err) }
@@ -55,15 +56,18 @@ type Store struct {
 	limit         int64
 	wrap          func(Device) (Device, error)
 	used, written atomic.Int64
+	guard         guard
 }
 
 // NewStore returns a store whose files may together hold limit bytes. Zero or less means no limit,
-// and an empty dir means os.TempDir. The folder is not looked at before the first write.
+// and an empty dir means os.TempDir, or /var/tmp if TMPDIR is unset and only that is on a disk.
+// A folder that is named is not looked at before the first write.
+// Whatever the limit, a write that would leave too little room in the folder fails with ErrNoRoom.
 func NewStore(dir string, limit int64, options ...Option) *Store {
 	if dir == "" {
-		dir = os.TempDir()
+		dir = defaultDir()
 	}
-	s := &Store{dir: dir, limit: max(limit, 0)}
+	s := &Store{dir: dir, limit: max(limit, 0), guard: guard{measure: measureRoom}}
 	for _, apply := range options {
 		apply(s)
 	}
