@@ -2,8 +2,8 @@
 // so no call reads or writes outside its slices.
 //
 // Each method takes a buffer to reuse, dst, which may be nil. The result starts where dst does if there is room,
-// with 64 bytes to spare, and dst overlaps no input; otherwise it is a new slice. All of dst's capacity
-// may be overwritten. A loop that passes its last result back soon allocates nothing.
+// with 64 bytes to spare, and dst overlaps no input; otherwise it is a new slice. What lies in dst beyond
+// the result is the same after the call. A loop that passes its last result back soon allocates nothing.
 package vec
 
 import (
@@ -56,6 +56,7 @@ func (k *Kernels[T]) Indices(dst []uint32, mask Mask) ([]uint32, error) {
 		return nil, fmt.Errorf("the mask has %d words, and the positions of its bits do not fit 32 bits", len(mask))
 	}
 	dst = room(dst, mask.Count(), bytesOf(mask))
+	defer saveSlack(dst).restore()
 	move.Index(k.set, dst, mask, 0)
 	return dst, nil
 }
@@ -70,6 +71,7 @@ func (k *Kernels[T]) Filter(dst, values []T, mask Mask) ([]T, error) {
 		return nil, fmt.Errorf("the mask has a bit set beyond the %d values", len(values))
 	}
 	dst = room(dst, mask.Count(), bytesOf(values), bytesOf(mask))
+	defer saveSlack(dst).restore()
 	move.Compress(k.set, bytesOf(dst[:cap(dst)]), bytesOf(values), size[T](), mask)
 	return dst, nil
 }
@@ -80,6 +82,7 @@ func (k *Kernels[T]) Take(dst, values []T, indices []uint32) ([]T, error) {
 		return nil, fmt.Errorf("the index %d is out of range for %d values", greatest, len(values))
 	}
 	dst = room(dst, len(indices), bytesOf(values), bytesOf(indices))
+	defer saveSlack(dst).restore()
 	move.Gather(k.set, bytesOf(dst[:cap(dst)]), [][]byte{bytesOf(values)}, size[T](), move.Picks{Offsets: indices})
 	return dst, nil
 }
@@ -145,3 +148,17 @@ func room[T Number](dst []T, n int, inputs ...[]byte) []T {
 	}
 	return dst[:n]
 }
+
+// slack is a copy of the bytes after a result, on which a kernel may scribble.
+type slack struct {
+	place []byte
+	saved [move.Slack]byte
+}
+
+func saveSlack[T Number](result []T) slack {
+	s := slack{place: bytesOf(result[len(result):cap(result)])}
+	copy(s.saved[:], s.place)
+	return s
+}
+
+func (s slack) restore() { copy(s.place, s.saved[:]) }

@@ -166,3 +166,26 @@ func TestABufferIsReusedUnlessItOverlapsAnInput(t *testing.T) {
 		t.Error("the last result was not reused")
 	}
 }
+
+func TestABufferIsUnchangedBeyondTheResult(t *testing.T) {
+	for _, set := range kerneltest.Variants(t) {
+		k := must(vec.For[uint32](weft.WithISA(set.ISA)))
+		values, mask := make([]uint32, 256), vec.Mask{0b1011, 0, 1 << 40, 0}
+		for name, call := range map[string]func(dst []uint32) ([]uint32, error){
+			"Filter":  func(dst []uint32) ([]uint32, error) { return k.Filter(dst, values, mask) },
+			"Indices": func(dst []uint32) ([]uint32, error) { return k.Indices(dst, mask) },
+			"Take":    func(dst []uint32) ([]uint32, error) { return k.Take(dst, values, values[:4]) },
+		} {
+			buffer := slices.Repeat([]uint32{7}, 300)
+			got := must(call(buffer[:4]))
+			if rest := buffer[4:]; &got[0] != &buffer[0] || slices.Min(rest) != 7 || slices.Max(rest) != 7 {
+				t.Errorf("%s, %s: the buffer is %v", set.ISA, name, buffer)
+			}
+		}
+		buffer := slices.Repeat(vec.Mask{7}, 30)
+		got := must(k.Compare(buffer[:0], values[:130], vec.Eq, 0))
+		if rest := buffer[len(got):]; slices.Min(rest) != 7 || slices.Max(rest) != 7 {
+			t.Errorf("%s, Compare: the buffer is %v", set.ISA, buffer)
+		}
+	}
+}
