@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,6 +24,7 @@ import (
 
 var (
 	errPusherClosed = fmt.Errorf("the join was closed before its end: %w", context.Canceled)
+	errReentered    = errors.New("emit pushed to its own join, or ended it; it may call only Schema and Close")
 	errUnwound      = errors.New("an earlier call of the join ended in a panic")
 )
 
@@ -34,17 +37,23 @@ type Pusher struct {
 	schema *arrow.Schema
 	emit   func(arrow.RecordBatch) error
 
+	*background
+
+	turn         sync.Mutex
+	emitter      atomic.Uint64 // the goroutine that is in emit, or 0
+	left, right  pushed
+	build, probe *pushed
+	backlog      *inlet.Backlog
+}
+
+// background is the running join. It does not point back, so an abandoned Pusher can be collected.
+type background struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc // its first cause is the join's error
 	output   chan arrow.RecordBatch
 	done     chan struct{} // closed when the join has freed everything
 	complete bool          // set before done is closed, if all of the output was taken
 	closeErr error         // likewise
-
-	turn         sync.Mutex
-	left, right  pushed
-	build, probe *pushed
-	backlog      *inlet.Backlog
 }
 
 type pushed struct {
@@ -57,7 +66,7 @@ type pushed struct {
 //
 // Output goes to emit, which runs only inside the Pusher's methods and on their caller's goroutine. A pushed batch's
 // rows may come in any later call, at the latest in Finish. The batch is valid until emit returns, unless it is
-// retained. An error from emit stops the join. Of the Pusher's methods, emit may call only Schema and Close.
+// retained. An error from emit stops the join. So does a call from emit of a method other than Schema.
 func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions, emit func(arrow.RecordBatch) error, options ...Option) (*Pusher, error) {
 	if left == nil || right == nil || emit == nil {
 		return nil, errors.New("a pushed join needs the schemas of both inputs, and a function for its output")
@@ -67,7 +76,7 @@ func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions,
 		return nil, err
 	}
 	p := &Pusher{
-		emit: emit, output: make(chan arrow.RecordBatch), done: make(chan struct{}),
+		emit: emit, background: &background{output: make(chan arrow.RecordBatch), done: make(chan struct{})},
 		left: pushed{Source: inlet.New(left), name: "left"}, right: pushed{Source: inlet.New(right), name: "right"},
 	}
 	p.build, p.probe = &p.right, &p.left
@@ -82,16 +91,19 @@ func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions,
 	}
 	p.schema, p.backlog = joined.Schema(), inlet.NewBacklog(env, p.probe.Schema())
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
-	go func() {
-		defer close(p.done)
-		if err := operators.Drain(p.ctx, env, joined, p.offer); err != nil {
-			p.cancel(err)
-		} else {
-			p.complete = true
-		}
-		p.closeErr = p.backlog.Close()
-	}()
+	go p.background.run(env, joined, p.backlog)
+	runtime.AddCleanup(p, p.cancel, errPusherClosed)
 	return p, nil
+}
+
+func (b *background) run(env operators.Env, joined *join.Join, backlog *inlet.Backlog) {
+	defer close(b.done)
+	if err := operators.Drain(b.ctx, env, joined, b.offer); err != nil {
+		b.cancel(err)
+	} else {
+		b.complete = true
+	}
+	b.closeErr = backlog.Close()
 }
 
 // Schema returns the schema of the output.
@@ -136,6 +148,11 @@ func (p *Pusher) Close() error {
 
 // call gives work the turn, and stops the join unless it succeeds.
 func (p *Pusher) call(work func() error) (err error) {
+	if emitter := p.emitter.Load(); emitter != 0 && emitter == goroutineID() {
+		// It would wait for its own turn to end.
+		p.cancel(errReentered)
+		return context.Cause(p.ctx)
+	}
 	p.turn.Lock()
 	defer p.turn.Unlock()
 	err = errUnwound
@@ -233,16 +250,27 @@ func (p *Pusher) exchange(to chan<- arrow.RecordBatch, batch arrow.RecordBatch) 
 
 func (p *Pusher) deliver(batch arrow.RecordBatch) error {
 	defer batch.Release()
+	p.emitter.Store(goroutineID())
+	defer p.emitter.Store(0)
 	return p.emit(batch)
 }
 
-func (p *Pusher) offer(batch arrow.RecordBatch) error {
+// goroutineID reads the number that starts a stack trace. Go has no other way to tell a call from within emit
+// from another goroutine's.
+func goroutineID() (id uint64) {
+	var trace [32]byte
+	runtime.Stack(trace[:], false)
+	_, _ = fmt.Sscanf(string(trace[:]), "goroutine %d", &id) // 0 stands for an unknown one.
+	return id
+}
+
+func (b *background) offer(batch arrow.RecordBatch) error {
 	batch.Retain()
 	select {
-	case p.output <- batch:
+	case b.output <- batch:
 		return nil
-	case <-p.ctx.Done():
+	case <-b.ctx.Done():
 		batch.Release()
-		return context.Cause(p.ctx)
+		return context.Cause(b.ctx)
 	}
 }

@@ -154,3 +154,16 @@ func TestAPusherRefusesWhatItCannotJoin(t *testing.T) {
 		}
 	}
 }
+
+func TestAPushFromEmitIsAnErrorAndNoDeadlock(t *testing.T) {
+	h := newWatchfulHost(t)
+	var p *weft.Pusher
+	p = h.pusher(t, "true", func(batch arrow.RecordBatch) error {
+		_ = h.push(p.PushLeft, 0, 1)
+		return nil
+	})
+	err := errors.Join(h.push(p.PushLeft, 0, 5), h.push(p.PushRight, 0, 5), p.Finish())
+	if err == nil || !strings.Contains(err.Error(), "emit pushed to its own join") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"reflect"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -47,6 +48,9 @@ func Batches(ctx context.Context, left, right array.RecordReader, spec JoinOptio
 func ofReaders(left, right array.RecordReader, spec JoinOptions, options []Option) (operators.Env, *join.Join, error) {
 	if left == nil || right == nil {
 		return operators.Env{}, nil, errors.New("a join needs two readers, and one is nil")
+	}
+	if reflect.ValueOf(left).Kind() == reflect.Pointer && left == right {
+		return operators.Env{}, nil, errors.New("one reader cannot be both inputs of a join, since each would get only some of its batches")
 	}
 	env, err := NewEnv(options...)
 	if err != nil {

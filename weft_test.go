@@ -65,3 +65,11 @@ func TestAProbeGivesRowNumbers(t *testing.T) {
 		t.Errorf("got %s and %v", got, err)
 	}
 }
+
+func TestOneReaderIsNotBothInputs(t *testing.T) {
+	reader := readerOf(counting, newWatchfulHost(t).batches(t, 2, 10)...)
+	err := eachBatch(weft.Batches(t.Context(), reader, reader, weft.JoinOptions{On: "l.v = r.v"}), ignore)
+	if err == nil || !strings.Contains(err.Error(), "both inputs") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,43 +17,50 @@ var errClosed = fmt.Errorf("the reader was closed before its end: %w", context.C
 // one batch ahead. One goroutine at a time uses it; to stop it from another, cancel its context.
 type Reader struct {
 	schema     *arrow.Schema
-	run        *run
+	feed       *feed
 	references atomic.Int64
-
-	batches chan arrow.RecordBatch // closed when every stream is
-	outcome error                  // set before batches is closed
+	cleanup    runtime.Cleanup
 
 	current arrow.RecordBatch
 	err     error
 }
 
+// feed is a run that hands its batches to a Reader. It does not point back, so an abandoned Reader can be collected.
+type feed struct {
+	*run
+	batches chan arrow.RecordBatch // closed when every stream is
+	outcome error                  // set before batches is closed
+}
+
 var _ array.RecordReader = (*Reader)(nil)
 
 // NewReader starts source in env.Threads partitions. Release or Close the reader to stop and free them.
-// With several partitions, batches come in no fixed order. None is empty.
+// Failing that, the garbage collector does so. With several partitions, batches come in no fixed order. None is empty.
 func NewReader(ctx context.Context, env Env, source Source) (*Reader, error) {
 	schema := source.Schema()
 	run, err := openRun(ctx, env, source)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{schema: schema, run: run, batches: make(chan arrow.RecordBatch)}
-	r.references.Store(1)
+	f := &feed{run: run, batches: make(chan arrow.RecordBatch)}
 	go func() {
-		defer close(r.batches)
-		r.outcome = run.drain(r.offer)
+		defer close(f.batches)
+		f.outcome = f.drain(f.offer)
 	}()
+	r := &Reader{schema: schema, feed: f}
+	r.references.Store(1)
+	r.cleanup = runtime.AddCleanup(r, f.cancel, errClosed)
 	return r, nil
 }
 
-func (r *Reader) offer(batch arrow.RecordBatch) error {
+func (f *feed) offer(batch arrow.RecordBatch) error {
 	batch.Retain()
 	select {
-	case r.batches <- batch:
+	case f.batches <- batch:
 		return nil
-	case <-r.run.ctx.Done():
+	case <-f.ctx.Done():
 		batch.Release()
-		return context.Cause(r.run.ctx)
+		return context.Cause(f.ctx)
 	}
 }
 
@@ -62,9 +70,9 @@ func (r *Reader) Schema() *arrow.Schema { return r.schema }
 // Next waits for a batch. After false, Err tells the end from a failure, and every partition is closed.
 func (r *Reader) Next() bool {
 	r.releaseCurrent()
-	batch, more := <-r.batches
+	batch, more := <-r.feed.batches
 	if !more {
-		r.err = r.outcome
+		r.err = r.feed.outcome
 	}
 	r.current = batch
 	return more
@@ -95,11 +103,12 @@ func (r *Reader) Release() {
 // It may be called more than once, and before or after Release.
 func (r *Reader) Close() error {
 	r.releaseCurrent()
-	r.run.cancel(errClosed)
-	for batch := range r.batches {
+	r.cleanup.Stop()
+	r.feed.cancel(errClosed)
+	for batch := range r.feed.batches {
 		batch.Release()
 	}
-	return errors.Join(r.run.closeErrors...)
+	return errors.Join(r.feed.closeErrors...)
 }
 
 func (r *Reader) releaseCurrent() {
