@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/weft/weft/internal/base/machine"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
 	"github.com/weft/weft/runtime/spill"
@@ -15,11 +17,15 @@ import (
 // maxThreads is far above any machine's cores, and keeps a slip from starting millions of goroutines.
 const maxThreads = 4096
 
+// processBudget is the memory of all the queries that have no limit of their own.
+var processBudget = sync.OnceValue(func() *pool.Budget { return pool.NewBudget(machine.DefaultLimit()) })
+
 type settings struct {
 	isa         string
 	threads     int
 	memoryLimit int64
-	pool        []pool.Option
+	hooks       pool.Hooks
+	allocator   memory.Allocator
 	spillDir    string
 	spillLimit  int64
 	noSpill     bool
@@ -35,17 +41,17 @@ func WithISA(name string) Option { return func(s *settings) { s.isa = name } }
 // WithThreads sets the number of goroutines that work at once, up to 4096. The default, 0, is GOMAXPROCS.
 func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 
-// WithMemoryLimit bounds the bytes that operators hold. The default, 0, is no limit.
+// WithMemoryLimit bounds the bytes that operators hold. With the default, 0, they share half of the machine's or the
+// container's memory with the process's other queries. math.MaxInt64 is no limit.
 func WithMemoryLimit(bytes int64) Option { return func(s *settings) { s.memoryLimit = bytes } }
 
-// WithMemoryHooks counts every reservation in a host's own budget too. A refusal acts like the memory limit.
-func WithMemoryHooks(hooks pool.Hooks) Option {
-	return func(s *settings) { s.pool = append(s.pool, pool.WithHooks(hooks)) }
-}
+// WithMemoryHooks counts every reservation in a host's own budget. A refusal acts like the memory limit.
+// A Reserve hook takes the place of the default limit.
+func WithMemoryHooks(hooks pool.Hooks) Option { return func(s *settings) { s.hooks = hooks } }
 
 // WithAllocator takes Arrow buffers, the output's among them, from a host's allocator.
 func WithAllocator(allocator memory.Allocator) Option {
-	return func(s *settings) { s.pool = append(s.pool, pool.WithAllocator(allocator)) }
+	return func(s *settings) { s.allocator = allocator }
 }
 
 // WithRecycling reuses a batch's memory once the batch is released, which is faster where the output is large.
@@ -53,7 +59,7 @@ func WithAllocator(allocator memory.Allocator) Option {
 func WithRecycling() Option { return func(s *settings) { s.recycle = true } }
 
 // WithSpill names the folder for what does not fit in memory, and bounds the bytes in it.
-// The defaults, "" and 0, are os.TempDir and no limit.
+// The defaults, "" and 0, are the system's temporary folder and whatever leaves some room on its disk.
 func WithSpill(dir string, limit int64) Option {
 	return func(s *settings) { s.spillDir, s.spillLimit, s.noSpill = dir, limit, false }
 }
@@ -87,10 +93,17 @@ func NewEnv(options ...Option) (operators.Env, error) {
 	if err != nil {
 		return operators.Env{}, fmt.Errorf("%s%w", origin, err)
 	}
-	s.pool = append(s.pool, pool.WithRecycling(s.recycle))
-	env := operators.Env{Kernels: set, Pool: pool.New(s.memoryLimit, s.pool...), Threads: s.threads}
+	env := operators.Env{Kernels: set, Pool: s.newPool(), Threads: s.threads}
 	if !s.noSpill {
 		env.Spill = spill.NewStore(s.spillDir, s.spillLimit)
 	}
 	return env, nil
+}
+
+func (s *settings) newPool() *pool.Pool {
+	options := []pool.Option{pool.WithHooks(s.hooks), pool.WithAllocator(s.allocator), pool.WithRecycling(s.recycle)}
+	if s.memoryLimit > 0 || s.hooks.Reserve != nil {
+		return pool.New(s.memoryLimit, options...)
+	}
+	return processBudget().NewPool(options...)
 }

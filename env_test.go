@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/base/machine"
 	"github.com/weft/weft/runtime/pool"
 	"github.com/weft/weft/runtime/spill"
 )
@@ -36,7 +37,7 @@ func TestNewEnvPicksTheVariant(t *testing.T) {
 
 func TestNewEnvAppliesOptions(t *testing.T) {
 	env, err := weft.NewEnv()
-	if err != nil || env.Threads != runtime.GOMAXPROCS(0) || env.Pool.Limit() != 0 {
+	if err != nil || env.Threads != runtime.GOMAXPROCS(0) || env.Pool.Limit() != machine.DefaultLimit() {
 		t.Errorf("by default: got %d threads and %v", env.Threads, err)
 	}
 	env, err = weft.NewEnv(weft.WithThreads(5), weft.WithMemoryLimit(1<<20))

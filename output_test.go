@@ -11,7 +11,10 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/operators"
+	parallel "github.com/weft/weft/operators/append"
+	"github.com/weft/weft/operators/batchlog"
 	"github.com/weft/weft/operators/scan"
+	"github.com/weft/weft/runtime/pool"
 )
 
 var named = arrow.NewSchema([]arrow.Field{
@@ -106,6 +109,36 @@ func TestValuesOutliveTheirBatch(t *testing.T) {
 		if recycled.intactRows() == count*rows {
 			t.Errorf("%s: WithRecycling reuses nothing", name)
 		}
+	}
+}
+
+func TestLoggedAndAppendedValuesOutliveTheirBatch(t *testing.T) {
+	// Batches this small are copied together, and the second scan's are spilled while the first is read.
+	const count, rows = 400, 100
+	input := operators.FromBatches(named, namedBatches(count, rows)...)
+	env, err := weft.NewEnv(weft.WithThreads(1), weft.WithSpill(t.TempDir(), 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	env.Pool = pool.New(2 << 20)
+	log, err := batchlog.New(input, batchlog.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = log.Close() }()
+	filtered, firstErr := log.Scan(batchlog.ScanOptions{Where: "v % 2 = 0"})
+	whole, secondErr := log.Scan(batchlog.ScanOptions{})
+	appended, err := parallel.New([]parallel.Child{{Source: whole, Kind: parallel.Single}}, parallel.Options{})
+	if err := errors.Join(firstErr, secondErr, err); err != nil {
+		t.Fatal(err)
+	}
+	var first, second keeper
+	err = errors.Join(operators.Drain(t.Context(), env, filtered, first.add), operators.Drain(t.Context(), env, appended, second.add))
+	if err != nil || env.Spill.Written() == 0 {
+		t.Fatalf("got %v, with %d bytes spilled", err, env.Spill.Written())
+	}
+	if first.intactRows() != count*rows/2 || second.intactRows() != count*rows {
+		t.Errorf("only %d and %d rows are intact", first.intactRows(), second.intactRows())
 	}
 }
 

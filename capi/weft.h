@@ -87,7 +87,7 @@ enum {
   WEFT_DATA = 4,       /* an overflow, a failed cast, or a second match in a single join */
   WEFT_INPUT = 5,      /* an input stream or a file failed, or is malformed */
   WEFT_MEMORY = 6,     /* the memory limit is too small */
-  WEFT_SPILL = 7,      /* a spill file failed, or passed its limit */
+  WEFT_SPILL = 7,      /* a spill file failed, passed its limit, or would fill the disk */
   WEFT_CANCELLED = 8
 };
 
@@ -116,7 +116,8 @@ WEFT_API void weft_release(weft_query query);
  *         column      a column to give; set it once for each. The default is all
  *         ordered     a flag: rows come in file order
  *   both  threads     0 (default) for every core
- *         memory_limit, spill_limit   in bytes; 0 (default) for none
+ *         memory_limit   in bytes. Queries with 0 (default) share half of the machine's or container's memory
+ *         spill_limit    in bytes; 0 (default) for whatever leaves some room on the disk
  *         spill_dir   the default is the system's temporary folder
  */
 WEFT_API int weft_set(weft_query query, const char *key, const char *value);

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cmd/weft/internal/input"
@@ -37,9 +36,7 @@ func parquetOptions(command *cobra.Command) (options scan.Options, err error) {
 		}
 		return 0
 	}
-	if options.SeekBytes, options.MemoryLimit = sizeOf("seek-size"), sizeOf("memory-limit"); options.MemoryLimit == 0 {
-		options.MemoryLimit = defaultLimit(memlimit.FromSystem, memlimit.FromCgroup)
-	}
+	options.SeekBytes, options.MemoryLimit = sizeOf("seek-size"), sizeOf("memory-limit")
 	if options.Timeout, err = flags.GetDuration("http-timeout"); err != nil || options.Timeout <= 0 {
 		return options, usage("--http-timeout must be above zero, such as 10s")
 	}

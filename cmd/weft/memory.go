@@ -6,20 +6,13 @@ import (
 	"math"
 	"os"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/base/machine"
 	"github.com/weft/weft/runtime/pool"
 	"github.com/weft/weft/runtime/spill"
-)
-
-const (
-	// unknownMemory stands in where the system does not tell how much it has.
-	unknownMemory = 4 << 30
-	// addressable is the most that a 32-bit process can count on.
-	addressable = math.MaxInt - math.MaxInt/4
 )
 
 // size is a flag such as 128MiB or 2GB. It is 0 until it is set.
@@ -53,7 +46,7 @@ func (f *memoryFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Var(&f.limit, "memory-limit", "hold at most `SIZE`, such as 2GB, and spill the rest (default half of the machine's or container's memory)")
 	flags.StringVar(&f.spillDir, "spill-dir", "", "spill to `DIR` (default the system's temporary folder)")
-	flags.Var(&f.spillLimit, "spill-limit", "keep at most `SIZE` spilled (default no limit)")
+	flags.Var(&f.spillLimit, "spill-limit", "keep at most `SIZE` spilled (default whatever leaves some room on the disk)")
 }
 
 // apply holds Go's collector to the limit, and returns the options that hold the operators to it.
@@ -68,24 +61,10 @@ func (f *memoryFlags) apply() ([]weft.Option, error) {
 	}
 	limit := int64(f.limit)
 	if limit == 0 {
-		limit = defaultLimit(memlimit.FromSystem, memlimit.FromCgroup)
+		limit = machine.DefaultLimit()
 	}
 	heap.limitTo(limit)
 	return []weft.Option{weft.WithMemoryLimit(limit), weft.WithSpill(f.spillDir, int64(f.spillLimit)), weft.WithRecycling()}, nil
-}
-
-// defaultLimit is half of the least amount that a provider knows. The rest is for other programs and the page cache.
-func defaultLimit(providers ...memlimit.Provider) int64 {
-	var least uint64
-	for _, provider := range providers {
-		if bytes, err := provider(); err == nil && bytes > 0 && (least == 0 || bytes < least) {
-			least = bytes
-		}
-	}
-	if least == 0 {
-		least = unknownMemory
-	}
-	return int64(min(least, addressable) / 2)
 }
 
 // withAdvice adds the flag that would mend a lack of memory or disk.

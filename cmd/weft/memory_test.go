@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"math"
 	"os"
@@ -11,8 +10,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/weft/weft/runtime/spill"
 )
@@ -51,16 +48,6 @@ func TestStatsShowTheLimitAndThePeaks(t *testing.T) {
 		if err != nil || !strings.Contains(string(text), want) {
 			t.Errorf("%s is not in %s (%v)", want, text, err)
 		}
-	}
-}
-
-func TestDefaultLimit(t *testing.T) {
-	unknown := func() (uint64, error) { return 0, errors.ErrUnsupported }
-	if got := defaultLimit(memlimit.Limit(1<<30), unknown, memlimit.Limit(1<<28)); got != 1<<27 {
-		t.Errorf("in a container: got %d", got)
-	}
-	if got := defaultLimit(unknown); got < 1<<29 {
-		t.Errorf("with nothing known: got %d", got)
 	}
 }
 

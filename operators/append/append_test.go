@@ -28,7 +28,7 @@ type counter = streamtest.Counter
 var errBroken = errors.New("broken")
 
 func newEnv(t *testing.T, threads int, limit int64) operators.Env {
-	env := operators.Env{Kernels: kernels.Scalar(), Pool: pool.New(limit), Threads: threads}
+	env := operators.Env{Kernels: kernels.Scalar(), Pool: pool.New(limit, pool.WithRecycling(true)), Threads: threads}
 	t.Cleanup(func() {
 		if used := env.Pool.Used(); used != 0 {
 			t.Errorf("%d bytes are still reserved", used)

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weft/weft/internal/base/machine"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/exec/runs"
@@ -45,7 +46,7 @@ type Options struct {
 	// FileColumn, if not empty, names one more column: the place in Files of each row's file, as an int32.
 	// With File.Missing it tells a NULL from a value that a file lacks.
 	FileColumn string
-	// MemoryLimit should be that of the Env in which the scan will run. Zero means none. Open refuses a footer
+	// MemoryLimit should be that of the Env in which the scan will run. Zero means the default. Open refuses a footer
 	// that does not fit in it. Footers beyond an eighth of it are not kept, and are read again when they are needed.
 	MemoryLimit int64
 
@@ -136,7 +137,7 @@ func (d *dataset) open(ctx context.Context, paths []string, open func(context.Co
 		return nil, errors.New("a scan needs at least one file")
 	}
 	d.files = make([]*file, len(paths))
-	d.footers.own, d.footers.leases = pool.New(d.options.MemoryLimit), map[*pool.Pool]*lease{}
+	d.footers.own, d.footers.leases = pool.New(cmp.Or(d.options.MemoryLimit, machine.DefaultLimit())), map[*pool.Pool]*lease{}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, d.close())

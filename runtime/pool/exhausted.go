@@ -23,6 +23,8 @@ type ExhaustedError struct {
 	Limit     int64
 	// Needed is the least limit under which this reservation would have worked. Later ones may need more.
 	Needed int64
+	// Others is what the other pools of a Budget had taken of the limit.
+	Others int64
 	// Largest lists the few consumers that held the most, largest first.
 	Largest []Holding
 	// Cause is the hook's error, or nil if the limit refused.
@@ -43,6 +45,9 @@ func (e *ExhaustedError) Error() string {
 	} else {
 		fmt.Fprintf(&text, "memory limit of %s exceeded: %s asked for %s, which needs a limit of at least %s",
 			sizeText(e.Limit), e.Consumer, sizeText(e.Requested), sizeTextRoundedUp(e.Needed))
+	}
+	if e.Others > 0 {
+		fmt.Fprintf(&text, "; other queries that share the limit hold %s", sizeText(e.Others))
 	}
 	separator := "; the largest consumers: "
 	for _, holding := range e.Largest {
@@ -79,11 +84,17 @@ func (p *Pool) exhausted(consumer string, requested, limit int64) *ExhaustedErro
 	slices.SortFunc(holdings, func(a, b Holding) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Consumer, b.Consumer))
 	})
+	used, others := p.total.used, int64(0)
+	if p.share != nil {
+		used = p.share.budget.Used()
+		others = used - p.share.taken.Load()
+	}
 	return &ExhaustedError{
 		Consumer:  consumer,
 		Requested: requested,
 		Limit:     limit,
-		Needed:    p.total.used + min(requested, math.MaxInt64-p.total.used),
+		Needed:    used + min(requested, math.MaxInt64-used),
+		Others:    others,
 		Largest:   holdings[:min(len(holdings), namedHolders)],
 	}
 }

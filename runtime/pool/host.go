@@ -58,7 +58,7 @@ func (c *Consumer) askHost(bytes int64) error {
 	p := c.pool
 	// The host might make room at some cost, so it is not asked for what the limit refuses anyway.
 	p.mu.Lock()
-	err := p.check(c.name, bytes)
+	err := c.check(bytes)
 	p.mu.Unlock()
 	if err != nil || p.hooks.Reserve == nil {
 		return err

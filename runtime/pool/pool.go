@@ -19,9 +19,10 @@ type Pool struct {
 	output   *recycler // serves what a host may see
 	hooks    Hooks
 	host     *hostAllocator // nil if the recycler serves
+	share    *share         // nil without a Budget
 	failure  atomic.Pointer[error]
 
-	mu     sync.Mutex
+	mu     *sync.Mutex
 	total  tally
 	byName map[string]*tally
 }
@@ -35,9 +36,9 @@ func (t *tally) add(bytes int64) {
 
 // New returns a pool whose consumers may together reserve limit bytes. Zero or less means no limit.
 func New(limit int64, options ...Option) *Pool {
-	p := &Pool{limit: max(limit, 0), byName: map[string]*tally{}}
+	p := &Pool{limit: max(limit, 0), mu: new(sync.Mutex), byName: map[string]*tally{}}
 	p.recycler.init(p.limit)
-	p.output = &p.recycler
+	p.output = keepsNothing
 	for _, apply := range options {
 		apply(p)
 	}
@@ -55,8 +56,11 @@ func (p *Pool) Used() int64 {
 }
 
 // Available returns the bytes that the limit leaves, or the greatest int64 if there is no limit.
-// A host's hook may grant less.
+// Under a Budget it is what all pools leave, but at least a part of the floor. A host's hook may grant less.
 func (p *Pool) Available() int64 {
+	if p.share != nil {
+		return p.share.available()
+	}
 	if p.limit == 0 {
 		return math.MaxInt64
 	}
@@ -81,14 +85,6 @@ func (p *Pool) Peaks() map[string]int64 {
 		}
 	}
 	return peaks
-}
-
-// check returns the limit's refusal, if any. The caller holds p.mu.
-func (p *Pool) check(consumer string, bytes int64) error {
-	if limit := cmp.Or(p.limit, math.MaxInt64); bytes > limit-p.total.used {
-		return p.exhausted(consumer, bytes, limit)
-	}
-	return nil
 }
 
 // Consumer is a named account in a Pool. It is safe for concurrent use.
@@ -152,10 +148,20 @@ func (c *Consumer) Check(bytes int64) error {
 	return err
 }
 
+// check returns the refusal of the limit or the budget, if any. The caller holds pool.mu.
+func (c *Consumer) check(bytes int64) error {
+	p := c.pool
+	limit := cmp.Or(p.limit, math.MaxInt64)
+	if bytes > limit-p.total.used || p.share != nil && !p.share.budget.allows(c.namesakes.used, bytes) {
+		return p.exhausted(c.name, bytes, limit)
+	}
+	return nil
+}
+
 func (c *Consumer) take(bytes int64) error {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
-	err := c.pool.check(c.name, bytes)
+	err := c.check(bytes)
 	if err == nil {
 		c.add(bytes)
 	}
@@ -166,6 +172,12 @@ func (c *Consumer) add(bytes int64) {
 	c.held += bytes
 	c.namesakes.add(bytes)
 	c.pool.total.add(bytes)
+	if s := c.pool.share; s != nil {
+		if bytes < 0 {
+			s.budget.noteGarbage(-bytes)
+		}
+		s.add(bytes)
+	}
 }
 
 // Release gives bytes back, but never more than the account holds, so it is harmless after Close.

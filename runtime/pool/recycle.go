@@ -38,7 +38,7 @@ type recycler struct {
 var keepsNothing = &recycler{shards: make([]shard, 1)}
 
 // WithRecycling says whether the memory of Buffer and Allocator is reused after its last Release. That is faster,
-// but strings and slices that were read from a batch change once it is released. It is on by default.
+// but strings and slices that were read from a batch change once it is released. It is off by default.
 func WithRecycling(on bool) Option {
 	return func(p *Pool) {
 		p.output = keepsNothing

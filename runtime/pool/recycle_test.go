@@ -57,7 +57,7 @@ func TestLastReleasedIsReusedFirst(t *testing.T) {
 
 func TestWithoutRecyclingOnlyScratchIsReused(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	p := New(0, WithRecycling(false))
+	p := New(0)
 	buffer, scratch, allocated := p.Buffer(100), p.Scratch(100), p.Allocator().Allocate(100+slack)
 	kept, reused := [][]byte{buffer.Bytes(), allocated}, &scratch.Bytes()[0]
 	scratch.Release()

@@ -23,7 +23,7 @@ func TestEveryType(t *testing.T) {
 		types = append(types, arrowtest.RandomType(r, 1+r.IntN(2)))
 	}
 	for _, set := range kerneltest.Variants(t) {
-		env := flow.Env{Kernels: set, Pool: pool.New(0)}
+		env := flow.Env{Kernels: set, Pool: pool.New(0, pool.WithRecycling(true))}
 		for _, dtype := range types {
 			schema := arrow.NewSchema([]arrow.Field{{Name: "a", Type: dtype, Nullable: true}}, nil)
 			buffer := coalesce.New(env, schema)

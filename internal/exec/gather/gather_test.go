@@ -23,7 +23,7 @@ const nullRow = -1
 
 var firstColumn = []int{0}
 
-func scalarEnv() flow.Env { return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0)} }
+func scalarEnv() flow.Env { return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0, pool.WithRecycling(true))} }
 
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)) }
 
@@ -205,7 +205,7 @@ func checkTypes(t *testing.T, rounds int, types func(*rand.Rand) []arrow.DataTyp
 	var gatherers []*gather.Gatherer
 	variants := kerneltest.Variants(t)
 	for _, k := range variants {
-		gatherers = append(gatherers, gather.NewGatherer(flow.Env{Kernels: k, Pool: pool.New(0)}))
+		gatherers = append(gatherers, gather.NewGatherer(flow.Env{Kernels: k, Pool: pool.New(0, pool.WithRecycling(true))}))
 	}
 	for seed := range rounds {
 		random := seeded(seed)
@@ -306,7 +306,7 @@ func TestNoStaleBytes(t *testing.T) {
 }
 
 func dirtyPool(rubbish byte) *pool.Pool {
-	p := pool.New(0)
+	p := pool.New(0, pool.WithRecycling(true))
 	for size := 0; size < 8000; size += 32 + size/8 {
 		for range 4 {
 			buffer := p.Buffer(size)

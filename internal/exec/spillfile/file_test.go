@@ -21,7 +21,7 @@ import (
 )
 
 func newEnv(t *testing.T, quota int64) flow.Env {
-	return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0), Spill: spill.NewStore(t.TempDir(), quota)}
+	return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0, pool.WithRecycling(true)), Spill: spill.NewStore(t.TempDir(), quota)}
 }
 
 func batchOf(column arrow.Array) arrow.RecordBatch {

@@ -39,7 +39,7 @@ func readTexts(t *testing.T, dtype arrow.DataType, pages ...[]byte) (string, err
 	m.DictionaryPageOffset, m.DataPageOffset, m.TotalCompressedSize = nil, 0, int64(len(chunk))
 	source, done, _ := f.Open()
 	defer done()
-	buffers := pool.New(0)
+	buffers := pool.New(0, pool.WithRecycling(true))
 	budget := NewBudget(buffers.Consumer("scan"), 0)
 	budget.Kernels, budget.Pool, budget.ArrayBytes = kernels.Scalar(), buffers, 1024
 	column := f.Group(source, budget, 0).Column(0)

@@ -189,7 +189,7 @@ func TestOldListsOfListsKeepTheirShape(t *testing.T) {
 	if err := errors.Join(group.Close(), w.Close()); err != nil {
 		t.Fatal(err)
 	}
-	f, buffers := must(Open(t.Context(), inMemory(data.Bytes()), unlimited())), pool.New(0)
+	f, buffers := must(Open(t.Context(), inMemory(data.Bytes()), unlimited())), pool.New(0, pool.WithRecycling(true))
 	source, done, _ := f.Open()
 	defer done()
 	budget := NewBudget(buffers.Consumer("scan"), 0)

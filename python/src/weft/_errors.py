@@ -26,7 +26,7 @@ class MemoryLimitError(Error):
 
 
 class SpillError(Error):
-    """A spill file failed, or passed its limit."""
+    """A spill file failed, passed its limit, or would fill the disk."""
 
 
 class CancelledError(Error):

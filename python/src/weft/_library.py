@@ -47,9 +47,10 @@ def join(
         build: The input to hold in memory: left, right, or auto. That is the smaller of two tables,
             a table rather than a stream, and the right one of two streams.
         threads: 0 means every core.
-        memory_limit: The bytes beyond which the join spills. 0 means no limit.
+        memory_limit: The bytes beyond which the join spills. The queries that leave it at 0 share half of the
+            machine's or container's memory.
         spill_dir: The default is the system's temporary folder.
-        spill_limit: The most bytes on disk. 0 means no limit.
+        spill_limit: The most bytes on disk. 0 means whatever leaves some room there.
     """
     check_distinct(left, right)
     query = Query(
