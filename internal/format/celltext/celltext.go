@@ -9,7 +9,6 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -155,8 +154,24 @@ func flat(values arrow.Array) (text appender, literal func(int) bool) {
 		return decimals(a, func(row int) *big.Int { return a.Value(row).BigInt() }), always
 	case *array.Decimal256:
 		return decimals(a, func(row int) *big.Int { return a.Value(row).BigInt() }), always
+	case *array.Date32, *array.Date64:
+		return dates(a), never
 	case *array.Timestamp:
 		return timestamps(a), never
+	case *array.Time32:
+		return timesOfDay(a.DataType().(*arrow.Time32Type).Unit, func(row int) int64 { return int64(a.Value(row)) }), never
+	case *array.Time64:
+		return timesOfDay(a.DataType().(*arrow.Time64Type).Unit, func(row int) int64 { return int64(a.Value(row)) }), never
+	case *array.MonthInterval:
+		return func(dst []byte, row int) []byte { return appendInterval(dst, int32(a.Value(row)), 0, 0) }, never
+	case *array.DayTimeInterval:
+		return func(dst []byte, row int) []byte {
+			return appendInterval(dst, 0, a.Value(row).Days, 1e6*int64(a.Value(row).Milliseconds))
+		}, never
+	case *array.MonthDayNanoInterval:
+		return func(dst []byte, row int) []byte {
+			return appendInterval(dst, a.Value(row).Months, a.Value(row).Days, a.Value(row).Nanoseconds)
+		}, never
 	case valued[string]:
 		return func(dst []byte, row int) []byte { return append(dst, a.Value(row)...) }, never
 	case valued[[]byte]:
@@ -205,18 +220,6 @@ func decimals(a arrow.Array, unscaled func(int) *big.Int) appender {
 		}
 		digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
 		return append(dst, digits[:len(digits)-scale]+"."+digits[len(digits)-scale:]...)
-	}
-}
-
-// timestamps writes a zoned time in UTC, which needs no time zone database.
-func timestamps(a *array.Timestamp) appender {
-	kind := a.DataType().(*arrow.TimestampType)
-	layout := time.DateTime + ".999999999"
-	if kind.TimeZone != "" {
-		layout += "Z07:00"
-	}
-	return func(dst []byte, row int) []byte {
-		return a.Value(row).ToTime(kind.Unit).UTC().AppendFormat(dst, layout)
 	}
 }
 
