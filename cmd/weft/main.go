@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weft/weft/cmd/weft/internal/output"
 	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/format/celltext"
 )
@@ -53,6 +55,7 @@ func main() {
 		case <-exit:
 		case <-time.After(signalGrace):
 		}
+		output.EndCommits()
 		os.Exit(exitSignal + int(received.(syscall.Signal)))
 	}
 }
@@ -93,6 +96,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		work := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
 			started = true
+			if err := refuseOverwrites(command, args); err != nil {
+				return err
+			}
 			return profiled(profile, func() error { return work(command, args) })
 		}
 	}
@@ -131,9 +137,15 @@ func report(stderr io.Writer, err error) {
 	_, _ = fmt.Fprintln(stderr, "weft:", strings.Join(lines, "\n")) // There is nowhere left to report to.
 }
 
+// isClosedPipe reports whether the reader of standard output has gone, which is no failure.
+// The same error from an input's connection or from another file is one.
 func isClosedPipe(err error) bool {
 	const windowsBrokenPipe, windowsNoData = 109, 232
-	errno, _ := errors.AsType[syscall.Errno](err)
+	write, ok := errors.AsType[*fs.PathError](err)
+	if !ok || write.Path != os.Stdout.Name() {
+		return false
+	}
+	errno, _ := errors.AsType[syscall.Errno](write)
 	return errno == syscall.EPIPE || runtime.GOOS == "windows" && (errno == windowsBrokenPipe || errno == windowsNoData)
 }
 

@@ -5,9 +5,12 @@ package main
 import (
 	"bytes"
 	"io"
+	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,6 +59,36 @@ func TestASignalLeavesNothingBehind(t *testing.T) {
 			t.Errorf("%s: %v: %s", sent, err, stderr)
 		}
 		expectNoOutputFile(t)
+	}
+}
+
+func TestAKillLeavesNothingBehind(t *testing.T) {
+	inSampleFolder(t)
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has files without a name")
+	}
+	command, _ := process(t, "split - --into older.csv --where true --into new.parquet --where true")
+	startOnOpenPipe(t, command)
+	if err := command.Process.Kill(); err != nil || command.Wait() == nil {
+		t.Fatalf("it was not killed: %v", err)
+	}
+	expectNoOutputFile(t)
+}
+
+func TestStatsAreAddedToALogOnStandardError(t *testing.T) {
+	inSampleFolder(t)
+	command, _ := process(t, "scan r.csv --discard --stats /dev/stderr")
+	command.Stderr = opened(t, "older.csv", os.O_WRONLY|os.O_APPEND)
+	if err := command.Run(); err != nil || !strings.HasPrefix(contentOf(t, "older.csv"), `older{ "isa"`) {
+		t.Errorf("%v, and the log holds %s", err, contentOf(t, "older.csv"))
+	}
+}
+
+func TestOnlyStandardOutputMayBeClosed(t *testing.T) {
+	for _, err := range []error{&net.OpError{Op: "write", Err: syscall.EPIPE}, &fs.PathError{Op: "write", Path: "fifo", Err: syscall.EPIPE}} {
+		if isClosedPipe(err) {
+			t.Errorf("%v ends a run as a success", err)
+		}
 	}
 }
 

@@ -130,10 +130,8 @@ func drawProgress(ctx context.Context, w io.Writer, measure func() progress, col
 // afterProgress returns a writer that stops the bar before it writes, unless w is a file on disk.
 // What goes to a pipe may come out on the same terminal.
 func afterProgress(w io.Writer, stop func()) io.Writer {
-	if file, ok := w.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return w
-		}
+	if regularFileOf(w) != nil {
+		return w
 	}
 	return stoppingWriter{w, stop}
 }

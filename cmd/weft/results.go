@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -88,6 +89,12 @@ func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err er
 	if f.format == output.ArrowStream && isTerminal(command.OutOrStdout()) {
 		return env, usage("--format arrow is binary: send it to a pipe or a file")
 	}
+	if f.statsPath != "" {
+		// This fails a long run at its start, and before a whole Arrow stream has gone to the next command.
+		if _, err := output.Locate(f.statsPath); err != nil {
+			return env, fmt.Errorf("cannot write --stats %s: %w", f.statsPath, err)
+		}
+	}
 	go readKernels()
 	options, err := f.memory.apply()
 	if err != nil {
@@ -155,12 +162,12 @@ func (f *resultFlags) deliver(command *cobra.Command, env operators.Env, source 
 	if f.statsPath != "" {
 		s := newStats(env, rows)
 		measure(&s)
-		if err := s.write(f.statsPath); err != nil {
-			return fmt.Errorf("cannot write --stats: %w", err)
+		if err := s.write(command, f.statsPath); err != nil {
+			return err
 		}
 	}
 	if file != nil {
-		return file.Commit()
+		return output.Commit(file)
 	}
 	return nil
 }
@@ -183,12 +190,24 @@ func newStats(env operators.Env, rows int64) stats {
 	}
 }
 
-func (s *stats) write(path string) error {
+func (s *stats) write(command *cobra.Command, path string) error {
 	text, err := json.MarshalIndent(s, "", "  ")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(text, '\n'), 0o666)
+	text = append(text, '\n')
+	// Opening /dev/stderr anew would empty a log that the shell appends to.
+	file, _ := os.Stat(path)
+	streams := []io.Writer{command.OutOrStdout(), command.ErrOrStderr()}
+	if i := slices.IndexFunc(streams, func(w io.Writer) bool { return os.SameFile(file, regularFileOf(w)) }); i >= 0 {
+		_, err = streams[i].Write(text)
+	} else {
+		err = os.WriteFile(path, text, 0o666)
+	}
+	if err != nil && !isClosedPipe(err) {
+		return fmt.Errorf("cannot write --stats: %w", err)
+	}
+	return nil
 }
 
 var errLimit = errors.New("the limit is reached")

@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -58,7 +55,6 @@ func (f *splitFlags) check() error {
 	if len(f.into) == 0 || len(f.into) != len(f.where) {
 		return usage("split needs one --where for each --into, and at least one, but got %d --into and %d --where", len(f.into), len(f.where))
 	}
-	var taken []string
 	for i, path := range f.into {
 		if _, err := output.FormatOf(path); err != nil {
 			return usageError{err}
@@ -66,14 +62,6 @@ func (f *splitFlags) check() error {
 		if f.where[i] == "" {
 			return usage("the --where of %s is empty: give --where true for every row", path)
 		}
-		absolute, err := filepath.Abs(path)
-		if err != nil {
-			return err
-		}
-		if slices.Contains(taken, absolute) {
-			return usage("--into names %s twice: join its predicates with OR", path)
-		}
-		taken = append(taken, absolute)
 	}
 	return nil
 }
@@ -121,16 +109,11 @@ func (f *splitFlags) split(command *cobra.Command, env operators.Env, body *inpu
 	if f.results.statsPath != "" {
 		s := newStats(env, rows)
 		s.BytesRead, s.Scan, s.BatchLog = body.BytesRead(), body.ScanStats(), new(log.Stats())
-		if err := s.write(f.results.statsPath); err != nil {
-			return fmt.Errorf("cannot write --stats: %w", err)
-		}
-	}
-	for _, file := range files {
-		if err := file.Commit(); err != nil {
+		if err := s.write(command, f.results.statsPath); err != nil {
 			return err
 		}
 	}
-	return nil
+	return output.Commit(files...)
 }
 
 // writeAll finishes every file, and returns the rows in all. The first failure stops the others.

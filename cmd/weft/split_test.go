@@ -43,6 +43,7 @@ func TestAFailedSplitLeavesNoFile(t *testing.T) {
 		{"--into out.csv", exitUsage, "one --where for each"},
 		{"--into out.txt --where true", exitUsage, "out.txt"},
 		{"--into out.csv --where true --into ./out.csv --where true", exitUsage, "twice"},
+		{"--into out.csv --where true --stats .", exitFailure, "--stats"},
 		{"--into out.csv --where vv>1", exitUsage, "out.csv"},
 		{"--into out.csv --where true --into out2.csv --where v*4>1", exitFailure, "overflow"},
 	} {

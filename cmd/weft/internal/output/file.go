@@ -3,7 +3,6 @@ package output
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,19 +17,21 @@ import (
 )
 
 // File is a Writer to a file that appears whole or not at all. Rows go to a temporary file beside it,
-// which Commit renames, and which Discard or the end of the context removes.
+// which Commit puts in place, and which Discard or the end of the context removes.
 type File struct {
 	ctx          context.Context
 	name, target string // as the user gave it, and with links followed
 	writer       Writer
 	buffer       *bufio.Writer
-	temporary    *os.File
+	temporary    *temporary
 	unwatch      func() bool
 	memory       *pool.Consumer
 
 	mu      sync.Mutex
-	scratch []*os.File // to be removed
+	scratch []*temporary // to be removed
 }
+
+var errNotRegular = errors.New("it exists and is not a regular file")
 
 // Create starts a file in the format that its name says. It reserves the memory for rows that must wait.
 // Call Discard when done, after Commit too.
@@ -39,9 +40,9 @@ func Create(ctx context.Context, memory *pool.Pool, path string, schema *arrow.S
 	if err != nil {
 		return nil, err
 	}
-	f := &File{ctx: ctx, name: path, target: path, memory: memory.Consumer("output file")}
+	f := &File{ctx: ctx, name: path, memory: memory.Consumer("output file")}
 	f.unwatch = context.AfterFunc(ctx, f.removeScratch)
-	if err := f.guard(func() error { return f.start(format, schema, memory.Available()) }); err != nil {
+	if err := f.guard(func() error { return f.start(format, unmarked(schema), memory.Available()) }); err != nil {
 		f.Discard()
 		return nil, err
 	}
@@ -49,52 +50,53 @@ func Create(ctx context.Context, memory *pool.Pool, path string, schema *arrow.S
 }
 
 func (f *File) start(format Format, schema *arrow.Schema, available int64) (err error) {
-	if target, err := filepath.EvalSymlinks(f.name); err == nil {
-		f.target = target
+	place, err := Locate(f.name)
+	if err != nil {
+		return err
 	}
-	older, missing := os.Stat(f.target)
-	if missing == nil && !older.Mode().IsRegular() {
-		return errors.New("it exists and is not a regular file")
+	if place.file != nil && !place.file.Mode().IsRegular() {
+		return errNotRegular
 	}
 	mode := fs.FileMode(0o666)
-	if missing == nil {
-		mode = older.Mode().Perm()
+	if f.target = place.path; place.file != nil {
+		mode = place.file.Mode().Perm()
 	}
 	if f.temporary, err = f.newScratch(mode); err != nil {
 		return err
 	}
-	if missing == nil {
+	if place.file != nil {
 		_ = f.temporary.Chmod(mode) // This undoes the umask, where the file system has modes.
 	}
 	f.buffer = bufio.NewWriterSize(f.temporary, 64<<10)
+	var writer Writer
 	switch {
 	case format == parquetFile:
 		// It is reserved now, since an operator that spills leaves nothing for later.
 		budget := min(available/parquetShare, parquetBudget)
 		if err = f.memory.Reserve(budget); err == nil {
-			f.writer, err = newParquetWriter(f.buffer, schema, budget)
+			writer, err = newParquetWriter(f.buffer, schema, budget)
 		}
 	case format != arrowFile:
-		f.writer = New(f.buffer, format, schema)
+		writer = New(f.buffer, format, schema)
 	case !hasDictionary(schema.Fields()):
-		f.writer, err = newArrowFileWriter(f.buffer, schema)
+		writer, err = newArrowFileWriter(f.buffer, schema)
 	default:
-		var spool *os.File
+		var spool *temporary
 		if spool, err = f.newScratch(0o600); err == nil {
-			f.writer = newUnifyingWriter(f.buffer, spool, schema, f.memory)
+			writer = newUnifyingWriter(f.buffer, spool, schema, f.memory)
 		}
 	}
+	f.writer = relabelling{writer, schema}
 	return err
 }
 
-func (f *File) newScratch(mode fs.FileMode) (*os.File, error) {
+func (f *File) newScratch(mode fs.FileMode) (*temporary, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.ctx.Err() != nil {
 		return nil, context.Cause(f.ctx)
 	}
-	path := filepath.Join(filepath.Dir(f.target), ".weft-"+rand.Text()+".tmp")
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	file, err := newTemporary(filepath.Dir(f.target), mode)
 	if err == nil {
 		f.scratch = append(f.scratch, file)
 	}
@@ -109,21 +111,13 @@ func (f *File) Write(batch arrow.RecordBatch) error {
 // Finish completes the temporary file, on disk.
 func (f *File) Finish() error {
 	return f.guard(func() error {
-		for _, step := range []func() error{f.writer.Finish, f.buffer.Flush, f.temporary.Sync, f.temporary.Close} {
+		for _, step := range []func() error{f.writer.Finish, f.buffer.Flush, f.temporary.Sync} {
 			if err := step(); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-// Commit puts the finished file in place of any older one.
-func (f *File) Commit() error {
-	if f.ctx.Err() != nil {
-		return context.Cause(f.ctx)
-	}
-	return f.guard(func() error { return os.Rename(f.temporary.Name(), f.target) })
 }
 
 // Discard removes the temporary files, and gives the memory back.
@@ -137,9 +131,7 @@ func (f *File) removeScratch() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, file := range f.scratch {
-		// After Commit the file is closed and has gone, so errors mean nothing here.
-		_ = file.Close()
-		_ = os.Remove(file.Name())
+		file.remove()
 	}
 	f.scratch = nil
 }
@@ -152,6 +144,8 @@ func (f *File) guard(step func() error) error {
 	}
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err
+	} else if link, ok := errors.AsType[*os.LinkError](err); ok {
+		err = link.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", f.name, err)
 }

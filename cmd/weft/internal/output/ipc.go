@@ -14,26 +14,30 @@ import (
 )
 
 type streamWriter struct {
-	buffer  *bufio.Writer
+	out     *openEnded
 	ipc     *ipc.Writer
 	written map[int]arrow.Array // the last dictionary at each place in the schema
 }
 
 func newStreamWriter(w io.Writer, schema *arrow.Schema) *streamWriter {
-	buffer := bufio.NewWriterSize(w, 64<<10)
-	return &streamWriter{buffer, ipc.NewWriter(buffer, ipc.WithSchema(schema)), map[int]arrow.Array{}}
+	out := &openEnded{buffer: bufio.NewWriterSize(w, 64<<10)}
+	return &streamWriter{out, ipc.NewWriter(out, ipc.WithSchema(schema)), map[int]arrow.Array{}}
 }
 
 func (s *streamWriter) Write(batch arrow.RecordBatch) error {
-	batch, err := mapDictionaries(batch, s.distinguish)
+	compact, err := compacted(batch)
 	if err != nil {
+		return err
+	}
+	defer compact.Release()
+	if batch, err = mapDictionaries(compact, s.distinguish); err != nil {
 		return err
 	}
 	defer batch.Release()
 	if err := s.ipc.Write(batch); err != nil {
 		return err
 	}
-	return s.buffer.Flush()
+	return s.out.flushUnfinished()
 }
 
 // distinguish lengthens a dictionary that nearly equals the last one. arrow-go compares them with a tolerance,
@@ -68,7 +72,7 @@ func (s *streamWriter) Finish() error {
 	if err := s.ipc.Close(); err != nil {
 		return err
 	}
-	return s.buffer.Flush()
+	return s.out.flush()
 }
 
 // arrowFileWriter takes batches whose dictionaries, if any, never change.
@@ -77,6 +81,15 @@ type arrowFileWriter struct{ *ipc.FileWriter }
 func newArrowFileWriter(w io.Writer, schema *arrow.Schema) (arrowFileWriter, error) {
 	writer, err := ipc.NewFileWriter(w, ipc.WithSchema(schema))
 	return arrowFileWriter{writer}, err
+}
+
+func (w arrowFileWriter) Write(batch arrow.RecordBatch) error {
+	compact, err := compacted(batch)
+	if err != nil {
+		return err
+	}
+	defer compact.Release()
+	return w.FileWriter.Write(compact)
 }
 
 func (w arrowFileWriter) Finish() error { return w.Close() }
@@ -148,7 +161,7 @@ func (u *unifyingWriter) Finish() error {
 		if err != nil {
 			return err
 		}
-		err = file.Write(batch)
+		err = file.FileWriter.Write(batch) // It is compact, and a copy might lose the one dictionary.
 		batch.Release()
 		if err != nil {
 			return err

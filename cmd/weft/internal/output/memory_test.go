@@ -31,7 +31,7 @@ func writeNoise(t *testing.T, limited *pool.Pool, path string, kind arrow.DataTy
 	if err := writeAll(out, batches...); err != nil {
 		return err
 	}
-	return out.Commit()
+	return Commit(out)
 }
 
 func TestRowGroupsFollowThePool(t *testing.T) {

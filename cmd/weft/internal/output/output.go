@@ -66,7 +66,8 @@ func New(w io.Writer, format Format, schema *arrow.Schema) Writer {
 	case Table:
 		return newTableWriter(w, schema)
 	case ArrowStream:
-		return newStreamWriter(w, schema)
+		schema = unmarked(schema)
+		return relabelling{newStreamWriter(w, schema), schema}
 	case tabSeparated:
 		return newCSVWriter(w, schema, '\t')
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +19,7 @@ import (
 
 	"github.com/weft/weft/cmd/weft/internal/input"
 	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/pool"
@@ -66,15 +69,30 @@ func save(ctx context.Context, path string, schema *arrow.Schema, batches ...arr
 	if err := writeAll(file, batches...); err != nil {
 		return err
 	}
-	return file.Commit()
+	return Commit(file)
 }
 
-// load returns a file's schema, and its rows as CSV.
+// besideNulls writes CSV with a further column that has no name and no values, so that NULL has its usual spelling.
+func besideNulls(w io.Writer, schema *arrow.Schema) Writer {
+	schema = must(schema.AddField(schema.NumFields(), arrow.Field{Type: arrow.Null, Nullable: true}))
+	return withNulls{New(w, CSV, schema), schema}
+}
+
+type withNulls struct {
+	Writer
+	schema *arrow.Schema
+}
+
+func (w withNulls) Write(batch arrow.RecordBatch) error {
+	return w.Writer.Write(array.NewRecordBatch(w.schema, append(slices.Clip(batch.Columns()), array.NewNull(int(batch.NumRows()))), -1))
+}
+
+// load returns a file's schema, and its rows as besideNulls writes them.
 func load(t *testing.T, path string) (*arrow.Schema, string) {
 	t.Helper()
 	in := must(input.Options{}.OpenAll(t.Context(), []string{path}, nil))
 	var text bytes.Buffer
-	w := New(&text, CSV, in.Schema())
+	w := besideNulls(&text, in.Schema())
 	err := operators.Drain(t.Context(), flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0), Threads: 1}, in, w.Write)
 	if err != nil || w.Finish() != nil || in.Close() != nil {
 		t.Errorf("%s: %v", path, err)
@@ -108,7 +126,7 @@ func TestEveryTypeInEveryFormat(t *testing.T) {
 		{arrow.FixedWidthTypes.Time64us, `"01:02:03.000004"`, `null`, `01:02:03.000004¶`, false},
 		{&arrow.TimestampType{Unit: arrow.Second}, `-1`, `0`, `1969-12-31 23:59:59¶1970-01-01 00:00:00`, false},
 		{&arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: "UTC"}, `1`, `null`, `1970-01-01 00:00:00.000000001Z¶`, false},
-		{arrow.FixedWidthTypes.Duration_s, `5`, `null`, `5s¶`, true},
+		{arrow.FixedWidthTypes.Duration_s, `5`, `null`, `5s¶`, false},
 		{extensions.NewUUIDType(), `"00000000-0000-0000-0000-000000000001"`, `null`, `00000000-0000-0000-0000-000000000001¶`, false},
 		{dictionaryOf(textType), `"a","b",null`, `"c","a"`, `a¶b¶¶c¶a`, false},
 		{dictionaryOf(textType), `null`, `null`, `¶`, false},
@@ -125,20 +143,14 @@ func TestEveryTypeInEveryFormat(t *testing.T) {
 	} {
 		t.Run(c.kind.String(), func(t *testing.T) {
 			batches := []arrow.RecordBatch{batchOf(c.kind, c.first), batchOf(c.kind, c.second)}
-			schema, want := batches[0].Schema(), "v\n"
-			for line := range strings.SplitSeq(c.lines, "¶") {
-				if line == "" {
-					line = `""` // NULL, alone on its line
-				}
-				want += line + "\n"
-			}
+			schema, want := batches[0].Schema(), "v,\"\"\n"+strings.ReplaceAll(c.lines+"¶", "¶", ",\n")
 			var text bytes.Buffer
-			if err := writeAll(New(&text, CSV, schema), batches...); err != nil || text.String() != want {
+			if err := writeAll(besideNulls(&text, schema), batches...); err != nil || text.String() != want {
 				t.Errorf("CSV is %q (%v), want %q", &text, err, want)
 			}
 			for _, name := range []string{"t.arrow", "t.arrows", "t.parquet"} {
 				path := filepath.Join(t.TempDir(), name)
-				for want, batches := range map[string][]arrow.RecordBatch{want: batches, "v\n": nil} {
+				for want, batches := range map[string][]arrow.RecordBatch{want: batches, "v,\"\"\n": nil} {
 					err := save(t.Context(), path, schema, batches...)
 					if c.notInParquet && name == "t.parquet" {
 						if err == nil || !strings.Contains(err.Error(), `column "v"`) {
@@ -170,7 +182,7 @@ func TestArrowFileRefusesDictionariesThatOutgrowTheirIndices(t *testing.T) {
 	if err := save(t.Context(), path, batches[0].Schema(), batches...); err == nil || !strings.Contains(err.Error(), `column "v"`) {
 		t.Errorf("got %v", err)
 	}
-	if _, text := load(t, path); !strings.HasSuffix(text, "\n126\n127\n") {
+	if _, text := load(t, path); !strings.HasSuffix(text, "\n126,\n127,\n") {
 		t.Errorf("the older file became %q", text)
 	}
 }
@@ -193,7 +205,7 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 		t.Fatal(err)
 	}
 	cancel()
-	if file.Commit() == nil {
+	if Commit(file) == nil {
 		t.Error("a cancelled file was committed")
 	}
 	file.Discard()
@@ -209,6 +221,46 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 	absent := filepath.Join(folder, "absent", "t.csv")
 	if err := save(t.Context(), absent, batch.Schema()); err == nil || !strings.Contains(err.Error(), absent) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNullsInACSVOfOneColumn(t *testing.T) {
+	for _, c := range []struct {
+		kind                arrow.DataType
+		first, second, want string
+	}{
+		{int32Type, `null,1,null`, `null`, `""¶1¶""¶""`},
+		{int32Type, `null,null`, `null`, `¶¶\N`},
+		{textType, `null,"a",null`, `"",null,null`, `¶a¶¶""¶¶\N`},
+		{textType, `"\\N"," ",null`, `"\ufeffa","b "`, "\"\\N\"¶\" \"¶¶\"\ufeffa\"¶\"b \""},
+		{arrow.ListOf(int32Type), `null,[]`, `null`, `¶[]¶\N`},
+	} {
+		var text bytes.Buffer
+		first, want := batchOf(c.kind, c.first), strings.ReplaceAll("v¶"+c.want+"¶", "¶", "\n")
+		if err := writeAll(New(&text, CSV, first.Schema()), first, batchOf(c.kind, c.second)); err != nil || text.String() != want {
+			t.Errorf("%s, %s: got %q (%v), want %q", c.first, c.second, &text, err, want)
+		}
+	}
+}
+
+func TestPrivateMetadataIsNotWritten(t *testing.T) {
+	metadata := arrow.MetadataFrom(map[string]string{expr.UnorderedKey: "a reason", "unit": "m"})
+	for _, kind := range []arrow.DataType{textType, dictionaryOf(textType)} {
+		schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: kind, Nullable: true, Metadata: metadata}}, nil)
+		batch := array.NewRecordBatch(schema, batchOf(kind, `"9"`).Columns(), -1)
+		for _, name := range []string{"t.arrow", "t.arrows", "t.parquet"} {
+			path := filepath.Join(t.TempDir(), name)
+			if err := save(t.Context(), path, schema, batch); err != nil {
+				t.Fatal(err)
+			}
+			if read, _ := load(t, path); read.Field(0).Metadata.FindKey(expr.UnorderedKey) >= 0 || read.Field(0).Metadata.FindKey("unit") < 0 {
+				t.Errorf("%s has %s", name, read)
+			}
+		}
+		var stream bytes.Buffer
+		if err := writeAll(New(&stream, ArrowStream, schema), batch); err != nil || strings.Contains(stream.String(), expr.UnorderedKey) {
+			t.Errorf("the stream is %q (%v)", &stream, err)
+		}
 	}
 }
 
