@@ -76,6 +76,7 @@ static void rows_and_stats(void) {
   CHECK(weft_last_error(q, NULL) == WEFT_OK);
   char *json;
   CHECK(weft_stats(q, &json) == WEFT_OK && strstr(json, "\"output_rows\":4950") && strstr(json, "\"build_rows\":100,"));
+  CHECK(strstr(json, "\"memory_limit_bytes\":") && !strstr(json, "\"memory_limit_bytes\":0"));
   weft_free(json);
   finish(q, &out);
 }

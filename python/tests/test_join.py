@@ -2,6 +2,7 @@
 
 import datetime as dt
 import decimal
+import os
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -108,6 +109,11 @@ def test_spill(tmp_path):
         assert pa.table(stream).sort_by("x")["x_right"] == table["x"]
         assert stream.stats()["spilled_bytes"] > 0
     assert not list(tmp_path.iterdir())
+
+
+def test_the_default_limit_is_a_part_of_the_memory():
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    assert 0 < weft.join(LEFT, RIGHT, ON).stats()["memory_limit_bytes"] <= memory // 2
 
 
 def test_many_threads():

@@ -1,10 +1,12 @@
 """weft.spark on a real cluster of two executors. A job is slow to start, so each test unites its cases in one."""
 
+import datetime
 import os
 import random
 import runpy
 import shutil
 import sys
+import time
 from collections import Counter, defaultdict
 from functools import reduce
 from pathlib import Path
@@ -238,8 +240,7 @@ EQUAL_KEYS = [
     ("CAST('-0.0' AS DOUBLE)", "0D"),
     ("CAST('-0.0' AS FLOAT)", "0"),
     ("CAST('NaN' AS FLOAT)", "-CAST('NaN' AS DOUBLE)"),
-    ("'Abc ' COLLATE UTF8_LCASE", "'Abc '"),
-    ("'Abc ' COLLATE UNICODE_CI_RTRIM", "X'41626320'"),
+    ("'Abc '", "X'41626320'"),
     ("DATE '2024-02-29'", "DATE '2024-02-29'"),
 ]
 
@@ -260,7 +261,9 @@ def test_keys_of_other_types_and_parameters(spark):
     left = spark.range(20).selectExpr(
         "CAST(id AS INT) AS n", "date_from_unix_date(CAST(id AS INT)) AS day", '"it\'s" AS s'
     )
-    right = spark.range(20).selectExpr("CAST(id / 2 AS DECIMAL(9, 2)) AS n", "timestamp_seconds(id * 43200) AS at")
+    right = spark.range(20).selectExpr(
+        "CAST(id / 2 AS DECIMAL(9, 2)) AS n", "TIMESTAMP_NTZ '1970-01-01 00:00:00' + id * INTERVAL 12 HOURS AS at"
+    )
     results = {
         "numbers": join(left, right, "l.n = r.n AND s = $s", params={"s": "it's"}, plan="buckets", partitions=3),
         "times": join(left, right, "l.n = r.n AND day = r.at", plan="buckets", partitions=3),
@@ -300,7 +303,7 @@ def test_choice_of_plan(spark, monkeypatch):
     assert join(large, large, "r.id = l.id AND l.id > 5") == "_buckets"
     assert join(large, large, "l.id = r.id OR l.id > 5") == "_grid"
     assert join(large, large, "l.id IS NOT DISTINCT FROM r.id") == "_grid"
-    assert join(days, large.selectExpr("timestamp_seconds(id) AS id"), "l.id = r.id") == "_grid"
+    assert join(days, large.selectExpr("CAST(timestamp_seconds(id) AS TIMESTAMP_NTZ) AS id"), "l.id = r.id") == "_grid"
 
 
 @pytest.mark.parametrize(
@@ -314,6 +317,7 @@ def test_choice_of_plan(spark, monkeypatch):
         ({"plan": "sort"}, weft.ArgumentError, "unknown plan"),
         ({"plan": "buckets"}, weft.ArgumentError, "needs a predicate"),
         ({"partitions": 0}, weft.ArgumentError, "positive"),
+        ({"memory_limit": "1g"}, weft.ArgumentError, "bytes"),
         ({"right": pa.table({"id": [1]})}, TypeError, "not a Spark DataFrame"),
     ],
 )
@@ -323,6 +327,99 @@ def test_mistakes_are_raised_before_any_job(spark, arguments, error, message):
     with pytest.raises(error, match=message):
         join(**{"left": frame, "right": frame, "on": "l.id < r.id", **arguments})
     assert not spark.sparkContext.statusTracker().getJobIdsForGroup("mistakes")
+
+
+@pytest.fixture(scope="module")
+def particular(spark):
+    """A row of the types to which Spark gives a meaning that Arrow does not carry."""
+    spark.sql("CREATE TABLE padded (c3 CHAR(3), c5 CHAR(5), v5 VARCHAR(5)) USING parquet")
+    spark.sql("INSERT INTO padded VALUES ('a', 'a', 'a')")
+    return spark.table("padded").selectExpr(
+        "*",
+        "'a' AS plain",
+        "'A' COLLATE UTF8_LCASE AS lcase",
+        "'a ' COLLATE UTF8_BINARY_RTRIM AS trimmed",
+        "named_struct('n', 1, 'inner', named_struct('name', 'A' COLLATE UNICODE_CI)) AS nested",
+        "array('A' COLLATE UNICODE) AS list",
+        "TIMESTAMP '2024-01-01 00:00:00' AS at",
+        "named_struct('at', TIMESTAMP '2024-01-01 00:00:00') AS event",
+        "TIMESTAMP_NTZ '2024-01-01 00:00:00' AS wall",
+        "DATE '2024-01-01' AS day",
+    )
+
+
+NEW_YEAR = datetime.datetime(2024, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("on", "value", "message"),
+    [
+        ("l.lcase = r.lcase", None, "left column 'lcase' is string collate UTF8_LCASE"),
+        ("l.plain < r.LCASE", None, "right column 'lcase'"),
+        ("l.lcase IS NULL OR r.trimmed IN ('a')", None, "RTRIM"),
+        ("contains(l.nested.inner.name, r.plain)", None, "UNICODE_CI"),
+        ("coalesce(l.lcase, 'x') LIKE $v", "a", "collate"),
+        ("l.c3 = r.c5", None, "pads"),
+        ("l.c3 = 'a'", None, r"char\(3\)"),
+        ("r.c5 IN ($v)", ["a"], "pads"),
+        ("l.day = r.at", None, "no zone"),
+        ("l.wall = r.event.at", None, "no zone"),
+        ("l.at = TIMESTAMP '2024-01-01 00:00:00'", None, "no zone"),
+        ("l.at >= '2024-01-01'", None, "no zone"),
+        ("l.at::DATE = r.at::DATE", None, "no zone"),
+        ("l.at = $v", NEW_YEAR, "no zone"),
+    ],
+)
+def test_what_spark_would_answer_otherwise_is_refused(particular, on, value, message):
+    with pytest.raises(weft.ExpressionError, match=message):
+        join(particular, particular, on, params=None if value is None else {"v": value})
+
+
+def test_what_is_not_refused_has_sparks_answer(particular):
+    ons = [
+        "l.lcase IS NOT NULL AND l.nested.n = r.nested.n AND r.list IS NOT NULL",
+        "l.c5 = r.c5",
+        "l.c5 = r.plain",
+        "l.v5 = 'a' AND l.c3 IS NOT NULL",
+        "l.at BETWEEN r.event.at - INTERVAL '1 hour' AND r.at",
+        "l.at = TIMESTAMP '2023-12-31 18:30:00Z' AND r.at = '2024-01-01 00:00:00+05:30'",
+        "l.day = r.wall AND l.at = r.at",
+    ]
+    frames = {}
+    for on in ons:
+        frames["weft", on] = join(particular, particular, on, "left-semi", plan="grid", partitions=1).select("plain")
+        frames["spark", on] = particular.alias("l").join(particular.alias("r"), F.expr(on), "left_semi").select("plain")
+    counts = collect_all(frames)
+    for on in ons:
+        assert counts["weft", on] == counts["spark", on], on
+    assert sum(counts["spark", on].total() for on in ons) == len(ons) - 1
+
+
+def test_times_without_a_zone_are_taken_where_all_is_utc(spark, particular, monkeypatch):
+    def check_with(value):
+        join(particular, particular, "l.day = r.at AND l.at = $v", params={"v": value}, plan="grid")
+
+    spark.conf.set("spark.sql.session.timeZone", "Etc/UTC")
+    try:
+        monkeypatch.setenv("TZ", "UTC")
+        time.tzset()
+        check_with(NEW_YEAR)
+        monkeypatch.setenv("TZ", "EST5")
+        time.tzset()
+        check_with(NEW_YEAR.replace(tzinfo=datetime.timezone.utc))
+        with pytest.raises(weft.ExpressionError, match="no zone"):
+            check_with(NEW_YEAR)
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
+        monkeypatch.undo()
+        time.tzset()
+
+
+def test_a_task_keeps_to_its_memory_limit(spark):
+    rows = spark.range(2000).selectExpr("id", "repeat('x', 1000) AS filler")
+    assert join(rows, rows, "l.id = r.id", "full", plan="buckets", partitions=1, memory_limit=1 << 20).count() == 2000
+    with pytest.raises(pyspark.errors.PythonException, match="raise partitions or memory_limit"):
+        join(rows, rows, "l.id = r.id", "full", plan="grid", partitions=2, memory_limit=1 << 20).count()
 
 
 def test_the_example(spark, capsys):

@@ -11,6 +11,7 @@ from spark_reference import HOWS, overlap, reference
 import weft
 from weft.spark._driver import grid_shape
 from weft.spark._tasks import LEFT, RIGHT, SIDES, Cells, Join
+from weft.spark._worker import Memory
 
 # The last name is the one that a task would give its own row numbers.
 SCHEMA = pa.schema(
@@ -135,6 +136,47 @@ def test_cells_give_the_whole_join_in_any_order(how, predicate, sizes):
         for plan, batches in results.items():
             rows = Counter(repr(list(row.values())) for batch in batches for row in batch.to_pylist())
             assert rows == expected, (plan, held)
+
+
+def numbered_cell(batches_each, rows):
+    """Makes a cell's input as it is read, for two sides of one column whose values match once."""
+    for streamed in (False, True):
+        for start in range(0, batches_each * rows, rows):
+            values, absent = pa.array(range(start, start + rows)), pa.nulls(rows, pa.int64())
+            sides = [values, absent] if streamed else [absent, values]
+            yield pa.record_batch([*sides, pa.repeat(0, rows), pa.repeat(streamed, rows)], [*"lr", "cell", "streamed"])
+
+
+def bucket_of(on, memory_limit):
+    side, output = pa.schema({"x": pa.int64()}), pa.schema({"c0": pa.int64(), "c1": pa.int64()})
+    join = Join(on, "inner", None, (side, side), ([0], [0]), output, Memory(memory_limit))
+    return Cells(join, RIGHT, (1, 1), (False, False), 0)
+
+
+def test_a_held_side_spills_to_sparks_folder(tmp_path, monkeypatch):
+    cells, before, most, rows = bucket_of("l.x = r.x", 2 << 20), pa.total_allocated_bytes(), 0, 0
+    monkeypatch.setenv("SPARK_LOCAL_DIRS", f"{tmp_path},{tmp_path}")
+    for batch in cells.join_cell(numbered_cell(200, 5000), threads=1):
+        most, rows = max(most, pa.total_allocated_bytes() - before), rows + len(batch)
+    assert rows == 1_000_000
+    assert most < 4 << 20
+
+    monkeypatch.setenv("SPARK_LOCAL_DIRS", str(tmp_path / "missing"))
+    with pytest.raises(OSError, match="missing"):
+        list(cells.join_cell(numbered_cell(200, 5000), threads=1))
+
+
+def test_a_join_that_ends_early_still_reads_its_input():
+    batches = numbered_cell(50, 10)
+    assert not list(bucket_of("false", 0).join_cell(batches, threads=2))
+    assert next(batches, None) is None
+
+
+def test_an_executors_tasks_divide_the_default_limit():
+    whole = weft.join(SCHEMA.empty_table(), SCHEMA.empty_table(), "true").stats()["memory_limit_bytes"]
+    assert Memory(executor_cores=4).limit(threads=2) == whole // 2
+    assert Memory(executor_cores=1).limit(threads=2) == whole
+    assert Memory(123, executor_cores=4).limit(threads=2) == 123
 
 
 def test_a_block_whose_size_changed_is_an_error():

@@ -4,13 +4,14 @@ Every plan evaluates each input once, so its cells agree on the rows even if the
 """
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
@@ -18,7 +19,9 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 import weft
 from weft._library import analyse
 from weft.spark import _hashing
+from weft.spark._meaning import Predicate
 from weft.spark._tasks import LEFT, RIGHT, ROUTING, SIDE_NAMES, SIDES, Cells, Join, as_batch
+from weft.spark._worker import Memory
 
 Plan = Literal["auto", "broadcast-left", "broadcast-right", "buckets", "grid"]
 
@@ -35,19 +38,22 @@ def join(
     params: Mapping[str, object] | None = None,
     plan: Plan = "auto",
     partitions: int | None = None,
+    memory_limit: int = 0,
 ) -> DataFrame:
     """Joins two DataFrames. `on`, `how`, `params` and the output's columns are those of `weft.join`.
 
     By default, a side that Spark estimates within spark.sql.autoBroadcastJoinThreshold is broadcast. Otherwise
     both are shuffled: into buckets if `on` has an equality of two columns, and else onto a grid of blocks.
     `plan` overrides that. `partitions` is the number of buckets, or the most cells of the grid, and defaults to
-    spark.sql.shuffle.partitions.
+    spark.sql.shuffle.partitions. `memory_limit` is the bytes for each task. By default, an executor's tasks divide
+    half of its machine's or container's memory.
 
-    A mistake in the arguments is raised before any job runs. A broadcast side is then collected by this call,
-    and the rest is lazy.
+    A mistake in the arguments is raised before any job runs, and so is a predicate that depends on a collation,
+    on a CHAR's padding or on a time zone other than UTC. A broadcast side is then collected by this call, and the
+    rest is lazy.
     """
     _check(left, right, plan, partitions)
-    query = _prepare(left, right, on, how, params)
+    query = _prepare(left, right, on, how, params, _memory(left.sparkSession, memory_limit))
     conf = left.sparkSession._jsparkSession.sessionState().conf()
     partitions = partitions or int(conf.numShufflePartitions())
     if plan == "buckets" and not query.keys:
@@ -100,7 +106,25 @@ def _check(left: DataFrame, right: DataFrame, plan: str, partitions: int | None)
         raise weft.ArgumentError(f"partitions is {partitions!r}; it must be a positive integer")
 
 
-def _prepare(left: DataFrame, right: DataFrame, on: str, how: str, params: Mapping[str, object] | None) -> _Query:
+def _memory(spark: SparkSession, limit: int) -> Memory:
+    if type(limit) is not int or not 0 <= limit < 2**63:
+        raise weft.ArgumentError(f"memory_limit is {limit!r}; it must be a number of bytes, or 0 for the default")
+    context = spark.sparkContext
+    master = context.master or ""
+    if local := re.match(r"local(?:$|\[(\d+))", master):
+        return Memory(limit, int(local[1] or 1))
+    unset = "1" if master.startswith("k8s:") else "0"
+    return Memory(limit, int(context.getConf().get("spark.executor.cores", unset)))
+
+
+def _session_is_utc(spark: SparkSession) -> bool:
+    times = cast(Any, spark._jvm).org.apache.spark.sql.catalyst.util.DateTimeUtils
+    return bool(times.getZoneId(spark.conf.get("spark.sql.session.timeZone")).normalized().getId() == "Z")
+
+
+def _prepare(
+    left: DataFrame, right: DataFrame, on: str, how: str, params: Mapping[str, object] | None, memory: Memory
+) -> _Query:
     large = left.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes") or ""
 
     def to_arrow(fields: list[T.StructField]) -> pa.Schema:
@@ -118,6 +142,7 @@ def _prepare(left: DataFrame, right: DataFrame, on: str, how: str, params: Mappi
         names = pa.schema(stream).names
     analysis = analyse(schemas[LEFT], schemas[RIGHT], on, params)
     read = (analysis.left_columns, analysis.right_columns)
+    Predicate(on, params or {}, fields, read, to_arrow).check(_session_is_utc(left.sparkSession))
 
     frames, shown = [], []
     for side, frame in zip(SIDES, (left, right), strict=True):
@@ -141,7 +166,7 @@ def _prepare(left: DataFrame, right: DataFrame, on: str, how: str, params: Mappi
         kind = _hashing.key_type(fields[LEFT][a].dataType, fields[RIGHT][b].dataType)
         if kind is not None:
             keys.append((F.col(_name(LEFT, a)).cast(kind), F.col(_name(RIGHT, b)).cast(kind)))
-    checked = Join(on, how, dict(params or {}), inputs, (used[LEFT], used[RIGHT]), to_arrow(output))
+    checked = Join(on, how, dict(params or {}), inputs, (used[LEFT], used[RIGHT]), to_arrow(output), memory)
     return _Query(checked, frames, keys, T.StructType(output), names)
 
 

@@ -29,7 +29,7 @@ def key_type(left: T.DataType, right: T.DataType) -> T.DataType | None:
         # Equal numbers round to the same double. Spark hashes -0.0 as 0.0, and every NaN alike.
         return T.DoubleType()
     if isinstance(left, _TEXT) and isinstance(right, _TEXT):
-        # Spark hashes a string by its collation, and weft compares bytes.
+        # One may be text and the other binary.
         return T.BinaryType()
     # Casts between kinds of time depend on the session's zone.
     return None

@@ -9,8 +9,10 @@ block by the columns that the predicate reads. Rows that tie have the same match
 """
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +20,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import weft
+from weft.spark._worker import Batches, Input, Memory, spill_dir
 
 LEFT, RIGHT = 0, 1
 SIDES = (LEFT, RIGHT)
@@ -28,9 +31,10 @@ SIDE_NAMES = ("left", "right")
 ROUTING = [pa.field("route", pa.int32()), pa.field("place", pa.int64()), pa.field("marks", pa.binary())]
 
 _BATCH_ROWS = 32_768
+_DEFAULT_MEMORY = Memory()
 
-Batches = Iterator[pa.RecordBatch]
 Mask = NDArray[np.bool_]
+_Rows: TypeAlias = pa.Table | pa.RecordBatchReader
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Join:
     inputs: tuple[pa.Schema, pa.Schema]
     used: tuple[list[int], list[int]]  # the columns that the predicate reads
     output: pa.Schema
+    memory: Memory = _DEFAULT_MEMORY
 
     @property
     def gives_pairs(self) -> bool:
@@ -74,8 +79,10 @@ class Cells:
     def join_broadcast(self, table: pa.Table, batches: Batches, task: int, threads: int) -> Batches:
         """Joins a partition with the broadcast side, whose order is the same everywhere."""
         schema = self.join.inputs[1 - self.held]
-        streamed = (as_batch(batch.columns, schema) for batch in batches)
-        matched = yield from self._join({self.held: table}, streamed, task, threads)
+        with _read_to_end(Input(batches, has_held_rows=False)) as source:
+            streamed = (as_batch(batch.columns, schema) for batch in source.streamed())
+            inputs = {self.held: table, 1 - self.held: pa.RecordBatchReader.from_batches(schema, streamed)}
+            matched = yield from self._join(inputs, task, threads)
         for mask in matched.values():
             yield self._bitmap(mask, route=0)
 
@@ -90,21 +97,18 @@ class Cells:
         if first is None:
             return
         cell = first["cell"][0].as_py()
-        tables: dict[int, pa.Table] = {}
-        tables[self.held], streamed = self._split(chain([first], batches))
-        if 1 - self.held in self.merged:
-            tables[1 - self.held] = pa.Table.from_batches(streamed, self.join.inputs[1 - self.held])
-        for side in self.merged:
-            tables[side] = _sorted(tables[side], self.join.used[side])
-
-        matched = yield from self._join(tables, streamed, cell, threads)
+        with _read_to_end(Input(chain([first], batches), has_held_rows=True)) as source:
+            inputs = {self.held: self._side(self.held, source.held())}
+            inputs[1 - self.held] = self._side(1 - self.held, source.streamed())
+            self._sort_merged(inputs, self.join.memory.limit(threads))
+            matched = yield from self._join(inputs, cell, threads)
 
         block = divmod(cell, self.blocks[RIGHT])
         for side, mask in matched.items():
             route = block[side] + (self.blocks[LEFT] if side == RIGHT and LEFT in matched else 0)
             yield self._bitmap(mask, route)
             if block[1 - side] == block[side] % self.blocks[1 - side]:
-                yield from self._rows(side, tables[side], mask, route)
+                yield from self._rows(side, inputs[side], mask, route)
 
     def merge(self, batches: Batches) -> Batches:
         """Passes pairs on, and picks one block's lone rows by its bitmaps, which come first."""
@@ -129,34 +133,37 @@ class Cells:
             else:
                 yield rows.filter(pa.array(found if kind == "semi" else ~found))
 
-    def _split(self, batches: Batches) -> tuple[pa.Table, Batches]:
-        def side_of(batch: pa.RecordBatch, side: int) -> pa.RecordBatch:
-            start = len(self.join.inputs[LEFT]) * side
-            return as_batch(batch.columns[start : start + len(self.join.inputs[side])], self.join.inputs[side])
+    def _side(self, side: int, batches: Batches) -> pa.RecordBatchReader:
+        schema, start = self.join.inputs[side], len(self.join.inputs[LEFT]) * side
+        own = (as_batch(batch.columns[start : start + len(schema)], schema) for batch in batches)
+        return pa.RecordBatchReader.from_batches(schema, own)
 
-        held = []
-        for batch in batches:
-            count = batch["streamed"].false_count
-            held.append(side_of(batch.slice(0, count), self.held))
-            if count < len(batch):
-                batches = chain([batch.slice(count)], batches)
-                break
-        table = pa.Table.from_batches(held, self.join.inputs[self.held])
-        return table, (side_of(batch, 1 - self.held) for batch in batches)
+    def _sort_merged(self, inputs: dict[int, _Rows], limit: int) -> None:
+        """Turns the merged sides into sorted tables, and the held side into a table if it comes before one."""
+        if not self.merged:
+            return
+        room = limit // 2  # Sorting makes a copy.
+        for side in dict.fromkeys([self.held, *self.merged]):
+            batches = []
+            for batch in inputs[side]:
+                batches.append(batch)
+                if (room := room - batch.nbytes) < 0:
+                    raise weft.MemoryLimitError(
+                        f"a block of the {SIDE_NAMES[side]} side does not fit in the task's memory limit of "
+                        f"{limit:,} bytes; raise partitions or memory_limit"
+                    )
+            table = pa.Table.from_batches(batches, self.join.inputs[side])
+            inputs[side] = _sorted(table, self.join.used[side]) if side in self.merged else table
 
     def _join(
-        self, tables: dict[int, pa.Table], streamed: Batches, task: int, threads: int
+        self, inputs: dict[int, _Rows], task: int, threads: int
     ) -> Generator[pa.RecordBatch, None, dict[int, Mask]]:
         """Yields the rows that one cell can settle, and returns which rows of each merged side had a match."""
-        join, merged = self.join, self.merged
-        inputs = {
-            side: tables[side] if side in tables else pa.RecordBatchReader.from_batches(join.inputs[side], streamed)
-            for side in SIDES
-        }
+        join, merged, inputs = self.join, self.merged, dict(inputs)
         numbers = {side: _free_name(SIDE_NAMES[side] + "_row", join.inputs) for side in merged}
-        matched = {side: np.zeros(len(tables[side]), bool) for side in merged}
+        matched = {side: np.zeros(len(inputs[side]), bool) for side in merged}
         for side, name in numbers.items():
-            inputs[side] = tables[side].append_column(name, pa.array(np.arange(len(tables[side]))))
+            inputs[side] = inputs[side].append_column(name, pa.array(np.arange(len(inputs[side]))))
 
         how, select = join.how, None
         if join.gives_pairs:
@@ -174,6 +181,8 @@ class Cells:
             params=join.params,
             build=SIDE_NAMES[self.held],
             threads=threads,
+            memory_limit=join.memory.limit(threads),
+            spill_dir=spill_dir(),
         ) as stream:
             for batch in pa.RecordBatchReader.from_stream(stream):
                 for side, name in numbers.items():
@@ -182,9 +191,6 @@ class Cells:
                     yield as_batch(batch.columns, join.output)
                 elif join.gives_pairs:
                     yield self._routed(batch.drop_columns(list(numbers.values())).columns, task % self.routes)
-        # The join may end early, and Spark reuses a worker only if it has read all its input.
-        for _ in streamed:
-            pass
         return matched
 
     def _rows(self, side: int, table: pa.Table, matched: Mask, route: int) -> Batches:
@@ -208,6 +214,17 @@ class Cells:
         absent = _nulls(rows, [field.type for field in ROUTING[1 + len(routing) :]])
         routes = pa.array(np.full(rows, route, np.int32))
         return as_batch([*columns, routes, *routing, *absent], pa.schema([*self.join.output, *ROUTING]))
+
+
+@contextmanager
+def _read_to_end(source: Input) -> Iterator[Input]:
+    try:
+        yield source
+    finally:
+        unread = source.close()
+    # A join may end early, and Spark reuses a worker only if it has read all its input.
+    for _ in unread:
+        pass
 
 
 def as_batch(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:

@@ -1,0 +1,86 @@
+"""What a task has in its Python worker: an input, a share of the memory, and a folder to spill to."""
+
+import functools
+import os
+import random
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import pyarrow as pa
+
+import weft
+
+Batches = Iterator[pa.RecordBatch]
+
+# A share below this would make a join of any size spill.
+_LEAST_SHARE = 64 << 20
+
+
+@dataclass(frozen=True)
+class Memory:
+    """How a task finds its memory limit. An executor's tasks are separate processes, so they divide the default."""
+
+    given: int = 0
+    executor_cores: int = 0  # 0 stands for all of the machine's
+
+    def limit(self, threads: int) -> int:
+        if self.given:
+            return self.given
+        whole = _default_limit()
+        share = whole * threads // (self.executor_cores or os.cpu_count() or 1)
+        return min(whole, max(share, _LEAST_SHARE))
+
+
+@functools.cache
+def _default_limit() -> int:
+    empty = pa.table({"x": pa.nulls(0)})
+    with weft.join(empty, empty, "true") as stream:
+        return int(stream.stats()["memory_limit_bytes"])
+
+
+def spill_dir() -> str | None:
+    """Returns one of the folders that Spark itself spills to."""
+    return random.choice(os.environ.get("SPARK_LOCAL_DIRS", "").split(",")) or None
+
+
+class Input:
+    """A task's batches, which weft reads on its own threads. If it has both sides, the held rows come first."""
+
+    def __init__(self, batches: Batches, has_held_rows: bool) -> None:
+        self._batches = batches
+        self._turn = threading.Lock()
+        self._past_held_rows = threading.Event()
+        if not has_held_rows:
+            self._past_held_rows.set()
+
+    def held(self) -> Batches:
+        try:
+            while (batch := self._next()) is not None:
+                count = batch["streamed"].false_count
+                if count < len(batch):
+                    with self._turn:
+                        self._batches = chain([batch.slice(count)], self._batches)
+                    yield batch.slice(0, count)
+                    return
+                yield batch
+        finally:
+            self._past_held_rows.set()
+
+    def streamed(self) -> Batches:
+        # A join may ask for these early, but reads all of its held side without them.
+        self._past_held_rows.wait()
+        while (batch := self._next()) is not None:
+            yield batch
+
+    def close(self) -> Batches:
+        """Ends both sides, for a read that the join has left behind, and returns what is unread."""
+        with self._turn:
+            rest, self._batches = self._batches, iter(())
+        self._past_held_rows.set()
+        return rest
+
+    def _next(self) -> pa.RecordBatch | None:
+        with self._turn:
+            return next(self._batches, None)
