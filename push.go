@@ -91,7 +91,7 @@ func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions,
 	}
 	p.schema, p.backlog = joined.Schema(), inlet.NewBacklog(env, p.probe.Schema())
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
-	go p.background.run(env, joined, p.backlog)
+	go p.run(env, joined, p.backlog)
 	runtime.AddCleanup(p, p.cancel, errPusherClosed)
 	return p, nil
 }

@@ -47,7 +47,7 @@ func (g *guard) admit(dir string, bytes, spilled int64) error {
 		kept := min(r.disk.size/diskShare, maxKeptDisk)
 		spare := r.disk.free - kept - bytes
 		if spare < 0 {
-			return fmt.Errorf("%w: after %s, its file system has %s free, and %s is left for other uses",
+			return fmt.Errorf("%w: after %s, its file system has %s free, and %s is kept for other programs",
 				ErrNoRoom, sizeText(spilled), sizeText(r.disk.free), sizeText(kept))
 		}
 		allowance = min(allowance, spare/stepShare)

@@ -14,8 +14,8 @@ func TestWritesStopWhileThereIsRoom(t *testing.T) {
 		fits   int64
 		text   string
 	}{
-		"a small disk":                {room{disk: capacity{20 * mib, 9 * mib}}, 8 * mib, "1.0 MiB is left"},
-		"a large disk":                {room{disk: capacity{1 << 40, maxKeptDisk + 3*mib}}, 3 * mib, "512 MiB is left"},
+		"a small disk":                {room{disk: capacity{20 * mib, 9 * mib}}, 8 * mib, "1.0 MiB is kept"},
+		"a large disk":                {room{disk: capacity{1 << 40, maxKeptDisk + 3*mib}}, 3 * mib, "512 MiB is kept"},
 		"a full disk":                 {room{disk: capacity{1 << 40, mib}}, 0, "1.0 MiB free"},
 		"a small tmpfs":               {room{capacity{20 * mib, 9 * mib}, capacity{1 << 30, 1 << 30}}, 8 * mib, "file system"},
 		"a tmpfs in a container":      {room{capacity{1 << 40, 1 << 40}, capacity{16 * mib, 12 * mib}}, 6 * mib, "in memory"},
