@@ -21,6 +21,7 @@ import (
 func Value(v expr.Value, from, to expr.Type) expr.Value {
 	switch {
 	case v.Null:
+	case from.Kind == expr.Timestamp && (v.Int == math.MaxInt64 || v.Int == -math.MaxInt64): // infinite, in any unit
 	case from.Kind == expr.Int && to.Kind == expr.Float:
 		return expr.Value{Float: float64(v.Int)}
 	case to.Scale > from.Scale:

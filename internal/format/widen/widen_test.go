@@ -26,6 +26,7 @@ func TestWideningLosesNothing(t *testing.T) {
 		{p.Uint64, &arrow.Decimal128Type{Precision: 5, Scale: 2}, &arrow.Decimal128Type{Precision: 22, Scale: 2}, "[9007199254740992]", `["9007199254740992"]`},
 		{&arrow.Decimal128Type{Precision: 38}, &arrow.Decimal128Type{Precision: 5, Scale: 4}, &arrow.Decimal256Type{Precision: 42, Scale: 4}, `["-9000000000000000000"]`, `["-9000000000000000000"]`},
 		{fixed.Time32s, fixed.Time64us, fixed.Time64us, "[2]", "[2000000]"},
+		{fixed.Timestamp_us, fixed.Timestamp_ns, fixed.Timestamp_ns, "[9223372036854775807, -9223372036854775807, 1]", "[9223372036854775807, -9223372036854775807, 1000]"},
 		{fixed.Date32, fixed.Date64, fixed.Date64, `["1969-12-01"]`, `["1969-12-01"]`},
 		{b.StringView, b.LargeString, b.LargeString, `["é", null]`, `["é", null]`},
 		{&arrow.DictionaryType{IndexType: p.Int8, ValueType: b.String}, b.String, b.String, `["x", null]`, `["x", null]`},
