@@ -43,6 +43,8 @@ func newEnv(threads int, limit int64) operators.Env {
 
 func encode(batch arrow.RecordBatch, properties ...parquet.WriterProperty) ([]byte, error) {
 	var data bytes.Buffer
+	// Under its own name, arrow-go's bounds of text are not trusted. They are right without batches of empty texts.
+	properties = append([]parquet.WriterProperty{parquet.WithCreatedBy("tests version 1.0.0")}, properties...)
 	w, err := pqarrow.NewFileWriter(batch.Schema(), &data, parquet.NewWriterProperties(properties...),
 		pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
 	if err != nil {

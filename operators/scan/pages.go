@@ -93,7 +93,7 @@ func (r *run) spare(account *pool.Consumer) func(bytes int64) bool {
 func (q *query) prunePages(ctx context.Context, set *kernels.Set, source fetch.Reader, g group, reserve func(int64) bool) (spans []pqfile.Span, err error) {
 	columns := q.judged(g.file)
 	starts, pages := make([][]int64, len(columns)), make([][]bounds.Bounds, len(columns))
-	cuts := []int64{0, g.rows()}
+	cuts, indexed := []int64{0, g.rows()}, false
 	for i, column := range columns {
 		var index *pqfile.PageIndex
 		if column.leaf != nil && reserve(column.leaf.BoundsBytes(g.number)) {
@@ -112,12 +112,13 @@ func (q *query) prunePages(ctx context.Context, set *kernels.Set, source fetch.R
 		for page, b := range pages[i] {
 			pages[i][page] = column.widened(b)
 		}
-		starts[i], cuts = index.Starts, append(cuts, index.Starts...)
+		starts[i], cuts, indexed = index.Starts, append(cuts, index.Starts...), true
 	}
-	slices.Sort(cuts)
-	if cuts = slices.Compact(cuts); len(cuts) == 2 {
+	if !indexed {
 		return []pqfile.Span{{End: g.rows()}}, nil
 	}
+	slices.Sort(cuts)
+	cuts = slices.Compact(cuts)
 	for piece, verdict := range q.judge.Verdicts(set, len(cuts)-1, func(piece, column int) bounds.Bounds {
 		after, _ := slices.BinarySearch(starts[column], cuts[piece]+1)
 		return pages[column][after-1]

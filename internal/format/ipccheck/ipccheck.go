@@ -6,6 +6,17 @@ import "encoding/binary"
 
 const maxSchemaDepth = 256
 
+// The slots of tables, and the kinds of type, in Arrow's Message.fbs, File.fbs and Schema.fbs.
+const (
+	messageHeader, messageBodyLength                   = 2, 3
+	footerSchema, footerDictionaries, footerBatches    = 1, 2, 3
+	schemaFields, schemaMetadata                       = 1, 2
+	fieldKind, fieldType, fieldChildren, fieldMetadata = 2, 3, 5, 6
+	unionIDs                                           = 1
+
+	integerKind, unionKind, fixedBytesKind = 2, 14, 15
+)
+
 // Prefix returns the length of the prefix that starts a message, and the size that it gives. start has 8 bytes.
 func Prefix(start []byte) (length int, size uint32) {
 	if size = binary.LittleEndian.Uint32(start); size == 1<<32-1 {
@@ -14,36 +25,48 @@ func Prefix(start []byte) (length int, size uint32) {
 	return 4, size
 }
 
+// messageOf returns a message without its prefix, which is empty if it is cut short.
+func messageOf(data []byte) flatBuffer {
+	if len(data) >= 8 {
+		if length, size := Prefix(data); uint64(size) <= uint64(len(data)-length) {
+			return flatBuffer{data: data[length:][:size], elementsLeft: size / 4}
+		}
+	}
+	return flatBuffer{}
+}
+
 // SoundMessage reports whether all that a schema message, with its prefix, counts is there.
 func SoundMessage(data []byte) bool {
-	if len(data) < 8 {
-		return false
-	}
-	length, size := Prefix(data)
-	if data = data[length:]; uint64(size) > uint64(len(data)) {
-		return false
-	}
-	// The slots here are those of Arrow's Message.fbs, File.fbs and Schema.fbs.
-	const header, bodyLength = 2, 3
-	b := flatBuffer{data: data[:size], elementsLeft: size / 4}
+	b := messageOf(data)
 	message := b.follow(0)
-	if body := b.slot(message, bodyLength); body != 0 && b.number(body, 4)|b.number(body+4, 4) != 0 {
+	if body := b.slot(message, messageBodyLength); body != 0 && b.number(body, 4)|b.number(body+4, 4) != 0 {
 		return false
 	}
-	return b.soundSchema(b.follow(b.slot(message, header)))
+	return b.soundSchema(b.follow(b.slot(message, messageHeader)))
 }
 
 // SoundFooter is SoundMessage for the footer of an Arrow file.
 func SoundFooter(data []byte) bool {
-	const schema = 1
 	b := flatBuffer{data: data, elementsLeft: uint32(len(data) / 4)}
-	return b.soundSchema(b.follow(b.slot(b.follow(0), schema)))
+	return b.soundSchema(b.follow(b.slot(b.follow(0), footerSchema)))
+}
+
+// BlocksEnd returns where the last batch or dictionary ends that the footer of an Arrow file lists.
+func BlocksEnd(footer []byte) (end int64) {
+	const blockBytes = 24 // an offset, the length of a message, padding, and the length of its body
+	b := flatBuffer{data: footer, elementsLeft: uint32(len(footer) / 4)}
+	long := func(at uint32) int64 { return int64(b.number(at, 4)) | int64(b.number(at+4, 4))<<32 }
+	for _, slot := range []uint32{footerDictionaries, footerBatches} {
+		for at, count := b.vector(b.follow(0), slot); count > 0 && !b.failed; at, count = at+blockBytes, count-1 {
+			end = max(end, long(at)+int64(b.number(at+8, 4))+long(at+16))
+		}
+	}
+	return end
 }
 
 func (b *flatBuffer) soundSchema(schema uint32) bool {
-	const fields, metadata = 1, 2
-	b.vector(schema, metadata)
-	b.fields(schema, fields, 0)
+	b.vector(schema, schemaMetadata)
+	b.fields(schema, schemaFields, 0)
 	return !b.failed
 }
 
@@ -91,15 +114,14 @@ func (b *flatBuffer) vector(table, slot uint32) (first, count uint32) {
 }
 
 func (b *flatBuffer) fields(table, slot uint32, depth int) {
-	const typeKind, typeTable, children, metadata, union, unionIDs = 2, 3, 5, 6, 14, 1
 	b.failed = b.failed || depth > maxSchemaDepth
 	first, count := b.vector(table, slot)
 	for i := uint32(0); i < count && !b.failed; i++ {
 		field := b.follow(first + 4*i)
-		if kind := b.slot(field, typeKind); kind != 0 && b.number(kind, 1) == union {
-			b.vector(b.follow(b.slot(field, typeTable)), unionIDs)
+		if kind := b.slot(field, fieldKind); kind != 0 && b.number(kind, 1) == unionKind {
+			b.vector(b.follow(b.slot(field, fieldType)), unionIDs)
 		}
-		b.vector(field, metadata)
-		b.fields(field, children, depth+1)
+		b.vector(field, fieldMetadata)
+		b.fields(field, fieldChildren, depth+1)
 	}
 }

@@ -9,6 +9,23 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
+func FuzzDisguise(f *testing.F) {
+	var stream bytes.Buffer
+	schema := arrow.NewSchema([]arrow.Field{{Name: "c", Type: arrow.ListOf(arrow.PrimitiveTypes.Int64)}}, nil)
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(stream.Bytes())
+	f.Add(bytes.Replace(stream.Bytes(), []byte{64, 0, 0, 0}, []byte{128, 0, 0, 0}, 1))
+	f.Fuzz(func(t *testing.T, given []byte) {
+		data := bytes.Clone(given)
+		BlocksEnd(data)
+		if unknown := DisguiseMessage(data); len(unknown) == 0 != bytes.Equal(data, given) {
+			t.Errorf("it finds %v, which does not agree with what it changes", unknown)
+		}
+	})
+}
+
 func TestASchemaCannotClaimWhatItLacks(t *testing.T) {
 	var stream bytes.Buffer
 	schema := arrow.NewSchema([]arrow.Field{{Name: "c", Type: arrow.ListOf(arrow.BinaryTypes.String)}}, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/unknown"
 )
 
 // Span is the rows of a row group from Start up to End.
@@ -54,6 +55,18 @@ func (f *File) Group(source fetch.Reader, budget *Budget, number int) *Group {
 
 // Column starts to read a field. Each field is started once, and all before any is read.
 func (g *Group) Column(field int) Column {
+	given := g.file.Schema.Field(field).Type
+	if err := unknown.Refusal(given); err != nil {
+		return refusedColumn{err}
+	}
+	column := g.decodedColumn(field)
+	if arrow.TypeEqual(given, g.file.manifest.Fields[field].Field.Type, arrow.CheckMetadata()) {
+		return column
+	}
+	return &convertedColumn{Column: column, file: g.file, field: field, budget: g.budget, delivered: share{budget: g.budget}}
+}
+
+func (g *Group) decodedColumn(field int) Column {
 	f, source, budget, group := g.file, g.source, g.budget, g.number
 	layout, ok := f.flatLayout(group, field)
 	if !ok {

@@ -69,8 +69,11 @@ func TestIndexesStayWithinTheDictionary(t *testing.T) {
 
 func TestAStoredSchemaIsChecked(t *testing.T) {
 	stored := *oneColumn(t, arrow.ListOf(arrow.BinaryTypes.String), `[["a"]]`).meta.KeyValueMetadata().FindValue("ARROW:schema")
-	if !soundStoredSchema(stored) || soundStoredSchema(stored[:len(stored)/8*4]) {
-		t.Error("a sound schema was refused, or half of one accepted")
+	if _, _, err := storedSchema(stored); err != nil {
+		t.Error(err)
+	}
+	if _, _, err := storedSchema(stored[:len(stored)/8*4]); err == nil {
+		t.Error("half of a schema was accepted")
 	}
 }
 

@@ -23,6 +23,9 @@ type deltas struct {
 
 // newDeltas starts on a run of at most so many values.
 func newDeltas(data []byte, most int) (deltas, error) {
+	if len(data) == 0 {
+		return deltas{}, nil // A page of only NULL need not have a header.
+	}
 	t := thrift{data: data}
 	block, miniblocks, count, first := t.unsigned(), t.unsigned(), t.unsigned(), t.int()
 	switch {
@@ -156,37 +159,6 @@ func (t *deltaTexts) next(n int, visit func(prefix int, suffix []byte)) (total i
 		}
 	}
 	return total, nil
-}
-
-// reserveDeltas checks a page's values before arrow-go sees them, and reserves what its decoders will allocate
-// outside any allocator: a miniblock, all lengths at once, and texts with their prefixes spelled out.
-func reserveDeltas(values []byte, h *pageHeader, reserve func(bytes int64) error) error {
-	scratch := func(d deltas) int64 { return 16*int64(d.miniSize) + int64(d.miniblocks) }
-	if h.encoding == deltaNumbers {
-		d, err := newDeltas(values, h.values)
-		if err != nil {
-			return err
-		}
-		return reserve(scratch(d))
-	}
-	t, err := newDeltaTexts(values, h.encoding, h.values)
-	if err != nil {
-		return err
-	}
-	bytes := scratch(t.prefixes) + scratch(t.lengths) + 4*(int64(t.prefixes.left)+int64(t.lengths.left))
-	if bytes > maxBufferBytes {
-		return errTooLarge
-	}
-	if err := reserve(bytes); err != nil || !t.shared {
-		return err
-	}
-	total, err := t.next(t.lengths.left, nil)
-	if err != nil {
-		return err
-	} else if total > maxBufferBytes {
-		return errTooLarge
-	}
-	return reserve(bytes + total)
 }
 
 // appendText appends a text in the plain encoding, with its length if sized, and returns it too.

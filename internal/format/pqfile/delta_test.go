@@ -63,7 +63,7 @@ func TestDeltasAreNotTakenOnTrust(t *testing.T) {
 		{text, 3, deltaPrefixes, slices.Concat(three(0, 1), three(1, 0), letters), `["a" "aa" "aaa"]`, `["a" "aa" "aaa"]`},
 		{text, 3, deltaPrefixes, slices.Concat(three(0, 2), three(1, 0), letters), "first 2 bytes", "first 2 bytes"},
 		{text, 3, deltaPrefixes, slices.Concat(three(0, -1), three(1, 0), letters), "first -1 bytes", "first -1 bytes"},
-		{text, 3, deltaLengths, slices.Concat(three(1<<30, 0), letters), "fewer values", "exceed"},
+		{text, 3, deltaLengths, slices.Concat(three(1<<30, 0), letters), "fewer values", "fewer values"},
 		{text, many, deltaLengths, evenSteps(many, 1, many, 0, 0), `["" "" ""]`, "limit"},
 		// Each text has all of the last, and one letter more.
 		{text, 4096, deltaPrefixes, slices.Concat(evenSteps(4096, 1, 4096, 0, 1), evenSteps(4096, 1, 4096, 1, 0), letters), `"aaa"]`, "limit"},

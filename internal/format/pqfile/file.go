@@ -9,8 +9,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -41,6 +39,12 @@ type File struct {
 	meta     *metadata.FileMetaData
 	manifest *pqarrow.SchemaManifest
 	leaves   [][]int // by field
+	// These are by leaf. refused is by field, and has those whose logical types were stripped.
+	conversions        map[int]conversion
+	int96, nanoseconds map[int]bool
+	refused            map[int]bool
+	// unsampled are the INT96 leaves whose unit the footer leaves open.
+	unsampled []int
 }
 
 func damaged(format string, args ...any) error { return fmt.Errorf("it is damaged: "+format, args...) }
@@ -54,14 +58,8 @@ func Open(ctx context.Context, source *fetch.File, account *pool.Consumer) (*Fil
 			defer account.Release(int64(len(footer)))
 			err = f.parse(ctx, footer, account)
 		}
-		if err == nil {
-			err = f.checkGroups()
-		}
 		return err
 	})
-	if err != nil && strings.HasSuffix(err.Error(), "invalid logical type") {
-		err = errors.New("a column has a logical type that this version does not know")
-	}
 	return f, err
 }
 
@@ -107,31 +105,27 @@ func (f *File) parse(ctx context.Context, footer []byte, account *pool.Consumer)
 	if err := account.Reserve(f.FooterBytes); err != nil {
 		return err
 	}
-	if f.meta, err = metadata.NewFileMetaData(footer, nil); err != nil {
-		return damaged("its footer is malformed: %v", err)
-	}
-	if f.modernizeLists() {
-		if footer, err = f.meta.Serialize(ctx); err != nil {
-			return err
-		}
-		if f.meta, err = metadata.NewFileMetaData(footer, nil); err != nil {
-			return err
-		}
-	}
-	if stored := f.meta.KeyValueMetadata().FindValue("ARROW:schema"); stored != nil && !soundStoredSchema(*stored) {
-		return damaged("the Arrow schema in its footer is malformed")
-	}
-	properties := new(pqarrow.ArrowReadProperties)
-	if f.manifest, err = pqarrow.NewSchemaManifest(f.meta.Schema, f.meta.KeyValueMetadata(), properties); err != nil {
+	if f.meta, err = decodeFooter(ctx, footer); err != nil {
 		return err
 	}
-	if f.Schema, err = pqarrow.FromParquet(f.meta.Schema, properties, f.meta.KeyValueMetadata()); err != nil {
+	f.modernizeLists()
+	f.disguiseInt96()
+	if err := f.readSchema(); err != nil {
 		return err
 	}
 	for _, field := range f.manifest.Fields {
 		f.leaves = append(f.leaves, leavesOf(field))
 	}
-	return nil
+	if err := f.checkGroups(); err != nil {
+		return err
+	}
+	if err := f.checkOneFile(ctx, f.Size-8-int64(len(footer))); err != nil || len(f.unsampled) == 0 {
+		return err
+	}
+	if err := f.sampleInt96(ctx); err != nil {
+		return err
+	}
+	return f.readSchema()
 }
 
 func leavesOf(field pqarrow.SchemaField) (leaves []int) {
@@ -142,28 +136,6 @@ func leavesOf(field pqarrow.SchemaField) (leaves []int) {
 		leaves = append(leaves, leavesOf(child)...)
 	}
 	return leaves
-}
-
-// modernizeLists gives an old two-level list of lists the middle level that arrow-go needs to get its shape right.
-// The levels of its values stay the same. It reports whether it changed the schema.
-func (f *File) modernizeLists() (changed bool) {
-	const required, repeated, convertedList = 0, 2, 3
-	elements := f.meta.FileMetaData.Schema
-	isList := func(i int) bool {
-		e := elements[i]
-		return e.GetNumChildren() == 1 && (e.IsSetConvertedType() && *e.ConvertedType == convertedList || e.IsSetLogicalType() && e.LogicalType.IsSetLIST())
-	}
-	for i := 2; i < len(elements); i++ {
-		if inner := elements[i]; isList(i-1) && isList(i) && inner.GetRepetitionType() == repeated {
-			middle := *inner
-			middle.Name, middle.ConvertedType, middle.LogicalType, middle.FieldID = "list", nil, nil, nil
-			inner.RepetitionType = new(*inner.RepetitionType)
-			*inner.RepetitionType = required
-			elements, changed = slices.Insert(elements, i, &middle), true
-		}
-	}
-	f.meta.FileMetaData.Schema = elements
-	return changed
 }
 
 func (f *File) checkGroups() error {
@@ -194,6 +166,32 @@ func (f *File) checkGroups() error {
 		}
 	}
 	return nil
+}
+
+// checkOneFile refuses files that were laid end to end, where the last one's footer would be applied to the first
+// one's pages. The last one then starts as far in as there are bytes that its footer does not account for.
+func (f *File) checkOneFile(ctx context.Context, footerAt int64) error {
+	const seam, leastFileBytes = "PAR1PAR1", 128
+	end := int64(len("PAR1"))
+	for g, group := range f.meta.RowGroups {
+		for leaf, c := range group.Columns {
+			end = max(end, f.extent(g, leaf).End, c.MetaData.GetBloomFilterOffset()+int64(c.MetaData.GetBloomFilterLength()),
+				c.GetOffsetIndexOffset()+int64(c.GetOffsetIndexLength()), c.GetColumnIndexOffset()+int64(c.GetColumnIndexLength()))
+		}
+	}
+	if footerAt-end < leastFileBytes {
+		return nil
+	}
+	r, done, err := f.Open()
+	if err != nil {
+		return err
+	}
+	defer done()
+	found := make([]byte, len(seam))
+	if err := r.Read(ctx, found, footerAt-end-4); err != nil || string(found) != seam {
+		return err
+	}
+	return errors.New("it is several Parquet files laid end to end: name each file instead")
 }
 
 // Groups is the number of row groups.

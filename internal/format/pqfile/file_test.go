@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/pierrec/lz4/v4"
@@ -42,7 +43,7 @@ func oneColumn(t *testing.T, dtype arrow.DataType, values string) *File {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: dtype, Nullable: true}}, nil)
 	table := array.NewTableFromSlice(schema, [][]arrow.Array{{must(column, err)}})
 	var data bytes.Buffer
-	if err := pqarrow.WriteTable(table, &data, 1000, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())); err != nil {
+	if err := pqarrow.WriteTable(table, &data, 1000, parquet.NewWriterProperties(parquet.WithCreatedBy("tests version 1.0.0")), pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())); err != nil {
 		t.Fatal(err)
 	}
 	return must(Open(t.Context(), inMemory(data.Bytes()), unlimited()))
@@ -52,6 +53,7 @@ func unlimited() *pool.Consumer { return pool.New(0).Consumer("footer") }
 
 func TestDoubtfulBoundsAreNotUsed(t *testing.T) {
 	nan, no := binary.LittleEndian.AppendUint64(nil, math.Float64bits(math.NaN())), false
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
 	for _, c := range []struct {
 		dtype        arrow.DataType
 		values, harm string
@@ -69,6 +71,12 @@ func TestDoubtfulBoundsAreNotUsed(t *testing.T) {
 		{arrow.BinaryTypes.String, `["ab", "xy"]`, "legacy", ""},
 		{arrow.BinaryTypes.String, `["ab", "xy"]`, "no order", ""},
 		{arrow.BinaryTypes.String, `["ab", "xy"]`, "cut", "0ab 0y false"},
+		{arrow.BinaryTypes.String, `["ab", "xy"]`, "parquet-go version 18.9.0", ""},
+		{arrow.BinaryTypes.String, `["ab", "xy"]`, "parquet-mr version 1.7.0", ""},
+		{arrow.BinaryTypes.String, `["ab", "xy"]`, "Polars", ""},
+		{arrow.PrimitiveTypes.Int32, "[-1, 5]", "Polars", "-1 5 true"},
+		{coded, `["ab", "xy"]`, "parquet-cpp-arrow version 10.0.1", ""},
+		{coded, `["ab", "xy"]`, "parquet-cpp-arrow version 12.0.0", "0ab 0xy true"},
 	} {
 		f := oneColumn(t, c.dtype, c.values)
 		switch s := f.meta.RowGroups[0].Columns[0].MetaData.Statistics; c.harm {
@@ -86,6 +94,8 @@ func TestDoubtfulBoundsAreNotUsed(t *testing.T) {
 			s.MaxValue = nan
 		case "no order":
 			f.meta.ColumnOrders = nil
+		default:
+			*f.meta.WriterVersion() = *metadata.NewAppVersion(c.harm)
 		}
 		got := ""
 		if b, exact := f.Leaf([]int{0}).Bounds(0); b.Known || exact {

@@ -38,12 +38,12 @@ func (g *Group) generalColumn(field int) *generalColumn {
 	c := &generalColumn{Group: g, field: field, delivered: share{budget: g.budget}}
 	_, rowBytes := g.file.Cost(g.number, field)
 	c.stepRows = min(max(1, g.budget.ArrayBytes/max(1, rowBytes)), 1024)
-	if g.file.Schema.Field(field).Type.ID() == arrow.DICTIONARY {
+	if g.file.manifest.Fields[field].Field.Type.ID() == arrow.DICTIONARY {
 		c.stepRows = max(1, g.budget.ArrayBytes/8)
 	}
 	for _, leaf := range g.file.leaves[field] {
 		g.plain[leaf] = &plainLeaf{
-			column: c, pages: g.file.pages(g.source, g.budget, g.number, leaf), page: g.budget.held(), copies: share{budget: g.budget},
+			column: c, pages: g.file.pages(g.source, g.budget, g.number, leaf), page: g.budget.held(), spelled: g.budget.held(), copies: share{budget: g.budget},
 			stored: g.file.meta.Schema.Column(leaf), index: g.Indexes[leaf], counted: g.Sparse,
 			coded:      g.file.manifest.ColIndexToField[leaf].Field.Type.ID() == arrow.DICTIONARY,
 			valuesLeft: g.file.meta.RowGroups[g.number].Columns[leaf].MetaData.NumValues,
@@ -65,6 +65,7 @@ func (g *Group) show() (*pqarrow.FileReader, error) {
 		m.Codec, m.DictionaryPageOffset, m.DataPageOffset, m.TotalCompressedSize = 0, nil, int64(leaf)*leafSpace, leafSpace/2
 		chunk.MetaData, group.Columns[leaf] = &m, &chunk
 	}
+	meta.FileMetaData.KeyValueMetadata = nil
 	meta.SetSourceFileSize(1 << 62)
 	allocator := checkedAllocator{g.budget.Pool.Allocator(), g.budget}
 	properties := parquet.NewReaderProperties(allocator)
@@ -74,7 +75,11 @@ func (g *Group) show() (*pqarrow.FileReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pqarrow.NewFileReader(shown, pqarrow.ArrowReadProperties{}, allocator)
+	reader, err := pqarrow.NewFileReader(shown, pqarrow.ArrowReadProperties{}, allocator)
+	if err == nil {
+		reader.Manifest = g.file.manifest
+	}
+	return reader, err
 }
 
 func (c *generalColumn) open() error {
@@ -100,6 +105,7 @@ func (c *generalColumn) Close() {
 		leaf := c.plain[number]
 		leaf.pages.close()
 		leaf.page.free()
+		leaf.spelled.free()
 		leaf.copies.free()
 	}
 	c.delivered.free()

@@ -60,6 +60,13 @@ func (l *Leaf) IndexExtents(group int) (places, values fetch.Range) {
 	return l.file.placesExtent(group, l.number), l.file.indexExtent(chunk.GetColumnIndexOffset(), chunk.GetColumnIndexLength())
 }
 
+// hasOnePage reports whether the index of a leaf's pages is too short to list two.
+func (l *Leaf) hasOnePage(group int) bool {
+	const frameBytes = 3
+	places := l.file.placesExtent(group, l.number)
+	return places.End > 0 && places.End-places.Start < frameBytes+2*leastPlaceBytes
+}
+
 // BoundsBytes is the most memory that PageIndex and PageBounds take together.
 func (l *Leaf) BoundsBytes(group int) int64 {
 	const pageBytes = 512
@@ -174,7 +181,10 @@ func (l *Leaf) PageBounds(ctx context.Context, source fetch.Reader, group int, x
 	}
 	pages := make([]bounds.Bounds, count)
 	for i := range pages {
-		if rows := x.Starts[i+1] - x.Starts[i]; onlyNulls[i] == (nulls[i] == rows) {
+		switch rows := x.Starts[i+1] - x.Starts[i]; {
+		case onlyNulls[i] && nulls[i] == rows:
+			pages[i] = l.bounds(nil, nil, true, rows, rows, false)
+		case !onlyNulls[i] && (nulls[i] < rows || l.faults.manyNulls):
 			pages[i] = l.bounds(lows[i], highs[i], !l.mayBeCut(highs[i]), rows, nulls[i], len(nans) == count && nans[i] == 0)
 		}
 	}

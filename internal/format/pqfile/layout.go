@@ -39,7 +39,7 @@ func (f *File) flatLayout(group, field int) (l layout, ok bool) {
 		}
 	}
 	column := f.meta.Schema.Column(leaf)
-	l = layout{arrowType: f.Schema.Field(field).Type, physical: column.PhysicalType()}
+	l = layout{arrowType: f.manifest.Fields[field].Field.Type, physical: column.PhysicalType()}
 	id := l.arrowType.ID()
 	switch l.physical {
 	case parquet.Types.ByteArray:
@@ -50,8 +50,6 @@ func (f *File) flatLayout(group, field int) (l layout, ok bool) {
 		return l, id == arrow.BOOL
 	case parquet.Types.FixedLenByteArray:
 		l.width = column.TypeLength()
-	case parquet.Types.Int96:
-		return l, false
 	default:
 		l.width = l.physical.ByteSize()
 	}
@@ -67,7 +65,7 @@ func (f *File) flatLayout(group, field int) (l layout, ok bool) {
 	case l.physical == parquet.Types.Int32 && (id == arrow.INT16 || id == arrow.UINT16):
 		l.convert = narrowInts[uint16]
 	default:
-		return l, l.convertedWidth == l.width && !arrow.IsDecimal(id) && id != arrow.DICTIONARY && id != arrow.EXTENSION
+		return l, l.convertedWidth == l.width && !arrow.IsDecimal(id) && id != arrow.DICTIONARY
 	}
 	return l, true
 }

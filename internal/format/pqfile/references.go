@@ -10,8 +10,6 @@ import (
 // trust, and so do the kernels from here on. Its own validation would also go over each dictionary with every batch.
 func checkReferences(a arrow.Array) error {
 	switch a := a.(type) {
-	case array.ExtensionArray:
-		return checkReferences(a.Storage())
 	case *array.Dictionary:
 		checked, err := array.NewValidatedDictionaryArray(a.DataType().(*arrow.DictionaryType), a.Indices(), a.Dictionary())
 		if err != nil {
@@ -44,11 +42,7 @@ func addMissingDictionaries(data arrow.ArrayData) {
 	for _, child := range data.Children() {
 		addMissingDictionaries(child)
 	}
-	dtype := data.DataType()
-	if extension, is := dtype.(arrow.ExtensionType); is {
-		dtype = extension.StorageType()
-	}
-	coded, isCoded := dtype.(*arrow.DictionaryType)
+	coded, isCoded := data.DataType().(*arrow.DictionaryType)
 	if values, _ := data.Dictionary().(*array.Data); isCoded && values == nil {
 		empty := array.MakeArrayOfNull(memory.DefaultAllocator, coded.ValueType, 0)
 		defer empty.Release()

@@ -48,8 +48,8 @@ type plainLeaf struct {
 
 	dictionary         dictionary // only its place
 	dictionaryBytes    int64      // zero until it is served
-	page               held
-	copies             share // what arrow-go makes of the pages
+	page, spelled      held       // as it is served, and as it was stored if that differs
+	copies             share      // what arrow-go makes of the pages
 	pending            []byte
 	served, valuesLeft int64
 
@@ -208,15 +208,21 @@ func (l *plainLeaf) start(h *pageHeader) (page, body []byte, err error) {
 	if err := l.copies.atLeast(l.dictionaryBytes + 2*int64(h.size)); err != nil {
 		return nil, nil, err
 	}
+	// The page ends at a multiple of 8 in its buffer, which aligns the numbers that are spelled out there.
 	bodyAt := len(head) + padding + 1
-	if page, err = l.page.scratch(bodyAt + h.size); err != nil {
+	unused := -(bodyAt + h.size) & 7
+	if page, err = l.page.scratch(unused + bodyAt + h.size); err != nil {
 		return nil, nil, err
 	}
+	page = page[unused:]
 	clear(page[copy(page, head):bodyAt])
 	return page, page[bodyAt:], nil
 }
 
 func (l *plainLeaf) serve(ctx context.Context, p *pages) error {
+	if p.header.isData() && needsSpelling(p.header.encoding) {
+		return l.serveSpelled(ctx, p)
+	}
 	page, body, err := l.start(&p.header)
 	if err == nil {
 		err = p.body(ctx, body)
@@ -230,27 +236,61 @@ func (l *plainLeaf) serve(ctx context.Context, p *pages) error {
 	return err
 }
 
-// check refuses a data page whose rows are not those that skipping relies on, or whose deltas claim too much.
-func (l *plainLeaf) check(body []byte) error {
-	h := &l.pages.header
-	relied := l.filled && l.index != nil && l.stored.MaxRepetitionLevel() > 0
-	hasDeltas := h.encoding >= deltaNumbers && h.encoding <= deltaPrefixes
-	if !relied && !hasDeltas {
-		return nil
-	}
-	repetitions, _, values, err := h.split(body, l.stored.MaxRepetitionLevel(), l.stored.MaxDefinitionLevel())
+// serveSpelled serves a page of deltas or split bytes in the plain encoding. arrow-go refuses some valid ones,
+// and allocates what the others claim.
+func (l *plainLeaf) serveSpelled(ctx context.Context, p *pages) error {
+	h := p.header
+	stored, err := l.spelled.scratch(h.size)
 	if err != nil {
 		return err
 	}
-	if relied {
-		if rows, err := l.countRows(repetitions, h.values); err != nil || rows != l.rows {
-			return l.pages.disagrees()
-		}
+	if err := p.body(ctx, stored); err != nil {
+		return err
 	}
-	if !hasDeltas {
+	if err := l.check(stored); err != nil {
+		return err
+	}
+	_, _, values, err := h.split(stored, l.stored.MaxRepetitionLevel(), l.stored.MaxDefinitionLevel())
+	if err != nil {
+		return err
+	}
+	var s speller
+	if err := s.start(&h, values, l.stored.PhysicalType(), widthOf(l.stored)); err != nil {
+		return err
+	}
+	count, levels := s.left(), stored[:len(stored)-len(values)]
+	size, err := s.size(count)
+	if err != nil {
+		return err
+	} else if size > maxBufferBytes-int64(len(levels)) {
+		return errTooLarge
+	}
+	h.encoding, h.size = plain, len(levels)+int(size)
+	page, body, err := l.start(&h)
+	if err != nil {
+		return err
+	}
+	if err := s.spell(body[copy(body, levels):], count); err != nil {
+		return err
+	}
+	l.pending = page
+	return nil
+}
+
+// check refuses a data page whose rows are not those that skipping relies on.
+func (l *plainLeaf) check(body []byte) error {
+	if !l.filled || l.index == nil || l.stored.MaxRepetitionLevel() == 0 {
 		return nil
 	}
-	return reserveDeltas(values, h, func(bytes int64) error { return l.copies.atLeast(l.dictionaryBytes + 2*int64(h.size) + bytes) })
+	h := &l.pages.header
+	repetitions, _, _, err := h.split(body, l.stored.MaxRepetitionLevel(), l.stored.MaxDefinitionLevel())
+	if err != nil {
+		return err
+	}
+	if rows, err := l.countRows(repetitions, h.values); err != nil || rows != l.rows {
+		return l.pages.disagrees()
+	}
+	return nil
 }
 
 // serveFiller serves rows that are NULL or empty, or where they cannot be, that have some valid value.
@@ -268,19 +308,14 @@ func (l *plainLeaf) serveFiller() error {
 		}
 	}
 	width := 0
-	switch physical := l.stored.PhysicalType(); {
+	switch {
 	case start != nil:
 	case l.coded:
 		h.encoding, start = runDictionary, zeros([]byte{1}, 1)
-	case physical == parquet.Types.ByteArray:
+	case l.stored.PhysicalType() == parquet.Types.ByteArray:
 		width, value = 5, []byte{1}
-	case physical == parquet.Types.Int96:
-		const julian1970 = 2_440_588
-		width, value = 12, binary.LittleEndian.AppendUint32(make([]byte, 8), julian1970)
-	case physical == parquet.Types.FixedLenByteArray:
-		width = l.stored.TypeLength()
 	default:
-		width = physical.ByteSize()
+		width = widthOf(l.stored)
 	}
 	if width > 0 {
 		h.values = min(h.values, max(1, mostBytes/width))

@@ -11,12 +11,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/base/storage"
 	"github.com/weft/weft/internal/exec/bounds"
 	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/format/unknown"
 )
 
 // Leaf is a column, or a member of a struct, that has one value a row.
@@ -28,28 +29,31 @@ type Leaf struct {
 	column *schema.Column
 	// signed says that the oldest statistics are in the right order, and ordered that the newer ones are.
 	signed, ordered bool
+	faults          faults
 }
 
 // Leaf returns what a path of fields leads to, or nil if statistics can say nothing of that.
 func (f *File) Leaf(path []int) *Leaf {
-	field := f.manifest.Fields[path[0]]
+	field, given := f.manifest.Fields[path[0]], f.Schema.Field(path[0]).Type
 	for _, member := range path[1:] {
-		if field.Field.Type.ID() != arrow.STRUCT || member >= len(field.Children) {
+		members, isStruct := storage.Type(given).(*arrow.StructType)
+		if !isStruct || member >= len(field.Children) {
 			return nil
 		}
-		field = field.Children[member]
+		field, given = field.Children[member], members.Field(member).Type
 	}
-	if len(field.Children) > 0 || !field.IsLeaf() {
+	if len(field.Children) > 0 || !field.IsLeaf() || unknown.Refusal(given) != nil {
 		return nil
 	}
-	l := &Leaf{Type: keys.TypeOf(field.Field.Type), file: f, number: field.ColIndex, column: f.meta.Schema.Column(field.ColIndex)}
+	l := &Leaf{Type: keys.TypeOf(given), file: f, number: field.ColIndex, column: f.meta.Schema.Column(field.ColIndex)}
+	l.faults = faultsOf(f.meta.WriterVersion(), l.column, l.Type.Kind, field.Field.Type.ID() == arrow.DICTIONARY)
 	physical, order := l.column.PhysicalType(), l.column.SortOrder()
 	l.signed = order == schema.SortSIGNED && physical != parquet.Types.ByteArray && physical != parquet.Types.FixedLenByteArray
 	if l.ordered = l.signed; l.number < len(f.meta.ColumnOrders) {
 		given := f.meta.ColumnOrders[l.number]
 		l.ordered = given.IsSetTYPE_ORDER() && order != schema.SortUNKNOWN || given.IsSetIEEE_754_TOTAL_ORDER() && l.Type.Kind == expr.Float
 	}
-	if physical == parquet.Types.Int96 || !f.meta.WriterVersion().HasCorrectStatistics(physical, l.column.LogicalType(), metadata.EncodedStatistics{}, order) {
+	if l.faults.bounds || f.conversions[l.number] != nil {
 		l.signed, l.ordered = false, false
 	}
 	return l
@@ -68,6 +72,9 @@ func (l *Leaf) Bounds(group int) (b bounds.Bounds, exact bool) {
 	if l.signed && s.MinValue == nil && s.MaxValue == nil {
 		low, high = s.Min, s.Max
 	}
+	if l.faults.merged && !l.hasOnePage(group) && !l.hasDictionary(group) {
+		low, high = nil, nil
+	}
 	whole := func(flag *bool, value []byte) bool {
 		if flag != nil {
 			return *flag
@@ -76,17 +83,27 @@ func (l *Leaf) Bounds(group int) (b bounds.Bounds, exact bool) {
 	}
 	exact = whole(s.IsMinValueExact, low) && whole(s.IsMaxValueExact, high)
 	b = l.bounds(low, high, exact, l.file.Rows(group), *s.NullCount, s.NanCount != nil && *s.NanCount == 0)
-	return b, b.AllNull || exact && b.Known
+	return b, b.AllNull || exact && b.Known && !l.faults.loose
+}
+
+func (l *Leaf) hasDictionary(group int) bool {
+	for _, e := range l.file.meta.RowGroups[group].Columns[l.number].MetaData.Encodings {
+		if e == runDictionary {
+			return true
+		}
+	}
+	return false
 }
 
 // mayBeCut reports whether a bound is so long that a writer may have cut it short without saying so.
 func (l *Leaf) mayBeCut(value []byte) bool { return l.Type.Kind == expr.Text && len(value) >= 16 }
 
 func (l *Leaf) bounds(low, high []byte, whole bool, rows, nulls int64, noNaN bool) (b bounds.Bounds) {
-	if nulls < 0 || nulls > rows || nulls > 0 && l.column.MaxDefinitionLevel() == 0 || nulls == rows && len(high) > 0 {
+	impossible := nulls > rows || nulls == rows && len(high) > 0
+	if nulls < 0 || nulls > 0 && l.column.MaxDefinitionLevel() == 0 || impossible && !l.faults.manyNulls {
 		return b
 	}
-	b = bounds.Bounds{NoNulls: nulls == 0 && l.Type.Kind != expr.Null, AllNull: nulls == rows, NoNaN: noNaN}
+	b = bounds.Bounds{NoNulls: nulls == 0 && l.Type.Kind != expr.Null && !l.faults.fewNulls, AllNull: nulls == rows && !l.faults.manyNulls, NoNaN: noNaN}
 	least, lowOK := l.value(low)
 	greatest, highOK := l.value(high)
 	if !whole && highOK {

@@ -1,14 +1,29 @@
 package pqfile
 
 import (
+	"bytes"
 	"encoding/base64"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/weft/weft/internal/format/ipccheck"
 )
 
-// soundStoredSchema reports whether the Arrow schema in a footer is safe to give to arrow-go.
-func soundStoredSchema(encoded string) bool {
-	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
-	return err == nil && ipccheck.SoundMessage(data)
+const storedSchemaKey = "ARROW:schema"
+
+// storedSchema decodes the Arrow schema that a writer left in the footer.
+func storedSchema(encoded string) (*arrow.Schema, ipccheck.Unknown, error) {
+	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
+	unknown := ipccheck.DisguiseMessage(message)
+	if err != nil || !ipccheck.SoundMessage(message) {
+		return nil, nil, damaged("the Arrow schema in its footer is malformed")
+	}
+	reader, err := ipc.NewReader(bytes.NewReader(message))
+	if err != nil {
+		return nil, nil, damaged("the Arrow schema in its footer is malformed: %v", err)
+	}
+	defer reader.Release()
+	return reader.Schema(), unknown, nil
 }

@@ -284,6 +284,9 @@ func (c *flatColumn) growText(o *output, more int64) error {
 
 // copyTexts appends n texts, with their offsets side by side.
 func (c *flatColumn) copyTexts(o *output, n int) error {
+	if n == 0 {
+		return nil
+	}
 	offsets := arrow.GetData[int32](o.values.Bytes())[o.done:][:n+1]
 	if c.coded {
 		return c.lookUpTexts(o, offsets)

@@ -19,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/weft/weft/internal/format/celltext"
@@ -56,7 +57,9 @@ func encode(t *testing.T, format Format, batches ...arrow.RecordBatch) []byte {
 	}
 	switch schema := batches[0].Schema(); format {
 	case Parquet:
-		w = must(pqarrow.NewFileWriter(schema, &data, nil, pqarrow.DefaultWriterProps()))
+		// Under its own name, arrow-go's bounds of text are not trusted.
+		properties := parquet.NewWriterProperties(parquet.WithCreatedBy("tests version 1.0.0"))
+		w = must(pqarrow.NewFileWriter(schema, &data, properties, pqarrow.DefaultWriterProps()))
 	case ArrowFile:
 		w = must(ipc.NewFileWriter(&data, ipc.WithSchema(schema)))
 	case ArrowStream:
