@@ -56,7 +56,7 @@ func infoCommand() *cobra.Command {
 
 // summarize counts an input's rows, from metadata where it can.
 func summarize(command *cobra.Command, env operators.Env, in *input.Input) (rows int64, bounds []input.Bounds, err error) {
-	var source operators.Source = in
+	source := in.Select(nil, nil)
 	rows, known := in.Rows()
 	if flag := command.Flags().Lookup("where"); flag.Changed {
 		where, err := filter.Compile(flag.Value.String(), in.Schema())

@@ -2,7 +2,6 @@ package input
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 
@@ -10,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/format/unknown"
 )
 
 // maxClaimedBytes bounds the sizes that a file's own size cannot: a message from a pipe, and a decompressed buffer.
@@ -24,32 +25,25 @@ func ipcOptions(disk *io.SectionReader) []ipc.Option {
 }
 
 func (in *Input) openArrowStream(stream *bufio.Reader, disk *io.SectionReader) error {
-	checked, err := withSoundSchema(stream)
+	all := &streams{bytes: stream, options: ipcOptions(disk)}
+	err := all.open()
 	if err != nil {
 		return err
 	}
-	reader, err := ipc.NewReader(checked, ipcOptions(disk)...)
-	if err != nil {
-		return err
-	}
-	read := validated(func() (arrow.RecordBatch, error) {
-		if !reader.Next() {
-			return nil, cmp.Or(reader.Err(), io.EOF)
-		}
-		reader.RecordBatch().Retain()
-		return reader.RecordBatch(), nil
-	})
+	read := validated(all.read)
 	if disk != nil {
 		position := func() int64 { return in.BytesRead() - int64(stream.Buffered()) }
 		start := position()
 		read, err = in.estimate(read, func() float64 { return float64(position()-start) / float64(disk.Size()-start) })
 	}
-	in.setBatches(reader.Schema(), read)
+	in.setBatches(all.schema, read)
+	in.Source = unknown.Source(in.Name, in.Source, all.unknown)
 	return err
 }
 
 func (in *Input) openArrowFile(disk *io.SectionReader) error {
-	if err := checkFooter(disk); err != nil {
+	disk, foreign, err := withSoundFooter(disk)
+	if err != nil {
 		return err
 	}
 	reader, err := ipc.NewFileReader(disk, ipcOptions(disk)...)
@@ -69,6 +63,7 @@ func (in *Input) openArrowFile(disk *io.SectionReader) error {
 		return batch, nil
 	}), func() float64 { return float64(next) / float64(reader.NumRecords()) })
 	in.setBatches(reader.Schema(), read)
+	in.Source = unknown.Source(in.Name, in.Source, foreign)
 	return err
 }
 

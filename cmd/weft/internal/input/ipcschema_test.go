@@ -27,11 +27,12 @@ func TestASchemaThatClaimsBillionsOfFieldsIsRefused(t *testing.T) {
 	}
 	check := map[*bytes.Buffer]func([]byte) error{
 		&stream: func(data []byte) error {
-			_, err := withSoundSchema(bufio.NewReader(bytes.NewReader(data)))
+			_, _, err := withSoundSchema(bufio.NewReader(bytes.NewReader(data)))
 			return err
 		},
 		&file: func(data []byte) error {
-			return checkFooter(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+			_, _, err := withSoundFooter(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+			return err
 		},
 	}
 	for written, check := range check {
