@@ -197,7 +197,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{join + "-o absent/out.csv", exitFailure, "out.csv"},
 		{join + "-o older.csv --stats absent/stats.json", exitFailure, "stats.json"},
 		{"join l.csv absent.parquet --on true", exitFailure, "absent.parquet"},
-		{"join l.csv titled.csv --on true", exitFailure, "--csv-skip"},
+		{"join l.csv titled.csv --on true --csv-skip 0", exitFailure, "--csv-skip"},
 		{"join huge.csv huge.csv --on l.v*r.v>0 -o older.csv", exitFailure, "overflow"},
 		{"info \x1b[2J", exitFailure, `\x1b[2J`},
 	} {

@@ -1,8 +1,13 @@
 // Package csvread reads CSV as people save it. It chooses the delimiter and the column types, and where a file
 // can be read in two ways it stops, naming the command's flag that settles the matter.
+//
+// A source gives chunks of decoded text. The first rows settle the layout: the dialect, and where the header is. The
+// rest is split into blocks, which hold the offsets of their fields. A first pass gathers evidence of each column's
+// type, and a second parses the columns that are asked for. Only the splitting goes from one block to the next.
 package csvread
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -16,8 +21,14 @@ import (
 
 // Options settle what a file leaves open. The zero value leaves everything to the reader.
 type Options struct {
-	delimiter rune
+	origin    string // starts the reason why a column has no order
+	delimiter string
+	quote     byte // 0 for the double quote
+	unquoted  bool
+	escape    byte
+	comments  []string
 	skip      int
+	skipGiven bool
 	header    string            // "yes", "no" or ""
 	decimal   byte              // '.', ',' or 0
 	dateOrder trait             // dayFirst, monthFirst or 0
@@ -35,13 +46,23 @@ type Setting struct {
 // Settings lists all the Options.
 var Settings = []Setting{
 	{"csv-delimiter", "the `CHARACTER` between fields, or tab", (*Options).setDelimiter},
+	{"csv-quote", "the `CHARACTER` around fields, or none (default \")", (*Options).setQuote},
+	{"csv-escape", "the `CHARACTER` before a quote inside a field, such as \\ (default: quotes are doubled)", (*Options).setEscape},
+	{"csv-comment", "skip the lines that start with `TEXT`, such as #", (*Options).addComment},
 	{"csv-skip", "skip `N` lines above the header", (*Options).setSkip},
 	{"csv-header", "whether the first row names the columns: `yes|no`", (*Options).setHeader},
-	{"csv-types", "`NAME=TYPE,...` with the types text, int, float, bool, date and timestamp", (*Options).setTypes},
+	{"csv-types", "`NAME=TYPE,...` with the types text, int, float, bool, date, time and timestamp", (*Options).setTypes},
 	{"csv-null", "`TEXT` that means NULL, such as NA", (*Options).addNull},
 	{"csv-decimal", "the decimal `MARK`, . or , (the other may then group thousands)", (*Options).setDecimal},
 	{"csv-date-format", "how to read 01/02/2024: `dmy|mdy`", (*Options).setDateOrder},
 	{"csv-encoding", "the text's `ENCODING`, such as windows-1252 (default UTF-8)", (*Options).setEncoding},
+}
+
+// Named returns options for a file, whose name then stands in the reasons why its columns have no order.
+func (o *Options) Named(file string) Options {
+	named := *o
+	named.origin = file + ", "
+	return named
 }
 
 // TypedColumns returns the names of the columns whose types are set, in no order.
@@ -60,7 +81,43 @@ func (o *Options) setDelimiter(value string) error {
 	if size != len(value) || delimiter == utf8.RuneError || strings.ContainsRune("\"\r\n\x00", delimiter) {
 		return errors.New("give one character other than a quote or a line break, or tab")
 	}
-	o.delimiter = delimiter
+	o.delimiter = value
+	return nil
+}
+
+func isPunctuation(value string) bool {
+	return len(value) == 1 && ' ' < value[0] && value[0] <= '~' && !isDigit(value[0]) && !isLetter(value[0])
+}
+
+func (o *Options) setQuote(value string) error {
+	if o.unquoted = value == "none"; !o.unquoted && !isPunctuation(value) {
+		return errors.New("give one ASCII punctuation mark, or none")
+	}
+	o.quote = value[0]
+	return nil
+}
+
+// quoteByte is 0 where nothing quotes.
+func (o *Options) quoteByte() byte {
+	if o.unquoted {
+		return 0
+	}
+	return cmp.Or(o.quote, '"')
+}
+
+func (o *Options) setEscape(value string) error {
+	if !isPunctuation(value) {
+		return errors.New("give one ASCII punctuation mark")
+	}
+	o.escape = value[0]
+	return nil
+}
+
+func (o *Options) addComment(value string) error {
+	if value == "" || strings.ContainsAny(value, "\r\n") {
+		return errors.New("give the text that starts a comment's line, such as #")
+	}
+	o.comments = append(o.comments, value)
 	return nil
 }
 
@@ -68,6 +125,7 @@ func (o *Options) setSkip(value string) (err error) {
 	if o.skip, err = strconv.Atoi(value); err != nil || o.skip < 0 {
 		return errors.New("give a number of lines")
 	}
+	o.skipGiven = true
 	return nil
 }
 
@@ -80,7 +138,8 @@ func (o *Options) setHeader(value string) error {
 }
 
 var kindsByName = map[string]kind{
-	"text": textKind, "int": intKind, "float": floatKind, "bool": boolKind, "date": dateKind, "timestamp": timestampKind,
+	"text": textKind, "int": intKind, "float": floatKind, "bool": boolKind, "date": dateKind,
+	"time": timeKind, "timestamp": timestampKind,
 }
 
 func (o *Options) setTypes(value string) error {
@@ -100,7 +159,7 @@ func (o *Options) setTypes(value string) error {
 		name = ""
 	}
 	if name != "" {
-		return errors.New("give NAME=TYPE, with one of the types text, int, float, bool, date and timestamp")
+		return errors.New("give NAME=TYPE, with one of the types text, int, float, bool, date, time and timestamp")
 	}
 	return nil
 }

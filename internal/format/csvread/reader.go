@@ -2,144 +2,176 @@ package csvread
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/expr"
 )
 
-const (
-	prefixBytes = 1 << 20 // how much of a pipe decides the types
-	batchRows   = 16 << 10
-	batchBytes  = 16 << 20
-)
+const prefixBytes = 1 << 20 // how much of a pipe decides the types
+
+var errChanged = errors.New("it changed while it was being read")
 
 // Reader gives a CSV file's rows as batches. Its errors name the line, but not the file.
 type Reader struct {
 	options Options
-	rows    *rows
+	layout  *layout
 	columns []column
 	schema  *arrow.Schema
 
 	surveyed int64 // rows that decided the types
 	complete bool  // whether those are all the rows
+
+	again Opener
+	rows  *rows // nil before the first batch and after the last, so that a waiting file holds no buffer
 }
 
+// Opener returns a file's bytes from their start.
+type Opener func() (io.Reader, error)
+
 // FromFile reads a file twice: all of it decides the types.
-func FromFile(file io.ReaderAt, options Options) (*Reader, error) {
-	whole := func() io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }
-	return open(whole(), math.MaxInt64, whole, options)
+func FromFile(open Opener, options Options) (*Reader, error) {
+	file, err := open()
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{options: options, again: open}
+	return r, r.survey(file, math.MaxInt64)
 }
 
 // FromPipe reads a pipe once: its first MiB decides the types, and a later misfit is an error.
 func FromPipe(pipe io.Reader, options Options) (*Reader, error) {
 	var prefix bytes.Buffer
-	return open(io.TeeReader(pipe, &prefix), prefixBytes, func() io.Reader { return io.MultiReader(&prefix, pipe) }, options)
-}
-
-func open(text io.Reader, surveyBytes int64, again func() io.Reader, options Options) (*Reader, error) {
 	r := &Reader{options: options}
-	err := r.survey(text, surveyBytes)
-	if err != nil {
-		return nil, err
+	r.again = func() (io.Reader, error) {
+		if r.complete {
+			return &prefix, nil // A terminal would wait for a second end.
+		}
+		return io.MultiReader(&prefix, pipe), nil
 	}
-	if r.rows, err = newRows(again(), &r.options); err != nil {
-		return nil, err
-	}
-	if len(r.rows.names) != len(r.columns) {
-		return nil, fmt.Errorf("line %d changed while it was being read", r.rows.headerLine)
-	}
-	fields := make([]arrow.Field, len(r.columns))
-	for i, c := range r.columns {
-		fields[i] = arrow.Field{Name: c.name, Type: c.dataType(), Nullable: true}
-	}
-	r.schema = arrow.NewSchema(fields, nil)
-	return r, nil
+	return r, r.survey(io.TeeReader(pipe, &prefix), prefixBytes)
 }
 
-// survey chooses the columns' types.
-func (r *Reader) survey(text io.Reader, limit int64) error {
-	s, err := newRows(text, &r.options)
-	if err != nil {
+// survey finds the layout, and chooses the columns' types.
+func (r *Reader) survey(file io.Reader, limit int64) (err error) {
+	o := &r.options
+	text := newSource(file, o)
+	if r.layout, err = readLayout(text, o); err != nil {
 		return err
 	}
-	header := slices.Clone(s.record)
-	columns := make([]evidence, len(s.names))
-	for s.csv.InputOffset() < limit {
-		_, err := s.next()
-		if r.complete = err == io.EOF; r.complete {
+	rows := rows{layout: r.layout, source: text, limit: limit}
+	seen := make([]evidence, len(r.layout.names))
+	for {
+		b, err := rows.next()
+		if r.complete = err == io.EOF; r.complete || err == errLimit {
 			break
 		} else if err != nil {
 			return err
 		}
-		for i := range columns {
-			columns[i].add(&r.options, s, i)
-		}
-		r.surveyed++
-	}
-	typed, likeData := 0, 0
-	for i := range columns {
-		c, err := columns[i].column(s.names[i], &r.options, s.csv.Comma, r.complete)
-		if err != nil {
-			return err
-		}
-		r.columns = append(r.columns, c)
-		if name := strings.TrimSpace(header[i]); c.kind != textKind && c.kind != nullKind && name != "" {
-			typed++
-			if (r.options.traits(name) & columns[i].all).has(typeTraits) {
-				likeData++
-			}
+		decoded := o.isText(b.text)
+		for i := range seen {
+			seen[i].addColumn(o, b, i, decoded)
 		}
 	}
-	if r.options.header == "" && typed > 0 && likeData == typed {
-		return fmt.Errorf("line %d looks like data, not like column names: pass --csv-header no, or --csv-header yes if it names the columns", s.headerLine)
+	r.surveyed = rows.count
+	fields := make([]arrow.Field, len(seen))
+	for i, name := range r.layout.names {
+		c := seen[i].column(name, o, r.layout, r.complete)
+		r.columns, fields[i] = append(r.columns, c), arrow.Field{Name: name, Type: c.dataType(), Nullable: true}
+		if c.doubt != nil {
+			fields[i].Metadata = unordered(o.origin + c.doubt.explain(name))
+		}
+	}
+	r.schema = arrow.NewSchema(fields, nil)
+	if o.header == "" && r.headerIsData(seen) {
+		return fmt.Errorf("line %d looks like data, not like column names: pass --csv-header no, or --csv-header yes if it names the columns", r.layout.headerLine)
 	}
 	return nil
 }
 
-// Schema returns the columns, which are all nullable.
+func unordered(reason string) arrow.Metadata {
+	return arrow.NewMetadata([]string{expr.UnorderedKey}, []string{reason})
+}
+
+// headerIsData reports whether some name is a value like those below it, and no typed column has a proper name.
+func (r *Reader) headerIsData(seen []evidence) (likeData bool) {
+	for i, name := range r.layout.header {
+		if r.options.isMissing(name) {
+			continue
+		}
+		own, traits := r.options.classify(name)
+		below, _ := seen[i].commonest()
+		c, empty := &r.columns[i], seen[i].values == 0
+		typed := !empty && (c.kind != textKind || c.doubt != nil && c.doubt.grave)
+		switch {
+		case empty:
+			likeData = likeData || r.options.isValue(name)
+		case typed && own == below && (own == bools || traits.has(readableTraits) && !traits.has(hasDress)):
+			likeData = true
+		case typed:
+			return false
+		case own == below && seen[i].resembles():
+			likeData = true
+		}
+	}
+	return likeData
+}
+
+// Schema returns the columns, which are all nullable. One of text that looks like numbers, dates, times or addresses
+// has expr.UnorderedKey.
 func (r *Reader) Schema() *arrow.Schema { return r.schema }
 
 // Rows returns the number of rows, if choosing the types took the reader to the end.
 func (r *Reader) Rows() (rows int64, known bool) { return r.surveyed, r.complete }
 
-// Read returns a batch, which the caller releases, or io.EOF.
-func (r *Reader) Read() (arrow.RecordBatch, error) {
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, r.schema)
-	defer builder.Release()
-	count, end := 0, r.rows.csv.InputOffset()+batchBytes
-	for ; count < batchRows && r.rows.csv.InputOffset() < end; count++ {
-		record, err := r.rows.next()
-		if err == io.EOF && count > 0 {
-			break
-		} else if err != nil {
+// Read returns the next rows of some columns, or io.EOF. The caller releases the batch. Other columns are not
+// parsed, and so cannot fail.
+func (r *Reader) Read(columns []int) (arrow.RecordBatch, error) {
+	fields := make([]arrow.Field, len(columns))
+	for i, place := range columns {
+		if err := r.columns[place].refusal(); err != nil {
 			return nil, err
 		}
-		for i, field := range record {
-			if err := r.append(builder.Field(i), i, field); err != nil {
-				return nil, err
-			}
-		}
+		fields[i] = r.schema.Field(place)
 	}
-	return builder.NewRecordBatch(), nil
+	b, err := r.nextBlock()
+	if err != nil {
+		return nil, err
+	}
+	arrays := make([]arrow.Array, len(columns))
+	for i, place := range columns {
+		if arrays[i], err = r.columns[place].parse(&r.options, b, place); err != nil {
+			return nil, err
+		}
+		defer arrays[i].Release()
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(b.rows())), nil
 }
 
-func (r *Reader) append(builder array.Builder, i int, field string) error {
-	c, text := &r.columns[i], strings.TrimSpace(field)
-	switch {
-	case slices.Contains(r.options.nulls, text),
-		c.kind == textKind && field == "" && !r.rows.quoted(i),
-		c.kind != textKind && text == "":
-		builder.AppendNull()
-	case c.kind == textKind:
-		builder.(*array.StringBuilder).Append(field)
-	case !c.append(builder, text, r.options.decimal):
-		return c.misfit(cell{text, r.rows.line()}, &r.options)
+func (r *Reader) nextBlock() (*block, error) {
+	if r.again != nil {
+		file, err := r.again()
+		if err != nil {
+			return nil, err
+		}
+		r.again, r.rows = nil, &rows{layout: r.layout, source: newSource(file, &r.options), limit: math.MaxInt64}
+		if err := r.rows.source.skipTo(r.layout.bodyOffset, r.layout.bodyLine); err != nil {
+			return nil, err
+		}
+	} else if r.rows == nil {
+		return nil, io.EOF
 	}
-	return nil
+	b, err := r.rows.next()
+	if err == io.EOF {
+		if r.complete && r.rows.count != r.surveyed {
+			return nil, errChanged
+		}
+		r.rows = nil
+	}
+	return b, err
 }

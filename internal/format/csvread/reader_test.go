@@ -3,7 +3,6 @@ package csvread
 import (
 	"encoding/csv"
 	"io"
-	"math/big"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -28,11 +27,19 @@ func optionsOf(flags string) (options Options, err error) {
 	return options, nil
 }
 
+func fromText(text string, options Options) (*Reader, error) {
+	return FromFile(func() (io.Reader, error) { return strings.NewReader(text), nil }, options)
+}
+
 // cells returns each column's values as text, with ∅ for NULL.
 func cells(r *Reader) ([][]string, error) {
 	columns := make([][]string, r.Schema().NumFields())
+	all := make([]int, len(columns))
+	for i := range all {
+		all[i] = i
+	}
 	for {
-		batch, err := r.Read()
+		batch, err := r.Read(all)
 		if err == io.EOF {
 			return columns, nil
 		} else if err != nil {
@@ -52,7 +59,7 @@ func cells(r *Reader) ([][]string, error) {
 	}
 }
 
-// describe gives a table as "name:type[value|value] ...", or the error in reading it.
+// describe gives a table as "name:type[value|value] ...", or the error in reading it. A column with no order has a "!".
 func describe(r *Reader, err error) string {
 	if err != nil {
 		return err.Error()
@@ -63,7 +70,8 @@ func describe(r *Reader, err error) string {
 	}
 	var parts []string
 	for i, field := range r.Schema().Fields() {
-		parts = append(parts, field.Name+":"+field.Type.String()+"["+strings.Join(columns[i], "|")+"]")
+		kind := field.Type.String() + strings.Repeat("!", field.Metadata.Len())
+		parts = append(parts, field.Name+":"+kind+"["+strings.Join(columns[i], "|")+"]")
 	}
 	return strings.Join(parts, " ")
 }
@@ -74,7 +82,7 @@ func readBothWays(t *testing.T, text, flags string) string {
 	if err != nil {
 		return err.Error()
 	}
-	file := describe(FromFile(strings.NewReader(text), options))
+	file := describe(fromText(text, options))
 	if pipe := describe(FromPipe(iotest.OneByteReader(strings.NewReader(text)), options)); pipe != file {
 		t.Errorf("%q\nfrom a file: %s\nfrom a pipe: %s", text, file, pipe)
 	}
@@ -107,6 +115,24 @@ func TestSpellingsOfOneTable(t *testing.T) {
 		{swap("2.5", `"2,5"`), "decimal=,"},
 		{swap(",,", ",NA,"), "null=NA"},
 		{"The \"title\n\n" + clean, "skip=2"},
+		{swap("\n", "\r\r\n"), ""},
+		{strings.Replace(clean, "\n", "\r", 2), ""},
+		{swap(", ", ", ", ",", ", "), ""},
+		{swap(", ", ", ", ",\"", ", \"", ",", " | "), ""},
+		{swap(", ", ", ", ",", ";", "2.5", "2,5"), ""},
+		{swap(", ", ", ", ",", "§"), "delimiter=§"},
+		{swap("2024-01-31", "31 Jan 2024", "2024-02-01", `"February 1st, 2024"`), ""},
+		{swap(`"`, "'"), "quote='"},
+		{swap(`"Ng, A"`, `Ng\, A`, ",,", `,\N,`), `quote=none escape=\`},
+		{"#a,\"b\n" + swap("\nZ", "\n# c, \"d\n--\nZ") + "#", "comment=# comment=--"},
+		{"Report\n" + clean, ""},
+		{"\"Report\n\nof June, July, August, and May\n2024-06-01\n" + clean, ""},
+		{"Report,,\n,,\n" + clean, ""},
+		{"Scores, June, 2024\n" + clean, ""},
+		{"# Exported: 2024-06-01\n# a,b,c,d\n" + clean, ""},
+		{"Source,ACME\nRows,3\n" + clean, "header=yes"},
+		{"Who,What,\n" + clean, ""},
+		{"Scores, by day\n" + swap(", ", ", ", ",", "; "), ""},
 	} {
 		if got := readBothWays(t, c.text, c.flags); got != want {
 			t.Errorf("%q %s\ngave %s", c.text, c.flags, got)
@@ -119,25 +145,55 @@ func TestTypes(t *testing.T) {
 		{"a,b\n", "", "a:null[] b:null[]"},
 		{"a,a,,a_2\n1,2,3,4", "", "a:int64[1] a_2_:int64[2] column_3:int64[3] a_2:int64[4]"},
 		{"a,b\n\"\",\n,\"\"\r\n,\n", "", "a:utf8[|∅|∅] b:utf8[∅||∅]"},
-		{"a\n7\n007", "", "a:utf8[7|007]"},
+		{"a\n7\n007", "", "a:utf8![7|007]"},
 		{"a\n7\n007", "types=a=int", "a:int64[7|7]"},
 		{"\"a,b\",c\n7,8", "types=a,b=text,c=float", "a,b:utf8[7] c:float64[8.0]"},
-		{"a\n+4912345\n+1555", "", "a:utf8[+4912345|+1555]"},
-		{"a\n0x10\n1_000", "", "a:utf8[0x10|1_000]"},
+		{"a\n+4912345\n+1555", "", "a:utf8![+4912345|+1555]"},
+		{"a\n0x10\n1_000", "", "a:utf8![0x10|1_000]"},
 		{"a\n1\n18446744073709551615", "", "a:uint64[1|18446744073709551615]"},
-		{"a\n-1\n18446744073709551615", "", "a:utf8[-1|18446744073709551615]"},
-		{"a\n0.5\n9007199254740993", "", "a:utf8[0.5|9007199254740993]"},
-		{"a,b\n1e999,1e-999", "", "a:utf8[1e999] b:utf8[1e-999]"},
+		{"a\n-1\n18446744073709551615", "", "a:utf8![-1|18446744073709551615]"},
+		{"a\n0.5\n9007199254740993", "", "a:utf8![0.5|9007199254740993]"},
+		{"a,b\n1e999,1e-999", "", "a:utf8![1e999] b:utf8![1e-999]"},
 		{"a\nNaN\n-inf\n1e-7\n-0\n.5", "", "a:float64[NaN|-inf|1e-07|-0.0|0.5]"},
 		{"a;b\n1.234,5;1.234", "decimal=,", "a:float64[1234.5] b:int64[1234]"},
 		{"a\n\u22123\n4", "", "a:int64[-3|4]"},
 		{"a\nTRUE\nfalse", "", "a:bool[true|false]"},
 		{"a\nNA\nDE", "", "a:utf8[NA|DE]"},
-		{"a,b\n2024-02-30,1.2.24", "", "a:utf8[2024-02-30] b:utf8[1.2.24]"},
+		{"a,b\n2024-02-30,1.2.24", "", "a:utf8[2024-02-30] b:utf8![1.2.24]"},
 		{"a\n1969-12-31\n2024-01-02T03:04:05.25\n2024-01-02 3:04 PM", "",
 			"a:timestamp[us][1969-12-31 00:00:00|2024-01-02 03:04:05.25|2024-01-02 15:04:00]"},
 		{"a\n2024-01-02 00:30:00.000000001+01:00", "", "a:timestamp[ns, tz=UTC][2024-01-01 23:30:00.000000001Z]"},
-		{"a\n2024-01-02 00:30:00Z\n2024-01-02 00:30:00", "", "a:utf8[2024-01-02 00:30:00Z|2024-01-02 00:30:00]"},
+		{"a\n2024-01-02 00:30:00Z\n2024-01-02 00:30:00", "", "a:utf8![2024-01-02 00:30:00Z|2024-01-02 00:30:00]"},
+		{"a\n+5\n-3", "", "a:int64[5|-3]"},
+		{"a\n-9223372036854775808\n9223372036854775807", "", "a:int64[-9223372036854775808|9223372036854775807]"},
+		{"a\tb\tc\n1,234.5\t1.234,5\t12,345,678\n2\t0,5\t1,000", "", "a:float64[1234.5|2.0] b:float64[1234.5|0.5] c:int64[12345678|1000]"},
+		{"a;b\n1'234.5;1\u00a0234,5\n2;-1,5e-3", "", "a:float64[1234.5|2.0] b:float64[1234.5|-0.0015]"},
+		{"a\n$1,234.50\n(5)\n7-\n-€2\n12 %", "types=a=float delimiter=;", "a:float64[1234.5|-5.0|-7.0|-2.0|12.0]"},
+		{"a\n1 234\n5", "types=a=int", "a:int64[1234|5]"},
+		{"a,b,c\n47E0021,12E3,1E3\n470E020,1234,25e6", "", "a:utf8[47E0021|470E020] b:utf8![12E3|1234] c:float64[1000.0|25000000.0]"},
+		{"a\n9:05\n17:30:01.5\n12:00 AM\n1:15pm", "", "a:time64[us][09:05:00.000000|17:30:01.500000|00:00:00.000000|13:15:00.000000]"},
+		{"a\n31-JAN-2024\n1 Sept. 2024\nMar 2 2024\n2024-Apr-03\nFriday 5 July 2024\n31JAN2024", "",
+			"a:date32[2024-01-31|2024-09-01|2024-03-02|2024-04-03|2024-07-05|2024-01-31]"},
+		{"a\n31-Jan-24", "date-format=dmy", "a:date32[2024-01-31]"},
+		{"a\n\"Wed, 31 Jan 2024 10:00:00 GMT\"\n31/Jan/2024:10:00:00 +0100\nWed Jan 31 10:00:00 UTC 2024\n2024-01-31 10:00:00 -0530 IST", "",
+			"a:timestamp[us, tz=UTC][2024-01-31 10:00:00Z|2024-01-31 09:00:00Z|2024-01-31 10:00:00Z|2024-01-31 15:30:00Z]"},
+		{"a,b,c\ninfinity,-infinity,infinity\n2024-01-31,2024-01-31 10:00,1", "",
+			"a:date32[infinity|2024-01-31] b:timestamp[us][-infinity|2024-01-31 10:00:00] c:float64[inf|1.0]"},
+		{"a,b\n\"x\r\ny\",3\" nail\r\n\"\"\"\",\"Big\" Jim\r\n", "", "a:utf8[x\r\ny|\"] b:utf8[3\" nail|\"Big\" Jim]"},
+		{`a,b` + "\n" + `"say \"hi\", \\ \d",C:\` + "\n" + `\N,"\N"`, `escape=\`, `a:utf8[say "hi", \ \d|∅] b:utf8[C:\|\N]`},
+		{"a\tb\n\"\tx\\\ny\\tz", `quote=none escape=\`, "a:utf8[\"] b:utf8[x\ny\tz]"},
+		{"a,b\nx, y\nz, w", "", "a:utf8[x|z] b:utf8[ y| w]"},
+		{"a,b,c\nx, y, 1", "", "a:utf8[x] b:utf8[y] c:int64[1]"},
+		{"a\r,b\r\n1\r,2\r\n", "", "a:int64[1] b:int64[2]"},
+		{"a\n\n1\n\n\"\"\n\\N\n\n\n", "", "a:int64[∅|1|∅|∅|∅]"},
+		{"a\r\nx\r\n\r\n\"\"\r\n\"\\N\"\r\n\\N\r\n\r\n", "", `a:utf8[x|∅||\N|∅]`},
+		{"Monthly report\n\na\n1", "", "a:int64[1]"},
+		{"Export of Monday\na,b\nx,y\nz,w", "", "a:utf8[x|z] b:utf8[y|w]"},
+		{"Export\n\na,b\n", "", "a:null[] b:null[]"},
+		{"#a,b\nx,1", "", "#a:utf8[x] b:int64[1]"},
+		{",a\nx,y\nz,w", "", "column_1:utf8[x|z] a:utf8[y|w]"},
+		{"a,25%\nx,1", "", "a:utf8[x] 25%:int64[1]"},
+		{"x\t100\t200\n", "header=no", "column_1:utf8[x] column_2:int64[100] column_3:int64[200]"},
 		{"1,x\n2,y", "header=no", "column_1:int64[1|2] column_2:utf8[x|y]"},
 		{"1,x\n2,y", "header=yes", "1:int64[2] x:utf8[y]"},
 	} {
@@ -150,15 +206,27 @@ func TestTypes(t *testing.T) {
 func TestRefusalsNameTheCauseAndTheFlag(t *testing.T) {
 	for _, c := range []struct{ text, flags, cause, flag string }{
 		{"", "", "empty", ""},
-		{"Report\na;b\n1;2\n", "", "line 2", "--csv-skip"},
-		{"Report,,\n\na,b,c\n1,2,3\n", "", "line 3", "--csv-skip"},
+		{"Report\na;b\n1;2\n", "skip=0", "line 2", "--csv-skip"},
+		{"name\nNg, Ann\nLi, Bo\nDoe, Jo\n", "", "line 2", "--csv-delimiter"},
+		{"a,b\nx,1\ny,2\n\nc,d,e\n1,2,3\n", "", "line 5", "--csv-skip"},
+		{"a,b\nx,1\na,b,c\ny,2,3\n", "", "line 3", "--csv-skip"},
+		{"a,b\nx,1,2\ny,3,4\n", "", "line 2", "--csv-skip"},
+		{"a,b,c\nx,kg,m\ny,3,4\n", "", "line 2", "--csv-skip 1"},
+		{"chr1\t100\t200\n", "", "line 1", "--csv-header"},
+		{"10.0.0.1,x\n9.0.0.1,y\n", "", "line 1", "--csv-header"},
+		{"1,NA\n2,3\n", "", "line 1", "--csv-header"},
+		{"a,b\n\"x\ny\",1\n\"say \\\"hi\\\"\",2\n", "", "line 4", "--csv-escape"},
+		{"a,b\n1,\"say \"hi\" twice\"\n", "", "line 2", "--csv-quote none"},
+		{strings.Repeat("a,", maxColumns) + "a", "", "limit", ""},
+		{"a\n", "quote=ab", "one ASCII", ""},
+		{"a\n", "quote=; delimiter=;", "differ", ""},
 		{"a\n", "skip=5", "whole file", "--csv-skip"},
 		{"a,b\n1,2\n3\n", "", "line 3", ""},
 		{"t\na,b\n1,\"2\n3,4\n", "skip=1", "line 3", "quote"},
 		{"a;b,c\n1;2,5\n", "", "evenly", "--csv-delimiter"},
-		{"a;b\nx;1\ny;2,5\n", "", `line 3, column "b": "2,5"`, "--csv-decimal"},
+		{"a\tb\nx\t1\ny\t2,5\n", "", `line 3, column "b": "2,5"`, "--csv-decimal"},
 		{"a;b\nx;1.234\n", "", "1.234", "--csv-decimal"},
-		{"a\n\"1,234.5\"\n", "", "1,234.5", "--csv-decimal"},
+		{"a\n\"1,234\"\n", "", "1,234", "--csv-decimal"},
 		{"a\n01/02/2024\n", "", "01/02/2024", "--csv-date-format"},
 		{"a\n1\nNA\n", "", "line 3", "--csv-null 'NA'"},
 		{"a\n1\n#DIV/0!\n", "", "line 3", "--csv-null"},
@@ -179,7 +247,7 @@ func TestRefusalsNameTheCauseAndTheFlag(t *testing.T) {
 func TestAColumnThatTurnsDecimalLate(t *testing.T) {
 	const rows = prefixBytes / 10
 	text := "v,s\n" + strings.Repeat("12345678,\"\"\n", rows) + "2.5,\n"
-	r, err := FromFile(strings.NewReader(text), Options{})
+	r, err := fromText(text, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -195,6 +263,51 @@ func TestAColumnThatTurnsDecimalLate(t *testing.T) {
 	}
 }
 
+func TestAColumnThatIsNotReadCannotFail(t *testing.T) {
+	const header, row = "id,marker,mark,day,name,late,code\n", "1,2,\"1,5\",01/02/2024,Zo\xeb,1,007\n"
+	text := header + "1,NA,1,,,1,\n" + strings.Repeat(row, prefixBytes/len(row)+1) + "1,,,,,x,7\n"
+	for column, want := range []string{"EOF", "--csv-null 'NA'", "--csv-decimal", "--csv-date-format", "--csv-encoding", "does not fit", "not as wide"} {
+		r, err := FromPipe(strings.NewReader(text), Options{})
+		for err == nil {
+			_, err = r.Read([]int{column})
+		}
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("column %d gave %v, want %s", column, err, want)
+		}
+	}
+}
+
+func TestAFileThatChangesIsRefused(t *testing.T) {
+	versions := []string{"a\n1\n2\n", "a\n1\n"}
+	got := describe(FromFile(func() (io.Reader, error) {
+		next := strings.NewReader(versions[0])
+		versions = versions[1:]
+		return next, nil
+	}, Options{}))
+	if got != errChanged.Error() {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestParsingAllocatesNothingForACell(t *testing.T) {
+	const rows, row = 1000, "-12345,\"1,234.5\",2.5e-3,2024-01-31 10:00:00Z,31 Jan 2024,9:05,true,\"a \"\"b\"\"\"\n"
+	allocations := func(rows int) float64 {
+		text := "a,b,c,d,e,f,g,h\n" + strings.Repeat(row, rows)
+		return testing.AllocsPerRun(1, func() {
+			r, err := fromText(text, Options{})
+			for err == nil {
+				_, err = r.Read([]int{0, 1, 2, 3, 4, 5, 6, 7})
+			}
+			if err != io.EOF {
+				t.Fatal(err)
+			}
+		})
+	}
+	if added := allocations(2*rows) - allocations(rows); added > rows/2 {
+		t.Errorf("%d more rows took %v allocations", rows, added)
+	}
+}
+
 type endless byte
 
 func (e endless) Read(p []byte) (int, error) {
@@ -205,7 +318,7 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestAnEndlessRowIsRefused(t *testing.T) {
-	if got := describe(FromPipe(endless('x'), Options{})); !strings.Contains(got, "limit") {
+	if got := describe(FromPipe(io.MultiReader(strings.NewReader("a\n1\n\""), endless('\n')), Options{})); !strings.Contains(got, "line 3 starts a row that is longer than the limit") {
 		t.Errorf("got %.200s", got)
 	}
 }
@@ -214,38 +327,43 @@ func TestAnEndlessRowIsRefused(t *testing.T) {
 func FuzzTyping(f *testing.F) {
 	for _, seed := range [][2]string{
 		{"1", "2.5"}, {"007", "1"}, {"-0", "18446744073709551615"}, {"2024-01-31", "31/01/2024 10:00"},
-		{"1,5", "NA"}, {"true", ""}, {"1e5", "-nan"}, {"1700-01-01 00:00:00.123456789Z", "2024-01-01T00:00+01:00"},
+		{"1,5", "NA"}, {"true", ""}, {"9:05 pm", "1:02:03.5"}, {"Jan 5, 2024", "infinity"}, {"1,234.5", "$5"}, {"1e5", "-nan"}, {"1700-01-01 00:00:00.123456789Z", "2024-01-01T00:00+01:00"},
 	} {
 		f.Add(seed[0], seed[1])
 	}
 	f.Fuzz(func(t *testing.T, a, b string) {
 		// Raw text may be refused, but must not panic.
-		describe(FromFile(strings.NewReader(a+"\n"+b), Options{}))
+		describe(fromText(a+"\n"+b, Options{}))
 
 		var text strings.Builder
 		if err := csv.NewWriter(&text).WriteAll([][]string{{"k", "v"}, {"x", a}, {"y", b}}); err != nil {
 			t.Fatal(err)
 		}
-		r, err := FromFile(strings.NewReader(text.String()), Options{})
+		r, err := fromText(text.String(), Options{delimiter: ",", header: "yes"})
+		var columns [][]string
+		if err == nil {
+			columns, err = cells(r)
+		}
 		if err != nil {
-			if !strings.Contains(err.Error(), "--csv-") {
-				t.Fatalf("no flag is named: %v", err)
+			if !strings.Contains(err.Error(), "--csv-") || strings.Contains(err.Error(), "does not fit") {
+				t.Fatal(err)
 			}
 			return
-		}
-		columns, err := cells(r)
-		if err != nil {
-			t.Fatal(err)
 		}
 		for row, want := range []string{a, b} {
 			got, trimmed := columns[1][row], strings.Replace(strings.TrimSpace(want), "\u2212", "-", 1)
 			var same bool
 			switch r.Schema().Field(1).Type.ID() {
 			case arrow.STRING:
-				same = got == strings.ReplaceAll(want, "\r\n", "\n") || want == "" && got == "∅"
+				same = got == want || want == "" && got == "∅"
 			case arrow.INT64, arrow.UINT64:
-				n, ok := new(big.Int).SetString(trimmed, 10)
-				same = trimmed == "" || ok && n.String() == got && (got == trimmed || trimmed == "-0")
+				ungrouped := strings.Map(func(r rune) rune {
+					if strings.ContainsRune("+,.'\u00a0\u2009\u2019\u202f", r) {
+						return -1
+					}
+					return r
+				}, trimmed)
+				same = trimmed == "" || got == ungrouped || ungrouped == "-0"
 			default:
 				same = (got == "∅") == (trimmed == "")
 			}

@@ -1,50 +1,42 @@
 package csvread
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
-	"github.com/weft/weft/internal/expr"
 )
 
 // TypedColumn gives values the type that they would have as a CSV column. The field has no name. Values that can be
 // read in two ways stay text, with expr.UnorderedKey. null is nil, or has an entry for each value.
 func TypedColumn(values []string, null []bool) (arrow.Field, arrow.Array, error) {
-	if len(null) == 0 {
-		null = make([]bool, len(values))
-	}
-	text := bytes.NewBufferString("k,v\n")
+	var (
+		options Options
+		text    strings.Builder
+		seen    evidence
+	)
+	b := block{dialect: newDialect(&options, ",", false), width: 1}
 	for i, value := range values {
-		if null[i] {
-			text.WriteString("k,\n")
-		} else {
-			fmt.Fprintf(text, "k,\"%s\"\n", strings.ReplaceAll(value, `"`, `""`))
+		f := field{start: int32(text.Len())}
+		if f.quoted = len(null) == 0 || !null[i]; f.quoted {
+			text.WriteString(value)
 		}
+		f.end = int32(text.Len())
+		b.fields, b.lines = append(b.fields, f), append(b.lines, i+1)
 	}
-	r, doubt := FromFile(bytes.NewReader(text.Bytes()), Options{delimiter: ',', header: "yes"})
-	field := arrow.Field{Type: arrow.BinaryTypes.String, Nullable: true}
-	if doubt != nil {
-		field.Metadata = arrow.MetadataFrom(map[string]string{expr.UnorderedKey: "its values can be read in two ways: cast it"})
-		r = &Reader{columns: make([]column, 2)}
-	} else {
-		field.Type = r.columns[1].dataType()
+	b.text = text.String()
+	seen.addColumn(&options, &b, 0, true)
+	c := seen.column("", &options, &layout{dialect: b.dialect}, true)
+	typed := arrow.Field{Type: c.dataType(), Nullable: true}
+	if d := c.doubt; d != nil {
+		typed.Metadata = unordered(fmt.Sprintf("%.*q %s: cast it, as with ::%s", quotedLength, d.at.text, d.cause, cmp.Or(d.cast, "INT or ::TEXT")))
 	}
-	builder := array.NewBuilder(memory.DefaultAllocator, field.Type)
-	defer builder.Release()
-	for i, value := range values {
-		switch c, trimmed := &r.columns[1], strings.TrimSpace(value); {
-		case null[i], c.kind != textKind && trimmed == "":
-			builder.AppendNull()
-		case c.kind == textKind:
-			builder.(*array.StringBuilder).Append(value)
-		case !c.append(builder, trimmed, 0):
-			return field, nil, fmt.Errorf("%.60q does not fit the type %s", value, field.Type)
-		}
+	parsed, err := c.parse(&options, &b, 0)
+	if err != nil {
+		// The values were typed by all of them, so only their encoding can be at fault.
+		return typed, nil, errors.New("a value is not text in UTF-8")
 	}
-	return field, builder.NewArray(), nil
+	return typed, parsed, nil
 }

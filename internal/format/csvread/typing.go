@@ -1,212 +1,203 @@
 package csvread
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
-// trait is a set of facts about a value's text. A column's type follows from the traits that all its values have,
-// and those that any has.
-type trait uint32
+// quotedLength is the most characters of a value that a message repeats.
+const quotedLength = 60
 
-const (
-	isBool trait = 1 << iota
-	isInt
-	isUint
-	isFloat
-	isNumeral      // under some decimal mark
-	isCommaNumeral // with the comma as that mark
-	isLocal
-	isZoned
-	yearFirst
-	dayFirst
-	monthFirst
-	inNanosecondRange
-
-	// These count where any value has them.
-	hasFraction
-	hasComma
-	hasPoint
-	hasClock
-	hasNanoseconds
-	hasShortYear
-
-	typeTraits = hasFraction - 1
-)
-
-func when(condition bool, t trait) trait {
-	if condition {
-		return t
-	}
-	return 0
+// doubt is why a column that looks like numbers, dates or the like stays text.
+type doubt struct {
+	at    cell
+	cause string
+	flags string // that settle it, or ""
+	cast  string // the type to which a cast settles it, or ""
+	// grave is set where the column surely has a type, but two readings. Then no use of it is safe.
+	grave bool
 }
 
-func (t trait) has(any trait) bool { return t&any != 0 }
-
-func (o *Options) traits(text string) trait {
-	if t := o.numberTraits(text); t != 0 {
-		return t
+func (d *doubt) explain(column string) string {
+	var fixes []string
+	if d.flags != "" {
+		fixes = append(fixes, "pass "+d.flags)
 	}
-	if m, ok := parseMoment(text); ok {
-		// Without a hint, 1.2.24 is more likely a version than a date.
-		if m.shortYear && o.dateOrder == 0 && !strings.Contains(text, "/") {
-			return 0
+	if d.cast != "" {
+		fixes = append(fixes, "cast it with ::"+d.cast)
+	}
+	fixes = append(fixes, fmt.Sprintf("pass --csv-types %.*q to take it as text", 2*quotedLength, column+"=text"))
+	value := ""
+	if d.at.text != "" {
+		value = fmt.Sprintf(" %.*q", quotedLength, d.at.text)
+	}
+	return fmt.Sprintf("line %d, column %.*q:%s %s: %s", d.at.line, quotedLength, column, value, d.cause, strings.Join(fixes, ", or "))
+}
+
+func nullFlag(text string) string {
+	if quoted := strconv.Quote(text); len(text) > quotedLength || strings.Contains(text, "'") || text != `\N` && quoted != `"`+text+`"` {
+		return "--csv-null with that value"
+	}
+	return "--csv-null '" + text + "'"
+}
+
+var familyOfKind = map[kind]family{
+	boolKind: bools, intKind: numbers, floatKind: numbers, dateKind: moments, timestampKind: moments, timeKind: clocks,
+}
+
+// column chooses how to read a column. With complete, the values seen are all that there are.
+func (e *evidence) column(name string, o *Options, l *layout, complete bool) column {
+	c := column{name: name, badEncoding: e.badEncoding}
+	family, count := e.commonest()
+	pure := count == e.values
+	if c.kind, c.forced = o.types[name]; c.forced && c.kind == textKind {
+		return c
+	} else if c.forced {
+		family, pure = familyOfKind[c.kind], true
+	}
+	if e.values == 0 && !c.forced && e.firstMarker.line == 0 && complete && !e.blankText {
+		c.kind = nullKind
+		return c
+	}
+	if pure {
+		natural, unsettled := e.settle(&c, family, o, l.delimiter)
+		if !c.forced {
+			c.kind = natural
 		}
-		return momentTraits(m)
-	}
-	_, ok := parseBool(text)
-	return when(ok, isBool)
-}
-
-func (o *Options) numberTraits(text string) (t trait) {
-	n, ok := parseNumber(text, o.decimal)
-	if n.zeros {
-		return 0
-	}
-	if ok {
-		_, faithful := n.float()
-		t = when(faithful, isFloat) | when(!n.integer, hasFraction) | isNumeral
-		// A column of whole numbers with plus signs holds telephone numbers as often as not.
-		if n.integer && text[0] != '+' {
-			value, err := strconv.ParseInt(n.text, 10, 64)
-			t |= when(err == nil, isInt) | when(err == nil && n.text[0] != '-', isUint)
-			if err != nil && value > 0 {
-				_, err = strconv.ParseUint(n.text, 10, 64)
-				t |= when(err == nil, isUint)
-			}
-			return t | isCommaNumeral
+		if c.doubt = unsettled; c.doubt == nil && c.kind != textKind && e.firstMarker.line > 0 {
+			c.doubt = &doubt{at: e.firstMarker, cause: "may stand for a missing value", flags: nullFlag(e.firstMarker.text), grave: true}
 		}
 	}
-	if o.decimal == 0 {
-		_, asComma := parseNumber(text, ',')
-		_, asPoint := parseNumber(text, '.')
-		if asComma || asPoint {
-			t |= isNumeral | when(asComma, isCommaNumeral) |
-				when(strings.Contains(text, ","), hasComma) | when(strings.Contains(text, "."), hasPoint)
-		}
-	}
-	return t
-}
-
-func momentTraits(m moment) (t trait) {
-	inRange := true
-	for _, order := range []trait{dayFirst, monthFirst} {
-		if instant, ok := m.instant(order); ok {
-			t |= order
-			inRange = inRange && fitsNanoseconds(instant)
-		}
-	}
-	if t == 0 {
-		return 0
-	}
-	return t | when(m.yearFirst, yearFirst) | when(m.zoned, isZoned) | when(!m.zoned, isLocal) |
-		when(inRange, inNanosecondRange) | when(m.hasClock, hasClock) |
-		when(m.clock%time.Microsecond != 0, hasNanoseconds) | when(m.shortYear, hasShortYear)
-}
-
-// nullMarkers are words that often stand for a missing value, though they may be data.
-var nullMarkers = []string{
-	"NA", "N/A", "n/a", "NULL", "null", "None", `\N`, "-", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?",
-}
-
-type cell struct {
-	text string
-	line int
-}
-
-// evidence is what the values seen so far say of a column.
-type evidence struct {
-	all, any    trait
-	values      int
-	blankText   bool // a field of spaces, or ""
-	example     cell // the first value with a comma, else with a point, else the first
-	firstMarker cell
-}
-
-func (e *evidence) add(o *Options, s *rows, column int) {
-	if e.values > 0 && !e.all.has(typeTraits) {
-		return
-	}
-	field := s.record[column]
-	text := strings.TrimSpace(field)
 	switch {
-	case text == "":
-		e.blankText = e.blankText || field != "" || s.quoted(column)
-	case slices.Contains(o.nulls, text):
-	case slices.Contains(nullMarkers, text):
-		if e.firstMarker.line == 0 {
-			e.firstMarker = cell{text, s.line()}
+	case c.doubt != nil:
+		c.kind = textKind
+	case c.kind != textKind:
+	case e.values == 0 && !complete:
+		c.doubt = &doubt{at: cell{line: l.bodyLine}, cause: "the start of the pipe has no value that shows its type", flags: "--csv-types with its type"}
+	case !e.resembles():
+	case !e.isCode():
+		c.doubt = e.whyText(name, family)
+	case !complete:
+		c.codeShape = e.shape
+	}
+	return c
+}
+
+// settle sets how a column of one family is spelled, and returns the narrowest kind that holds every value.
+func (e *evidence) settle(c *column, f family, o *Options, delimiter string) (kind, *doubt) {
+	t := &e.families[f]
+	c.nanoseconds = t.any.has(hasNanoseconds)
+	switch {
+	case f == bools:
+		return boolKind, nil
+	case f == numbers:
+		return e.settleNumbers(c, o, delimiter)
+	case f == moments:
+		return t.settleMoments(c, o)
+	case t.all.has(isClock):
+		return timeKind, nil
+	}
+	return textKind, nil
+}
+
+func (e *evidence) settleNumbers(c *column, o *Options, delimiter string) (kind, *doubt) {
+	all, any := e.families[numbers].all, e.families[numbers].any
+	if !c.forced && any.has(hasZeros|hasDress) {
+		return textKind, nil
+	}
+	// Files with semicolons mostly come from places where 1.234 is over a thousand. Elsewhere 1,2 may be a list.
+	point, comma, european := all.has(isNumber), all.has(isNumber<<commaShift), delimiter == ";"
+	c.decimal = o.decimal
+	switch {
+	case o.decimal != 0, !point && !comma:
+	case !any.has(hasComma) && (!european || !comma || !any.has(hasPoint)):
+		if any.has(hasDress) {
+			c.decimal = '.'
 		}
+	case point && !comma && (any.has(provesMark) || any.has(hasPoint)):
+		c.decimal = '.'
+	case comma && !point && (any.has(provesMark) || european):
+		c.decimal = ','
+		all, any = all>>commaShift&numeralTraits, any&^numeralTraits|any>>commaShift&numeralTraits
 	default:
-		t := o.traits(text)
-		if e.values == 0 {
-			e.all = t
+		return textKind, &doubt{
+			at: e.marked, cause: "may have a decimal mark or a thousands separator",
+			flags: "--csv-decimal , or --csv-decimal . for the decimal mark", grave: true,
 		}
-		if e.values == 0 || !e.any.has(hasComma) && (t&^e.any).has(hasComma|hasPoint) {
-			e.example = cell{text, s.line()}
-		}
-		e.all &= t
-		e.any |= t
-		e.values++
 	}
-}
-
-// kind returns the narrowest kind that holds every value. With complete, the values seen are all that there are.
-func (e *evidence) kind(o *Options, complete bool) kind {
-	orders := when(o.dateOrder == 0, dayFirst|monthFirst) | o.dateOrder
+	c.unsigned = all.has(isUint) && !all.has(isInt)
 	switch {
-	case e.values == 0 && complete && !e.blankText && e.firstMarker.line == 0:
-		return nullKind
-	case e.all.has(isBool):
-		return boolKind
-	case e.all.has(isInt | isUint):
-		return intKind
-	case e.all.has(isFloat) && e.any.has(hasFraction):
-		return floatKind
-	case !e.all.has(orders) || !e.all.has(isLocal|isZoned):
-		return textKind
-	case !e.any.has(hasClock):
-		return dateKind
-	case e.any.has(hasNanoseconds) && !e.all.has(inNanosecondRange):
-		return textKind
+	// Whole numbers with plus signs and no minus are telephone numbers as often as not.
+	case all.has(isInt|isUint) && (!any.has(hasPlus) || any.has(hasMinus)):
+		return intKind, nil
+	case any.has(hasCodeExponent) && !e.variedShape && !any.has(hasPoint):
+	case all.has(isFloat) && any.has(hasFraction):
+		return floatKind, nil
 	}
-	return timestampKind
+	return textKind, nil
 }
 
-// column chooses how to read the column, or says why the values leave that open.
-func (e *evidence) column(name string, o *Options, delimiter rune, complete bool) (column, error) {
-	kind, forced := o.types[name]
-	if !forced {
-		kind = e.kind(o, complete)
+func (t *tally) settleMoments(c *column, o *Options) (kind, *doubt) {
+	orders := t.all & cmp.Or(o.dateOrder, dayFirst|monthFirst)
+	c.order, c.zoned = cmp.Or(o.dateOrder, orders), t.all.has(isZoned)
+	switch {
+	case orders == 0, !c.forced && (!t.all.has(isLocal|isZoned) || c.nanoseconds && !t.all.has(inNanosecondRange)):
+		return textKind, nil
+	case o.dateOrder == 0 && !t.all.has(monthKnown) && (orders == dayFirst|monthFirst || t.any.has(hasShortYear)):
+		return textKind, &doubt{at: t.first, cause: "may have the day or the month first", flags: "--csv-date-format dmy or mdy", grave: true}
+	case t.any.has(hasClock):
+		return timestampKind, nil
 	}
-	c := column{
-		name: name, kind: kind, forced: forced, order: o.dateOrder,
-		unsigned:    e.all.has(isUint) && !e.all.has(isInt),
-		zoned:       e.all.has(isZoned),
-		nanoseconds: e.any.has(hasNanoseconds),
-	}
-	doubt := func(at cell, cause, flags string) (column, error) {
-		return c, fmt.Errorf("line %d, column %q: %.60q %s: pass %s, or --csv-types %q to keep it as written",
-			at.line, name, at.text, cause, flags, name+"=text")
-	}
-	if forced && kind == textKind {
-		return c, nil
-	}
-	// Files with semicolons mostly come from places where 1.234 is over a thousand.
-	if e.all.has(isNumeral) && (e.any.has(hasComma) || delimiter == ';' && e.any.has(hasPoint) && e.all.has(isCommaNumeral)) {
-		return doubt(e.example, "may have a decimal mark or a thousands separator", "--csv-decimal , or --csv-decimal . for the decimal mark")
-	}
-	if kind != textKind && e.firstMarker.line > 0 {
-		return doubt(e.firstMarker, "may stand for a missing value", fmt.Sprintf("--csv-null '%s'", e.firstMarker.text))
-	}
-	if (kind == dateKind || kind == timestampKind) && c.order == 0 && !e.all.has(yearFirst) {
-		c.order = e.all & (dayFirst | monthFirst)
-		if c.order == dayFirst|monthFirst || e.any.has(hasShortYear) {
-			return doubt(e.example, "may have the day or the month first", "--csv-date-format dmy or mdy")
+	return dateKind, nil
+}
+
+var familyNouns = [familyCount]string{numbers: "number", moments: "date", clocks: "time", addresses: "IP address"}
+
+// whyText names the value that keeps a column from the type of the family that most of its values have.
+func (e *evidence) whyText(name string, f family) *doubt {
+	t, noun := &e.families[f], familyNouns[f]
+	stray := e.firstMarker
+	for other, o := range e.families {
+		belongs := family(other) == f || f == moments && family(other) == numbers && o.count == e.infinities
+		if !belongs && o.count > 0 && (stray.line == 0 || o.first.line < stray.line) {
+			stray = o.first
 		}
 	}
-	return c, nil
+	d := &doubt{at: cmp.Or(t.odd, t.first)}
+	typeFlag := func(kind string) string { return fmt.Sprintf("--csv-types %.*q", 2*quotedLength, name+"="+kind) }
+	numberFlag := typeFlag("int")
+	if !t.all.has(isInt | isUint) {
+		numberFlag = typeFlag("float")
+	}
+	switch odd := t.oddness; {
+	case stray.line > 0:
+		d.at, d.cause, d.flags = stray, "is no "+noun+", as other values are", nullFlag(stray.text)+" if it stands for a missing value"
+		if f == addresses {
+			d.flags += " and cast the column with ::INET"
+		}
+	case f == addresses:
+		d.cause, d.cast = "is an IP address", "INET"
+	case odd.has(hasZeros | hasPlus | hasCodeExponent):
+		d.cause, d.flags = "may be a number or a code", numberFlag
+	case odd.has(hasDress):
+		d.cause, d.flags = "would lose its signs or spaces as a number", numberFlag
+	case f == numbers && !t.all.has(isNumber) && t.all.has(isNumber<<commaShift):
+		d.at, d.cause, d.flags = e.marked, "may have points between thousands", "--csv-decimal ,"
+	case t.all.has(isNumber):
+		d.cause, d.flags, d.cast = "fits no number type without loss", typeFlag("float")+" to round it", "DECIMAL(38,0)"
+		if t.any.has(hasFraction) || len(d.at.text) > 38 {
+			d.cast = "DECIMAL(76,20)"
+		}
+	case odd.has(hasShortYear) && !odd.has(readableTraits):
+		d.cause, d.flags = "may be a date with a year of two digits", "--csv-date-format dmy or mdy"
+	case f == moments && t.all.has(readableTraits) && !t.all.has(isLocal|isZoned):
+		d.cause, d.cast = "is among timestamps of which only some have a zone", "TIMESTAMP"
+	case odd.has(readableTraits):
+		d.cause = "is not spelled as the " + noun + "s before it are"
+	default:
+		d.cause, d.flags = "looks like a "+noun+", in a spelling that weft does not read", nullFlag(d.at.text)+" if it stands for a missing value"
+	}
+	return d
 }

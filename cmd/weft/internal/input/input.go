@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/format/csvread"
 	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/unpack"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )
@@ -100,6 +101,9 @@ func (in *Input) open(r io.Reader, csv csvread.Options) error {
 	if err != nil && err != io.EOF {
 		return err
 	}
+	if unpack.IsPacked(magic) {
+		return in.openPacked(stream, disk, csv)
+	}
 	if in.Format, err = identify(in.Name, magic); err != nil {
 		return err
 	}
@@ -107,7 +111,7 @@ func (in *Input) open(r io.Reader, csv csvread.Options) error {
 	case in.Format == ArrowStream:
 		return in.openArrowStream(stream, disk)
 	case in.Format == CSV:
-		return in.openCSV(stream, disk, csv)
+		return in.openCSV(stream, fromStart(disk), csv)
 	case disk == nil:
 		return errors.New("a pipe can carry only an Arrow stream or CSV: give the file's path instead")
 	case in.Format == ArrowFile:
@@ -145,8 +149,8 @@ func identify(name string, magic []byte) (Format, error) {
 		return ArrowFile, nil
 	case starts("\xff\xff\xff\xff"):
 		return ArrowStream, nil
-	case starts("\x1f\x8b"), starts("\x28\xb5\x2f\xfd"), starts("\xfd7zXZ"):
-		return "", errors.New("it is compressed: unpack it, or pipe it in through zcat or the like")
+	case starts("\xfd7zXZ"), starts("\x04\x22\x4d\x18"), starts("BZh") && bytes.HasSuffix(magic, []byte("1AY&")):
+		return "", errors.New("it is compressed, but not by gzip or zstd: unpack it, or pipe it in through xzcat or the like")
 	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
 		return "", errors.New("it is a workbook or a ZIP archive: save the table as CSV")
 	case len(magic) == 0:
@@ -157,23 +161,6 @@ func identify(name string, magic []byte) (Format, error) {
 		return "", errors.New("it does not start as Arrow IPC does: it is damaged or misnamed")
 	}
 	return CSV, nil
-}
-
-func (in *Input) openCSV(stream io.Reader, disk *io.SectionReader, options csvread.Options) (err error) {
-	var reader *csvread.Reader
-	if disk != nil {
-		reader, err = csvread.FromFile(disk, options)
-	} else {
-		reader, err = csvread.FromPipe(stream, options)
-	}
-	if err != nil {
-		return err
-	}
-	if rows, known := reader.Rows(); known {
-		in.rows, in.exactRows = rows, true
-	}
-	in.setBatches(reader.Schema(), reader.Read)
-	return nil
 }
 
 // EstimateRows implements operators.RowEstimator.
