@@ -22,6 +22,9 @@ type Error struct {
 	Source     string // the whole text
 	Start, End int    // the bytes of Source that are at fault
 	Message    string
+	// Value is the data that caused an overflow or a failed cast, such as '12 kB' or 9223372036854775807 + 1.
+	// Text is in single quotes, and cut short if it is long. It is empty for a mistake in the text.
+	Value string
 	// Cause is ErrOverflow or ErrCast for an error value, and nil for a mistake in the text.
 	Cause error
 }
@@ -29,10 +32,17 @@ type Error struct {
 // Unwrap returns the Cause.
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Error gives the message and its place, then an excerpt with carets under the fault.
+// maxShownValue is the most characters of a Value that Error shows. Two decimals of any size fit.
+const maxShownValue = 200
+
+// Error gives the message, the value and the place, then an excerpt with carets under the fault.
 func (e *Error) Error() string {
+	message := e.Message
+	if e.Value != "" {
+		message += ", for " + sqltext.Escape(sqltext.Shorten(e.Value, maxShownValue))
+	}
 	if e.Source == "" {
-		return e.Message
+		return message
 	}
 	start := min(max(e.Start, 0), len(e.Source))
 	end := min(max(e.End, start), len(e.Source))
@@ -58,7 +68,7 @@ func (e *Error) Error() string {
 		tail = sqltext.Shorten(e.Source[end:lineEnd], context)
 	}
 	lead, fault, tail = sqltext.Printable(lead), sqltext.Printable(fault), sqltext.Printable(tail)
-	return fmt.Sprintf("%s (at %s)\n  %s\n  %s%s", e.Message, place, strings.TrimRight(lead+fault+tail, " "),
+	return fmt.Sprintf("%s (at %s)\n  %s\n  %s%s", message, place, strings.TrimRight(lead+fault+tail, " "),
 		strings.Repeat(" ", cells(lead)), strings.Repeat("^", max(cells(fault), 1)))
 }
 

@@ -22,7 +22,7 @@ const (
 	Time                  // 10^-Scale seconds since midnight
 	Duration              // 10^-Scale seconds
 	Float                 // a float64, whatever the column's width
-	Text                  // bytes, of a text or a binary column
+	Text                  // bytes, whose meaning the Form gives
 	Interval              // months, days and nanoseconds
 	Struct                // named fields
 	Other                 // lists, maps and unions: only IS NULL applies
@@ -31,9 +31,23 @@ const (
 // Exact reports whether values of the kind are integers, in Value.Int or Value.Big.
 func (k Kind) Exact() bool { return k >= Int && k <= Duration }
 
+// Form says what the bytes of a Text stand for. In every form, their order is that of the values.
+type Form uint8
+
+// The forms.
+const (
+	Plain  Form = iota // characters in UTF-8
+	Binary             // any bytes
+	UUID               // 16 bytes
+	// Inet is an IP address or network: the byte 4 or 6, the address in 4 or 16 bytes, and a byte for the length of the mask.
+	Inet
+)
+
 // Type is the type of a column or an expression.
 type Type struct {
 	Kind Kind
+	// Form is that of a Text.
+	Form Form
 	// Bits is the width of a Float (16, 32 or 64), and of an Int that a CAST gives (8 to 64).
 	Bits int
 	// Unsigned marks an Int as uint64, which makes the result of a bit operation unsigned.
@@ -51,11 +65,14 @@ type Type struct {
 type Field struct {
 	Name string
 	Type Type
+	// Unordered, if set, says why this text must not be ordered by letter: its values look like numbers, say.
+	Unordered string
 }
 
 var (
 	intNames   = map[int]string{8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT"}
 	floatNames = map[int]string{16: "FLOAT16", 32: "FLOAT", 64: "DOUBLE"}
+	formNames  = map[Form]string{Binary: "BLOB", UUID: "UUID", Inet: "INET"}
 )
 
 // String returns the type's name in SQL, such as UBIGINT, DECIMAL(9,2) or TIMESTAMP(3).
@@ -84,7 +101,7 @@ func (t Type) String() string {
 	case Float:
 		return floatNames[cmp.Or(t.Bits, 64)]
 	case Text:
-		return "VARCHAR"
+		return cmp.Or(formNames[t.Form], "VARCHAR")
 	case Interval:
 		return "INTERVAL"
 	case Struct:

@@ -99,14 +99,23 @@ func (f *scanFlags) selectFrom(in *input.Input, given func(flag string) bool) (_
 			return nil, usage("--select: %w", err)
 		}
 	}
-	if f.results.count {
-		return in.Select(where, nil), nil
-	} else if selected == nil {
-		return in.Select(where, filter.All(in.Schema())), nil
-	}
 	columns, names := make([]int, len(selected)), make([]string, len(selected))
 	for i, s := range selected {
 		columns[i], names[i] = s.Index, cmp.Or(s.Name, in.Schema().Field(s.Index).Name)
+	}
+	if selected == nil && !f.results.count {
+		for _, field := range scope.Left {
+			names = append(names, field.Name)
+		}
+	}
+	if err := expr.CheckDistinct(names); err != nil {
+		return nil, usage("--select: %w", err)
+	}
+	switch {
+	case f.results.count:
+		return in.Select(where, nil), nil
+	case selected == nil:
+		return in.Select(where, filter.All(in.Schema())), nil
 	}
 	return in.Select(where, columns).Named(names), nil
 }

@@ -102,7 +102,8 @@ func parseMoment(text string, to Type) (Value, bool) {
 	}
 	groups := momentPattern().FindStringSubmatch(text)
 	if groups == nil {
-		return Value{}, false
+		v, isInfinite := parseInfinity(strings.ToLower(text))
+		return v, isInfinite && to.Kind != Time
 	}
 	month, day := time.Month(small(groups[2])), small(groups[3])
 	date := time.Date(small(groups[1]), month, day, 0, 0, 0, 0, time.UTC)

@@ -12,7 +12,12 @@ import (
 // castValue converts between types that are castable, and reports whether the target holds the value.
 func castValue(v Value, from, to Type) (Value, bool) {
 	switch {
-	case to.Kind == Text:
+	case to.Form == Binary && from.Kind == Text, to.Form == UUID && from.Form == Binary && isWellFormed(v.Text, to):
+		return v, true
+	case to.Form == Inet && from.Kind != Text:
+		v = shiftScale(v, from.Scale, 0)
+		return inetOfInteger(&v)
+	case isString(to):
 		return Value{Text: formatValue(v, from)}, true
 	case from.Kind == Text:
 		return parseAs(v.Text, to)
@@ -73,6 +78,8 @@ func castFloat(f float64, to Type) (Value, bool) {
 
 func castTime(v Value, from, to Type) (Value, bool) {
 	switch {
+	case infiniteSign(&v) != 0:
+		return infinity(signOf(&v)), to.Kind != Time && to.Kind != Interval
 	case to.Kind == Date:
 		v, _ = floorDivide(v, dayLength(from.Scale))
 		return v, true
@@ -96,6 +103,11 @@ func castTime(v Value, from, to Type) (Value, bool) {
 func parseAs(text string, to Type) (Value, bool) {
 	text = strings.TrimSpace(text)
 	switch to.Kind {
+	case Text:
+		if to.Form == UUID {
+			return parseUUID(text)
+		}
+		return parseInet(text)
 	case Bool:
 		switch strings.ToLower(text) {
 		case "true", "t", "yes", "y", "1":

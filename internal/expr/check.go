@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -17,6 +18,7 @@ type checker struct {
 func (c *checker) seal(at span, n *Node) *Node {
 	n.Source, n.Start, n.End = string(c.source), at.start, at.end
 	n.facts = n.study()
+	n.inheritMark()
 	if n.facts.size > MaxNodes {
 		c.fail(at, "the expression is too long: with its repeated parts written out, it passes the limit of %d operations", MaxNodes)
 	}
@@ -41,8 +43,27 @@ func (c *checker) constant(at span, t Type, v Value) *Node {
 
 func (c *checker) null(at span, t Type) *Node { return c.constant(at, plainType(t), Value{Null: true}) }
 
-// describe names an operand and its type in a message.
-func (c *checker) describe(n *Node) string { return c.quote(n.span()) + " (" + nounOf(n.Type) + ")" }
+// description names an operand and its type in a message.
+type description struct{ text, unordered string }
+
+func (d description) String() string { return d.text }
+
+func (c *checker) describe(n *Node) description {
+	return description{c.quote(n.span()) + " (" + nounOf(n.Type) + ")", n.unordered}
+}
+
+// fail abandons the compilation. If the message describes a text that looks like another type, it ends with
+// the reason that the column is text, which is then the real cause.
+func (c *checker) fail(at span, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	for _, arg := range args {
+		if d, is := arg.(description); is && d.unordered != "" {
+			message += ": " + d.unordered
+			break
+		}
+	}
+	c.source.fail(at, "%s", message)
+}
 
 func (c *checker) check(s *syntax) *Node {
 	switch s.form {
@@ -52,7 +73,7 @@ func (c *checker) check(s *syntax) *Node {
 		return c.sign(s)
 	}
 	n := c.checkForm(s)
-	if n.literal { // what is computed from a literal, even coalesce(0.1), is exact
+	if n.literal || n.weak && s.form != formParameter { // what is computed from a literal, even coalesce(0.1), is exact
 		return c.constant(s.span, n.Type, n.Value)
 	}
 	return n
@@ -83,7 +104,7 @@ func (c *checker) checkForm(s *syntax) *Node {
 	case formCall:
 		return c.call(s)
 	case formCast:
-		return c.cast(s.span, c.check(s.args[0]), s.target)
+		return c.cast(s.span, c.check(s.args[0]), s.target).withoutMark()
 	case formCase, formCaseOf:
 		return c.cases(s)
 	}
@@ -114,6 +135,9 @@ func (c *checker) asCondition(n *Node) *Node {
 func (c *checker) require(user string, n *Node, t Type) *Node {
 	if n.Type.Kind == Null {
 		return c.null(n.span(), t)
+	}
+	if isCoded(n.Type) && t.Kind == Text {
+		c.fail(n.span(), "%s needs text, not %s; write ::VARCHAR after it", user, c.describe(n))
 	}
 	if n.Type.Kind != t.Kind {
 		c.fail(n.span(), "%s needs %s, not %s", user, nounOf(t), c.describe(n))
@@ -160,6 +184,10 @@ func (c *checker) operator(s *syntax) *Node {
 		return c.connect(at, OpAnd, c.compare(at, OpLe, args[1], args[0]), c.compare(at, OpLe, args[0], args[2]))
 	case "LIKE":
 		return c.onText(at, "LIKE", OpLike, boolType, args)
+	case "<<=":
+		return c.within(at, s.text, args[0], args[1])
+	case ">>=":
+		return c.within(at, s.text, args[1], args[0])
 	case "&", "|", "<<", ">>":
 		return c.onBits(at, s.text, binaryOps[s.text], args)
 	}

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -16,12 +17,13 @@ var builtins = map[string]struct {
 	"sin": {OpSin, 1}, "cos": {OpCos, 1}, "asin": {OpAsin, 1}, "radians": {OpMul, 1},
 	"xor": {OpBitXor, 2}, "bit_count": {OpBitCount, 1},
 	"length": {OpLength, 1}, "lower": {OpLower, 1}, "starts_with": {OpStartsWith, 2}, "contains": {OpContains, 2},
+	"masklen": {OpMaskLength, 1},
 }
 
 func (c *checker) call(s *syntax) *Node {
 	name := strings.ToLower(s.names[0].text)
 	builtin, ok := builtins[name]
-	if !ok {
+	if !ok || c.hostDefines(name) {
 		return c.hostCall(s, name)
 	}
 	c.countArguments(s, name, builtin.arity)
@@ -31,7 +33,11 @@ func (c *checker) call(s *syntax) *Node {
 		if len(args) == 1 {
 			return args[0]
 		}
-		return c.node(at, op, c.unify(at, name, args), args...)
+		t := c.unify(at, name, args)
+		if op != OpCoalesce {
+			c.requireOrder(args...)
+		}
+		return c.node(at, op, t, args...)
 	case OpAbs:
 		if args[0].Type.Kind == Interval {
 			args[0] = c.cast(at, args[0], Type{Kind: Duration, Scale: nanoScale})
@@ -40,7 +46,12 @@ func (c *checker) call(s *syntax) *Node {
 		return c.node(at, op, signedType(n.Type), n)
 	case OpBitXor, OpBitCount:
 		return c.onBits(at, name, op, args)
+	case OpMaskLength:
+		return c.node(at, op, intType, c.address(name, args[0]))
 	case OpLength:
+		if args[0].Type.Form == Binary {
+			op = OpByteLength
+		}
 		return c.onText(at, name, op, intType, args)
 	case OpLower:
 		return c.onText(at, name, op, textType, args)
@@ -86,8 +97,15 @@ func (c *checker) onFloats(at span, name string, op Op, args []*Node) *Node {
 func (c *checker) onText(at span, user string, op Op, result Type, args []*Node) *Node {
 	for i, n := range args {
 		args[i] = c.require(user, n, textType)
+		if result.Kind == Text {
+			result.Form = max(result.Form, n.Type.Form)
+		}
 	}
 	return c.node(at, op, result, args...)
+}
+
+func (c *checker) hostDefines(name string) bool {
+	return slices.ContainsFunc(c.scope.Functions, func(f *Function) bool { return strings.ToLower(f.Name) == name })
 }
 
 func (c *checker) hostCall(s *syntax, name string) *Node {

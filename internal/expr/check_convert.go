@@ -43,12 +43,12 @@ func (c *checker) rescale(n *Node, kind Kind, scale int) *Node {
 }
 
 func isTextLiteral(n *Node) bool {
-	return n.Op == OpConst && n.Type.Kind == Text && !isAbsent(&n.Value)
+	return n.Op == OpConst && isString(n.Type) && !isAbsent(&n.Value)
 }
 
-// readBeside reads a text literal as the type of the date, time or boolean beside it.
+// readBeside reads a text literal as the type of the date, time, boolean, UUID or address beside it.
 func (c *checker) readBeside(n *Node, other Type) *Node {
-	if isTextLiteral(n) && (isTemporal(other.Kind) || other.Kind == Bool) {
+	if isTextLiteral(n) && (isTemporal(other.Kind) || other.Kind == Bool || isCoded(other) && n.Type.Form == Plain) {
 		return c.typedLiteral(n.span(), n.Value.Text, other)
 	}
 	return n
@@ -69,7 +69,7 @@ func commonKind(a, b Kind) (Kind, bool) {
 // common reads the text literals among nodes, and finds the kind and scale in which all of them meet.
 // If there is none, it returns the two that clash.
 func (c *checker) common(nodes []*Node) (t Type, clash []*Node) {
-	if i := slices.IndexFunc(nodes, func(n *Node) bool { return n.Type.Kind != Null && n.Type.Kind != Text }); i >= 0 {
+	if i := slices.IndexFunc(nodes, func(n *Node) bool { return n.Type.Kind != Null && !isString(n.Type) }); i >= 0 {
 		for j, n := range nodes {
 			nodes[j] = c.readBeside(n, nodes[i].Type)
 		}
@@ -77,14 +77,14 @@ func (c *checker) common(nodes []*Node) (t Type, clash []*Node) {
 	witness := nodes[0]
 	for _, n := range nodes[1:] {
 		kind, ok := commonKind(witness.Type.Kind, n.Type.Kind)
-		if !ok {
+		if !ok || isCoded(witness.Type) && isCoded(n.Type) && witness.Type.Form != n.Type.Form {
 			return t, []*Node{witness, n}
 		}
-		if kind != witness.Type.Kind {
+		if kind != witness.Type.Kind || n.Type.Form > witness.Type.Form {
 			witness = n
 		}
 	}
-	t.Kind = witness.Type.Kind
+	t.Kind, t.Form = witness.Type.Kind, witness.Type.Form
 	if t.Kind.Exact() {
 		for _, n := range nodes {
 			t.Scale = max(t.Scale, n.Type.Scale)
@@ -103,7 +103,7 @@ func (c *checker) convert(n *Node, t Type) *Node {
 		return c.toFloat(n)
 	case t.Kind.Exact() && n.Type.Kind.Exact():
 		return c.rescale(n, t.Kind, t.Scale)
-	case t.Kind != n.Type.Kind:
+	case t.Kind != n.Type.Kind, isCoded(t) && !isCoded(n.Type):
 		return c.node(n.span(), OpCast, plainType(t), n)
 	}
 	return n
@@ -155,11 +155,17 @@ func (c *checker) compare(at span, op Op, a, b *Node) *Node {
 		switch {
 		case t.Kind == Float && n.Type.Kind != Null:
 			pair[i] = c.roundLiteral(n, t.Bits)
+			if other := pair[1-i].Type; n.weak && other.Kind == Float {
+				pair[i] = c.roundConstant(n, widthOf(other))
+			}
 		case t.Kind == Interval:
 			pair[i] = c.cast(n.span(), n, Type{Kind: Duration, Scale: nanoScale})
 		default:
 			pair[i] = c.convert(n, t)
 		}
+	}
+	if op == OpLt || op == OpLe {
+		c.requireOrder(pair...)
 	}
 	return c.node(at, op, boolType, pair...)
 }
@@ -171,11 +177,16 @@ func castAdvice(a, b *Node) string {
 	return ""
 }
 
-func castable(from, to Kind) bool {
+func castable(source, target Type) bool {
+	from, to := source.Kind, target.Kind
 	scalar := func(k Kind) bool { return k == Bool || isNumeric(k) }
 	switch {
 	case !hasValues(from):
 		return false
+	case isCoded(source):
+		return to == Text && (source.Form == target.Form || target.Form == Plain || source.Form == UUID && target.Form == Binary)
+	case isCoded(target):
+		return from == Text || target.Form == Inet && (from == Int || from == Decimal && source.Scale <= 0)
 	case from == to, from == Text, to == Text:
 		return true
 	}
@@ -188,7 +199,7 @@ func (c *checker) cast(at span, n *Node, to Type) *Node {
 	switch {
 	case from.Kind == Null:
 		return c.null(at, to)
-	case !castable(from.Kind, to.Kind):
+	case !castable(from, to):
 		c.fail(at, "cannot cast %s to %s", c.describe(n), to)
 	case to.Kind == Float:
 		if to = plainType(to); from.Kind == Float && widthOf(from) == to.Bits {
@@ -201,7 +212,7 @@ func (c *checker) cast(at span, n *Node, to Type) *Node {
 		if widthOf(to) == 64 && !to.Unsigned && !isUint64(from) {
 			return n
 		}
-	case from.Kind == to.Kind && !to.Kind.Exact():
+	case from.Kind == to.Kind && from.Form == to.Form && !to.Kind.Exact():
 		return n
 	case isTemporal(to.Kind) && from.Scale <= to.Scale && (from.Kind == to.Kind || from.Kind == Date):
 		return c.rescale(n, to.Kind, to.Scale)

@@ -64,21 +64,25 @@ func (c *checker) sign(s *syntax) *Node {
 	return negated
 }
 
-// typedLiteral reads text as a date, a time or a length of time, in the coarsest unit that holds it.
+// typedLiteral reads text as another type: a time or a length of time in the coarsest unit that holds it.
 func (c *checker) typedLiteral(at span, text string, target Type) *Node {
 	t := Type{Kind: target.Kind, Scale: nanoScale}
 	switch {
 	case isElapsed(t.Kind):
 		t = intervalType
-	case t.Kind == Date || t.Kind == Bool:
-		t.Scale = 0
+	case t.Kind == Date || t.Kind == Bool || t.Kind == Text:
+		t.Scale, t.Form = 0, target.Form
 	}
 	v, ok := parseAs(text, t)
 	if !ok {
 		examples := map[Kind]string{
 			Bool: "true", Date: "2024-02-29", Timestamp: "2024-02-29 13:45:00", Time: "13:45:00", Interval: "5 minutes",
 		}
-		c.fail(at, "%s is not %s such as '%s'", quoteText(sqltext.Brief(text)), nounOf(t), examples[t.Kind])
+		forms := map[Form]string{UUID: "123e4567-e89b-12d3-a456-426614174000", Inet: "192.0.2.0/24"}
+		c.fail(at, "%s is not %s such as '%s'", quoteText(sqltext.Brief(text)), nounOf(t), examples[t.Kind]+forms[t.Form])
+	}
+	if infiniteSign(&v) != 0 {
+		t.Scale = 0
 	}
 	if t.Kind == Interval && v.Months == 0 {
 		t, v = Type{Kind: Duration, Scale: nanoScale}, intervalLength(v)
@@ -105,6 +109,10 @@ func (c *checker) roundLiteral(n *Node, bits int) *Node {
 	if !n.literal {
 		return n
 	}
+	return c.roundConstant(n, bits)
+}
+
+func (c *checker) roundConstant(n *Node, bits int) *Node {
 	exact := new(big.Rat)
 	if n.Type.Kind == Float {
 		exact.SetFloat64(n.Value.Float)

@@ -41,6 +41,17 @@ func CompileValue(text string, scope Scope) (*Node, error) {
 	return compile(text, scope, (*checker).check)
 }
 
+// CompileOrder is like [CompileValue] for an expression by which rows are ranked, such as a nearest join's distance.
+func CompileOrder(text string, scope Scope) (*Node, error) {
+	return compile(text, scope, (*checker).ranking)
+}
+
+func (c *checker) ranking(s *syntax) *Node {
+	n := c.check(s)
+	c.requireOrder(n)
+	return n
+}
+
 func compile(text string, scope Scope, check func(*checker, *syntax) *Node) (_ *Node, err error) {
 	if err := validateFunctions(scope.Functions); err != nil {
 		return nil, err
@@ -57,12 +68,12 @@ func validateFunctions(functions []*Function) error {
 			return fmt.Errorf("function %d of the scope needs a Name and a Call", i)
 		}
 		name := strings.ToLower(f.Name)
-		if _, builtin := builtins[name]; builtin || seen[name] {
+		if _, builtin := builtins[name]; builtin && name != "masklen" || seen[name] {
 			return fmt.Errorf("function %s is already defined", f.Name)
 		}
 		seen[name] = true
 		for _, t := range append([]Type{f.Result}, f.Params...) {
-			if !hasValues(t.Kind) || !validScale(t) {
+			if !hasValues(t.Kind) || !validScale(t) || !validForm(t) {
 				return fmt.Errorf("function %s cannot take or return %s", f.Name, t)
 			}
 		}

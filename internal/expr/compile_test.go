@@ -24,6 +24,8 @@ var mistakes = []struct{ text, want string }{
 	{"l.list = r.list", "cannot compare"}, {"l.s + 1 > 1", "cannot apply + to l.s"}, {"l.t + 1 > r.t", "INTERVAL '5 minutes'"},
 	{"l.x & 1 = 1", "& needs an integer"}, {"l.a LIKE 'a'", "LIKE needs text"}, {"sqrt(l.s) > 1", "needs a number"},
 	{"coalesce(l.a, l.s) = 1", "cannot choose between"}, {"l.day::INT = 1", "cannot cast l.day"},
+	{"l.s::INET = '1.2.3'", "is not an address"}, {"l.s::INET = r.s::UUID", "cannot compare"}, {"l.a <<= '::/0'", "::INET"},
+	{"l.s::UUID LIKE 'a%'", "::VARCHAR"}, {"l.d::INET IS NULL", "cannot cast"},
 	{"l.day = '2023-02-29'", "is not a date"}, {"l.span = INTERVAL '1 fortnight'", "is not an interval"},
 }
 
@@ -122,7 +124,7 @@ func TestWithArgs(t *testing.T) {
 	if err := new(Evaluator).Eval(changed, tableInput{}, []int32{1, 1}, out); err != nil {
 		t.Fatal(err)
 	}
-	if out[0].Err == nil || out[0].Err != out[1].Err || out[0].Err.Message != "integer overflow in l.b * r.b" {
+	if out[0].Err == nil || out[0].Err.Message != "integer overflow in l.b * r.b" {
 		t.Errorf("got %v", out)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/sqltext"
 )
 
 // Input supplies the values of columns.
@@ -22,6 +23,8 @@ type Evaluator struct {
 	vectors stack[[]Value]
 	pattern pattern         // of a LIKE whose pattern varies
 	text    strings.Builder // holds new texts; it only grows or is replaced, so they stay valid
+	scratch []byte          // a text in the making
+	errors  []Error         // not yet given out
 }
 
 // Eval sets out[i] to the value of n in row rows[i]. An overflow or a failed cast is a value:
@@ -154,7 +157,8 @@ func (e *Evaluator) call(n *Node, in Input, rows []int32, out []Value) error {
 	}
 	for k, arg := range args {
 		for j, i := range places {
-			arg[j] = arg[i]
+			// A host sees an infinite time as its column holds it.
+			arg[j], _ = ToStored(arg[i], n.Args[k].Type)
 		}
 		args[k] = arg[:len(places)]
 	}
@@ -168,10 +172,12 @@ func (e *Evaluator) call(n *Node, in Input, rows []int32, out []Value) error {
 		case passAbsent(v, v, &out[i]):
 		case n.Type.Kind == Bool:
 			out[i] = truth(v.Int != 0)
+		case !isWellFormed(v.Text, n.Type):
+			return fmt.Errorf("function %s: its result %q is not %s", n.Function.Name, sqltext.Brief(v.Text), nounOf(n.Type))
 		case v.Big != nil:
-			out[i] = fromBig(v.Big)
+			out[i] = FromStored(fromBig(v.Big), n.Type)
 		default:
-			out[i] = *v
+			out[i] = FromStored(*v, n.Type)
 		}
 	}
 	return nil

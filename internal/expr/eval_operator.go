@@ -43,12 +43,15 @@ func (e *Evaluator) unary(n *Node, a vector, out []Value) {
 	case OpNot:
 		apply(func(x, _ *Value) Value { return truth(x.Int == 0) })
 	case OpNeg, OpAbs:
-		limit := limitOf(n)
 		apply(func(x, _ *Value) Value {
-			if n.Op == OpAbs && signOf(x) >= 0 {
-				return limit.apply(*x)
+			result := *x
+			if n.Op == OpNeg || signOf(x) < 0 {
+				result = subtract(Value{}, *x)
 			}
-			return limit.apply(subtract(Value{}, *x))
+			if n.hasInfinite(x, x) {
+				return result
+			}
+			return e.limited(n, result, x)
 		})
 	case OpFloor, OpCeil:
 		unit := powerOfTen(from.Scale)
@@ -59,19 +62,31 @@ func (e *Evaluator) unary(n *Node, a vector, out []Value) {
 	case OpBitCount:
 		apply(func(x, _ *Value) Value { return Value{Int: int64(bits.OnesCount64(lowBits(x)))} })
 	case OpRescale:
-		exactArithmetic(OpMul, limit{}, a, e.repeated(n.Value), out)
+		apply(func(x, _ *Value) Value {
+			if n.hasInfinite(x, x) {
+				return infinity(signOf(x))
+			}
+			return multiply(*x, n.Value)
+		})
 	case OpToFloat:
 		apply(func(x, _ *Value) Value { return Value{Float: nearestFloat(x, from.Scale)} })
 	case OpCast:
-		failure := n.known().failure
 		apply(func(x, _ *Value) Value {
 			if v, ok := castValue(*x, *from, n.Type); ok {
 				return v
 			}
-			return Value{Err: failure}
+			return e.failed(n, x)
 		})
 	case OpLength:
 		apply(func(x, _ *Value) Value { return Value{Int: int64(utf8.RuneCountInString(x.Text))} })
+	case OpByteLength:
+		apply(func(x, _ *Value) Value { return Value{Int: int64(len(x.Text))} })
+	case OpMaskLength:
+		apply(func(x, _ *Value) Value { return maskLength(x) })
+	case OpNetworkStart:
+		apply(func(x, _ *Value) Value { return networkStart(x) })
+	case OpNetworkEnd:
+		apply(func(x, _ *Value) Value { return networkEnd(x) })
 	case OpLower:
 		apply(func(x, _ *Value) Value { return Value{Text: e.lower(x.Text)} })
 	}
@@ -97,41 +112,29 @@ func (e *Evaluator) binary(n *Node, a, b vector, out []Value) {
 			return truth(e.pattern.matches(x.Text))
 		})
 	case OpAddInterval, OpMulInterval:
-		limit := limitOf(n)
 		each(a, b, out, func(x, y *Value) Value {
+			if n.hasInfinite(x, y) && n.Op == OpAddInterval {
+				return e.onInfinite(n, x, y)
+			}
 			if n.Type.Kind != Interval {
-				return limit.apply(moveByInterval(*x, n.Type, *y))
+				return e.limited(n, moveByInterval(*x, n.Type, *y), x, y)
 			}
 			if v, ok := combineInterval(n.Op, *x, *y); ok {
 				return v
 			}
-			return Value{Err: limit.failure}
+			return e.failed(n, x, y)
 		})
 	default:
 		if n.Type.Kind == Float {
 			floatArithmetic(n.Op, a, b, out)
 		} else {
-			exactArithmetic(n.Op, limitOf(n), a, b, out)
+			e.exactArithmetic(n, a, b, out)
 		}
 	}
 }
 
-// limit is the range of an exact result. The zero limit allows any.
-type limit struct {
-	failure *Error
-	isInt   bool
-}
-
-func limitOf(n *Node) limit { return limit{n.known().failure, n.Type.Kind == Int} }
-
-func (l limit) apply(v Value) Value {
-	if v.Big != nil && l.failure != nil && (l.isInt || !hasDigits(&v, maxDigits)) {
-		return Value{Err: l.failure}
-	}
-	return v
-}
-
-func exactArithmetic(op Op, l limit, a, b vector, out []Value) {
+func (e *Evaluator) exactArithmetic(n *Node, a, b vector, out []Value) {
+	op := n.Op
 	for i := range out {
 		x, y := a.at(i), b.at(i)
 		if passAbsent(x, y, &out[i]) {
@@ -153,12 +156,15 @@ func exactArithmetic(op Op, l limit, a, b vector, out []Value) {
 		default:
 			result, fits = x.Int%y.Int, true
 		}
-		if fits {
+		switch {
+		case fits:
 			out[i] = Value{Int: result}
-		} else if l.isInt && x.Big == nil && y.Big == nil && op != OpQuo && op != OpRem {
-			out[i] = Value{Err: l.failure}
-		} else {
-			out[i] = l.apply(wideArithmetic(op, *x, *y))
+		case n.Type.Kind == Int && x.Big == nil && y.Big == nil && op != OpQuo && op != OpRem:
+			out[i] = e.failed(n, x, y)
+		case n.hasInfinite(x, y):
+			out[i] = e.onInfinite(n, x, y)
+		default:
+			out[i] = e.limited(n, wideArithmetic(op, *x, *y), x, y)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func TestWarmEvaluatorDoesNotAllocate(t *testing.T) {
 	rows := slices.Repeat(allRows, 256)
 	out := make([]Value, len(rows))
 	for _, text := range []string{
-		"l.a * r.b + 1 < r.b // 2 OR abs(l.x - r.f) * 0.5 < l.b", "l.b IN (1, 2, 3, 4) AND l.d + r.b > 1.5",
+		"l.b * r.b + 1 < r.b // 2 OR abs(l.x - r.f) * 0.5 < l.b", "l.b IN (1, 2, 3, 4) AND l.d + r.b > 1.5",
 		"CASE WHEN l.s LIKE '%a_b' OR l.s LIKE r.s THEN length(l.s) ELSE coalesce(l.a, least(l.b, 3)) END",
 	} {
 		n := mustCompile(t, text)
@@ -110,7 +110,8 @@ func TestExactArithmeticAgreesWithBig(t *testing.T) {
 				continue
 			}
 			out := make([]Value, len(edges))
-			exactArithmetic(op, limit{}, vector{edges, -1}, vector{[]Value{y}, 0}, out)
+			n := &Node{Op: op, Type: Type{Kind: Decimal}}
+			new(Evaluator).exactArithmetic(n, vector{edges, -1}, vector{[]Value{y}, 0}, out)
 			for i, x := range edges {
 				if want := f(new(big.Int), toBig(&x), toBig(&y)); toBig(&out[i]).Cmp(want) != 0 || want.IsInt64() != (out[i].Big == nil) {
 					t.Errorf("%v %s %v is %v", toBig(&x), opSymbols[op], toBig(&y), out[i])

@@ -13,7 +13,7 @@ type facts struct {
 	size  int     // as MaxNodes counts it
 	cost  int     // a rough time per row
 
-	failure *Error     // the value of an overflow or a failed cast here
+	failure *Error     // an overflow or a failed cast here, without its Value
 	pattern *pattern   // of a LIKE with a constant pattern
 	members *memberSet // of an OR that compares one value with constants
 }

@@ -9,6 +9,16 @@ import (
 
 // formatValue writes a value as a cast to text does.
 func formatValue(v Value, t Type) string {
+	switch {
+	case t.Form == UUID:
+		return formatUUID(v.Text)
+	case t.Form == Inet:
+		return formatInet(v.Text)
+	case isTemporal(t.Kind) && infiniteSign(&v) > 0:
+		return "infinity"
+	case isTemporal(t.Kind) && infiniteSign(&v) < 0:
+		return "-infinity"
+	}
 	switch t.Kind {
 	case Bool:
 		return strconv.FormatBool(v.Int != 0)

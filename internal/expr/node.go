@@ -65,6 +65,11 @@ const (
 	OpAddInterval // a Timestamp, Time or Interval of the result's Type, moved by an Interval on the calendar
 	OpCall        // Function
 	OpMulInterval // an Interval times an Int
+
+	OpByteLength
+	OpMaskLength
+	OpNetworkStart
+	OpNetworkEnd
 )
 
 // Condition is a predicate, or none, as it passes through the public API. It shows a host nothing of the tree.
@@ -90,7 +95,9 @@ type Node struct {
 	Source     string // the whole text that the node was parsed from
 	Start, End int    // the bytes of Source that it stands for
 
-	label   string // of OpColumn: its name as String writes it
-	literal bool   // a number written with a point or an exponent, which rounds to a float beside it
-	facts   *facts // nil in a node that was built as a struct literal
+	label     string // of OpColumn: its name as String writes it
+	unordered string // why this text must not be ordered, if so
+	literal   bool   // a number written with a point or an exponent, which rounds to a float beside it
+	weak      bool   // a float64 parameter, which is rounded like a literal in a comparison
+	facts     *facts // nil in a node that was built as a struct literal
 }

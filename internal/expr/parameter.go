@@ -100,11 +100,14 @@ func (c *checker) parameter(at span, value any) *Node {
 	case v.CanUint():
 		return c.constant(at, Type{Kind: Int, Unsigned: v.Kind() >= reflect.Uint64 || v.Kind() == reflect.Uint}, fromUint(v.Uint()))
 	case v.CanFloat():
-		return c.constant(at, Type{Kind: Float, Bits: v.Type().Bits()}, Value{Float: v.Float()})
+		f := v.Float()
+		n := c.constant(at, Type{Kind: Float, Bits: v.Type().Bits()}, Value{Float: f})
+		n.weak = v.Kind() == reflect.Float64 && f != 0 && !math.IsNaN(f) && !math.IsInf(f, 0)
+		return n
 	case v.Kind() == reflect.String:
 		return c.constant(at, textType, Value{Text: v.String()})
 	case isBytes(v):
-		return c.constant(at, textType, Value{Text: string(v.Bytes())})
+		return c.constant(at, binaryType, Value{Text: string(v.Bytes())})
 	case isList(v):
 		c.fail(at, "the parameter %[1]s holds a list (%[2]T), which can only give the values of IN (%[1]s)", c.quote(at), value)
 	}
@@ -127,7 +130,8 @@ func (c *checker) given(at span, k Constant) *Node {
 		return c.null(at, Type{})
 	}
 	scaled := t.Kind.Exact() && t.Kind != Int && t.Kind != Date
-	if !hasValues(t.Kind) || !validScale(t) || t.Scale != 0 && !scaled || t.Kind == Float && !slices.Contains([]int{16, 32, 64}, t.Bits) {
+	if !hasValues(t.Kind) || !validScale(t) || t.Scale != 0 && !scaled || !validForm(t) ||
+		t.Kind == Float && !slices.Contains([]int{16, 32, 64}, t.Bits) {
 		c.fail(at, "the parameter %s has an invalid type: %s with %d bits and the scale %d", c.quote(at), nounOf(t), k.Type.Bits, t.Scale)
 	}
 	if from.Null {
@@ -141,7 +145,7 @@ func (c *checker) given(at span, k Constant) *Node {
 		v = Value{Float: from.Float}
 		valid = math.IsNaN(v.Float) || math.IsInf(v.Float, 0) || roundFloat(v.Float, t.Bits) == v.Float
 	case Text:
-		v = Value{Text: from.Text}
+		v, valid = Value{Text: from.Text}, isWellFormed(from.Text, t)
 	case Interval:
 		v.Months, v.Days = from.Months, from.Days
 	default:
@@ -157,5 +161,5 @@ func (c *checker) given(at span, k Constant) *Node {
 	if !valid || from.Err != nil {
 		c.fail(at, "the parameter %s has a value that %s cannot hold", c.quote(at), t)
 	}
-	return c.constant(at, t, v)
+	return c.constant(at, t, FromStored(v, t))
 }

@@ -59,7 +59,7 @@ var infix = map[string]int{
 	"=": bindCompare, "<>": bindCompare, "!=": bindCompare,
 	"<": bindCompare, "<=": bindCompare, ">": bindCompare, ">=": bindCompare,
 	"BETWEEN": bindRange, "IN": bindRange, "LIKE": bindRange, "NOT": bindRange,
-	"&": bindBits, "|": bindBits, "<<": bindBits, ">>": bindBits,
+	"&": bindBits, "|": bindBits, "<<": bindBits, ">>": bindBits, "<<=": bindBits, ">>=": bindBits,
 	"+": bindSum, "-": bindSum,
 	"*": bindProduct, "/": bindProduct, "//": bindProduct, "%": bindProduct,
 	"::": bindCast,
@@ -286,7 +286,7 @@ func (p *parser) named(first token) *syntax {
 			text += " " + p.take().text
 		}
 		return p.finish(start, syntax{form: formTyped, text: text, target: target})
-	case isTemporal(target.Kind) && p.next.kind == tokenText:
+	case (isTemporal(target.Kind) || isCoded(target)) && p.next.kind == tokenText:
 		return p.finish(start, syntax{form: formTyped, text: p.take().text, target: target})
 	}
 	names := []token{first}

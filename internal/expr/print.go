@@ -153,6 +153,8 @@ func formatConstant(v Value, t Type) string {
 		return "NULL"
 	case v.Null:
 		return "NULL" + suffix
+	case t.Form != Plain, isTemporal(t.Kind) && infiniteSign(&v) != 0:
+		return quoteText(formatValue(v, t)) + suffix
 	}
 	switch text := formatValue(v, t); t.Kind {
 	case Bool:

@@ -5,6 +5,7 @@ import public "github.com/weft/weft/expr"
 // Hosts see these too, so the public package of the same name defines them.
 type (
 	Kind     = public.Kind
+	Form     = public.Form
 	Type     = public.Type
 	Field    = public.Field
 	Value    = public.Value
@@ -28,6 +29,14 @@ const (
 	Interval  = public.Interval
 	Struct    = public.Struct
 	Other     = public.Other
+)
+
+// The forms of a Text.
+const (
+	Plain  = public.Plain
+	Binary = public.Binary
+	UUID   = public.UUID
+	Inet   = public.Inet
 )
 
 // The causes of an error value.

@@ -83,6 +83,24 @@ var rules = []struct{ text, want string }{
 	{"TIMESTAMP '1970-01-01 00:00:00.6'::TIMESTAMP(0)", "1970-01-01 00:00:01"},
 	{"'2023-02-29'::DATE", "uncast"}, {"l.d::TEXT", "1.50|-2.50|0.00|0.10"},
 
+	// Infinite times.
+	{"'infinity'::DATE = TIMESTAMP 'Infinity'", "true"}, {"l.t::TIMESTAMP(9) < 'infinity'", "true|true|true|true"},
+	{"DATE '-infinity' + INTERVAL '1 month'", "-infinity"}, {"DATE 'infinity' - 1", "infinity"}, {"TIMESTAMP 'infinity'::DATE", "infinity"},
+	{"abs(l.t - TIMESTAMP 'infinity') * 2 > INTERVAL '1000 years'", "true|true|true|true"}, {"DATE 'infinity' - DATE '1970-01-02'", "2147483646"},
+	{"TIMESTAMP 'infinity' - TIMESTAMP 'infinity'", "00:00:00"}, {"TIMESTAMP 'infinity'::TIME", "uncast"},
+	{"TIMESTAMP '2262-04-11 23:47:16.854775807' < TIMESTAMP '2262-04-12'", "true"},
+
+	// Addresses and UUIDs.
+	{"'9.0.0.1'::INET < '10.0.0.1'", "true"}, {"'255.0.0.0'::INET < INET '::'", "true"}, {"' 2001:DB8:0::1/64 '::INET", "2001:db8::1/64"},
+	{"'10.0.0.1/32'::INET", "10.0.0.1"}, {"l.b::INET", "0.0.0.2|uncast|0.0.0.0|0.0.0.5"}, {"4294967296::INET", "::1:0:0"},
+	{"340282366920938463463374607431768211456::INET", "uncast"}, {"'fe80::1%eth0'::INET", "uncast"}, {"'1.2.3.4/33'::INET", "uncast"},
+	{"l.s::INET", "uncast|uncast|uncast|NULL"}, {"masklen('10.0.0.0/8') + masklen('::1'::INET)", "136"},
+	{"l.u::INET <<= '0.0.0.0/31'", "false|true|false|true"}, {"'10.9.9.9/8' >>= '10.0.0.0/8'", "true"}, {"'10.0.0.0/7' <<= '10.0.0.0/8'", "false"},
+	{"'10.255.255.255' <<= '10.0.0.0/8'", "true"}, {"'11.0.0.0' <<= '10.0.0.0/8'", "false"}, {"'::1' <<= '0.0.0.0/0'", "false"}, {"NULL <<= '::/0'", "NULL"},
+	{"'{123E4567E89B12D3A456426614174000}'::UUID", "123e4567-e89b-12d3-a456-426614174000"}, {"'0123456789abcdef'::UUID", "uncast"},
+	{"'0123456789abcdef'::BLOB = UUID '30313233-3435-3637-3839-616263646566'", "true"}, {"length('é'::BLOB)", "2"},
+	{"l.s = UUID '30313233-3435-3637-3839-616263646566'", "uncast|uncast|uncast|NULL"},
+
 	// Names.
 	{`L.B + R."b"`, "4|-2|0|10"}, {`l.point."odd name"`, "1|2|3|4"}, {"l.Key * 10 + l.KEY", "12|12|12|12"}, {"amount = CITY", "true|true|true|NULL"},
 }

@@ -1,5 +1,11 @@
 package expr
 
+import (
+	"fmt"
+
+	"github.com/weft/weft/internal/sqltext"
+)
+
 // Selected is one column of a select list.
 type Selected struct {
 	Side  Side
@@ -57,4 +63,16 @@ func (c *checker) everyColumn(side Side) []Selected {
 		list[i] = Selected{Side: side, Index: i}
 	}
 	return list
+}
+
+// CheckDistinct refuses output columns that share a name, since a reader would drop or rename one of them.
+func CheckDistinct(names []string) error {
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		if seen[name] {
+			return &Error{Message: fmt.Sprintf("two output columns are named %q; select one of them, or rename one with AS", sqltext.Brief(name))}
+		}
+		seen[name] = true
+	}
+	return nil
 }

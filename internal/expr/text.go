@@ -94,21 +94,31 @@ func (e *Evaluator) lower(s string) string {
 	if first < 0 {
 		return s
 	}
-	const chunk = 32 << 10
-	if room := len(s) + len(s)/2; e.text.Cap()-e.text.Len() < room {
-		e.text.Reset()
-		e.text.Grow(max(room, chunk))
-	}
-	start := e.text.Len()
-	e.text.WriteString(s[:first])
+	lowered := append(e.scratch[:0], s[:first]...)
 	for s = s[first:]; s != ""; {
 		r, size := utf8.DecodeRuneInString(s)
 		if r == utf8.RuneError {
-			e.text.WriteString(s[:size])
+			lowered = append(lowered, s[:size]...)
 		} else {
-			e.text.WriteRune(unicode.ToLower(r))
+			lowered = utf8.AppendRune(lowered, unicode.ToLower(r))
 		}
 		s = s[size:]
 	}
+	e.scratch = lowered
+	return e.keep(lowered)
+}
+
+// keep copies a new text into a block that it shares with many others.
+func (e *Evaluator) keep(text []byte) string {
+	const blockBytes = 32 << 10
+	if len(text) > blockBytes/8 {
+		return string(text)
+	}
+	if e.text.Cap()-e.text.Len() < len(text) {
+		e.text.Reset()
+		e.text.Grow(blockBytes)
+	}
+	start := e.text.Len()
+	e.text.Write(text)
 	return e.text.String()[start:]
 }

@@ -17,6 +17,9 @@ var (
 	intType      = Type{Kind: Int}
 	doubleType   = Type{Kind: Float, Bits: 64}
 	textType     = Type{Kind: Text}
+	binaryType   = Type{Kind: Text, Form: Binary}
+	uuidType     = Type{Kind: Text, Form: UUID}
+	inetType     = Type{Kind: Text, Form: Inet}
 	intervalType = Type{Kind: Interval}
 )
 
@@ -29,7 +32,7 @@ var typeNames = map[string]Type{
 	"BIGINT": {Kind: Int, Bits: 64}, "UBIGINT": {Kind: Int, Bits: 64, Unsigned: true},
 	"FLOAT": {Kind: Float, Bits: 32}, "REAL": {Kind: Float, Bits: 32}, "DOUBLE": doubleType,
 	"DECIMAL": {Kind: Decimal, Precision: 18, Scale: 3}, "NUMERIC": {Kind: Decimal, Precision: 18, Scale: 3},
-	"VARCHAR": textType, "TEXT": textType, "STRING": textType,
+	"VARCHAR": textType, "TEXT": textType, "STRING": textType, "BLOB": binaryType, "UUID": uuidType, "INET": inetType,
 	"DATE": {Kind: Date}, "TIME": {Kind: Time, Scale: 6}, "INTERVAL": intervalType,
 	"TIMESTAMP": {Kind: Timestamp, Scale: 6}, "TIMESTAMPTZ": {Kind: Timestamp, Scale: 6},
 	"TIMESTAMP_S": {Kind: Timestamp}, "TIMESTAMP_MS": {Kind: Timestamp, Scale: 3}, "TIMESTAMP_NS": {Kind: Timestamp, Scale: 9},
@@ -41,6 +44,9 @@ func nounOf(t Type) string {
 		Null: "NULL", Bool: "a boolean", Int: "an integer", Decimal: "a decimal", Date: "a date", Timestamp: "a timestamp",
 		Time: "a time", Duration: "a duration", Float: "a float", Text: "text", Interval: "an interval",
 		Struct: "a struct", Other: "a list, map or union",
+	}
+	if isCoded(t) {
+		return map[Form]string{UUID: "a UUID", Inet: "an address"}[t.Form]
 	}
 	return nouns[min(t.Kind, Other)]
 }
@@ -55,7 +61,7 @@ func plainType(t Type) Type {
 	if t.Kind == Float {
 		return Type{Kind: Float, Bits: widthOf(t)}
 	}
-	return Type{Kind: t.Kind, Scale: t.Scale, Unsigned: isUint64(t)}
+	return Type{Kind: t.Kind, Form: t.Form, Scale: t.Scale, Unsigned: isUint64(t)}
 }
 
 func validScale(t Type) bool {
@@ -64,6 +70,14 @@ func validScale(t Type) bool {
 	}
 	return t.Scale >= 0 && t.Scale <= nanoScale
 }
+
+func validForm(t Type) bool { return t.Form == Plain || t.Kind == Text && t.Form <= Inet }
+
+// isCoded reports whether the bytes of a Text are a code for a value, and so not what the value looks like as text.
+func isCoded(t Type) bool { return t.Kind == Text && t.Form >= UUID }
+
+// isString reports whether the functions on text apply to a type.
+func isString(t Type) bool { return t.Kind == Text && !isCoded(t) }
 
 func hasValues(k Kind) bool  { return k >= Bool && k <= Interval }
 func isNumeric(k Kind) bool  { return k == Int || k == Decimal || k == Float }

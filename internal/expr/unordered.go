@@ -1,5 +1,46 @@
 package expr
 
+import "github.com/weft/weft/internal/sqltext"
+
 // UnorderedKey marks a text column whose values look like numbers, dates, times or addresses, so that comparing them by
 // letter would mislead. It is a key of the field's metadata. Its value gives the reason, and what the user can do.
 const UnorderedKey = "weft.unordered"
+
+// maxReason is the most characters of a mark's reason that a message repeats. A file's metadata may hold anything.
+const maxReason = 500
+
+// unorderedReason returns the mark of a column, ready for a message, or "".
+func unorderedReason(column Field) string {
+	if !isString(column.Type) {
+		return ""
+	}
+	return sqltext.Printable(sqltext.Shorten(column.Unordered, maxReason))
+}
+
+// inheritMark marks a text that is computed from a marked one.
+func (n *Node) inheritMark() {
+	for _, arg := range n.Args {
+		if isString(n.Type) && n.unordered == "" {
+			n.unordered = arg.unordered
+		}
+	}
+}
+
+// withoutMark is for an explicit cast, by which the user says what the text is.
+func (n *Node) withoutMark() *Node {
+	if n.unordered == "" {
+		return n
+	}
+	cleared := *n
+	cleared.unordered = ""
+	return &cleared
+}
+
+// requireOrder refuses marked text among the values that an operation puts in order.
+func (c *checker) requireOrder(values ...*Node) {
+	for _, n := range values {
+		if n.unordered != "" {
+			c.fail(n.span(), "cannot order %s by letter", c.describe(n))
+		}
+	}
+}

@@ -3,6 +3,7 @@ package sqltext
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -66,6 +67,12 @@ func Printable(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// Escape spells what cannot be seen, and bytes that are not UTF-8, as Go does: \n, \u00a0, \xff.
+func Escape(s string) string {
+	quoted := strconv.Quote(s)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
 }
 
 // Brief fits the user's text into a message.

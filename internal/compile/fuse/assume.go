@@ -28,6 +28,8 @@ func (a Assumption) Facts(h *lower.Hoisted) []lower.Facts {
 				f.Range = lane.AnyFloat
 			}
 			f.Range.Single = t.Bits <= 32
+		case t.Kind == expr.Date && a.Max != math.MaxInt32 && a.Max != math.MaxInt64:
+			f.Range = lane.Range{Lo: max(a.Min, lower.OrdinaryDates.Lo), Hi: min(a.Max, lower.OrdinaryDates.Hi)}
 		case f.Unsigned && a.Max < math.MaxInt64:
 			f.Range.Lo = 0
 		}

@@ -15,6 +15,8 @@ type enclosure struct {
 	// The error is below size × roundings × 2^-52.
 	size      *lane.Node
 	roundings int
+	// infinite overrules the float.
+	infinite infinities
 }
 
 func (l *Lowering) enclose(n *expr.Node) enclosure {
@@ -27,7 +29,7 @@ func (l *Lowering) enclose(n *expr.Node) enclosure {
 }
 
 func (l *Lowering) rounded(v Number) enclosure {
-	return enclosure{Number: v, size: l.Op(lane.Abs, v.Lanes), roundings: 1}
+	return enclosure{Number: v, size: l.Op(lane.Abs, v.Lanes), roundings: 1, infinite: infinities{l.Bool(false), l.Bool(false)}}
 }
 
 func (l *Lowering) roundedConstant(value expr.Value) enclosure {
@@ -47,7 +49,7 @@ func (l *Lowering) enclosure(n *expr.Node) enclosure {
 	v := l.Number(n)
 	op, isArithmetic := enclosedOps[n.Op]
 	switch {
-	case n.Op == expr.OpConst:
+	case n.Op == expr.OpConst && (v.infinity == 0 || !v.Doubt.Never()):
 		return l.roundedConstant(n.Value)
 	case v.Doubt.Never():
 	case n.Op == expr.OpColumn:
@@ -55,14 +57,25 @@ func (l *Lowering) enclosure(n *expr.Node) enclosure {
 		if facts := l.facts[input]; !facts.Errors {
 			wide := l.plain(l.part(input, Approx, lane.F64, lane.Range{Min: -facts.Size, Max: facts.Size}))
 			wide.Null = v.Null
-			return l.rounded(wide)
+			e := l.rounded(wide)
+			e.infinite = l.infinitiesOf(v)
+			return e
 		}
 	case n.Op == expr.OpRescale && hasLanes(n):
-		return l.combine(lane.Mul, l.enclose(n.Args[0]), l.roundedConstant(n.Value))
+		operand := l.enclose(n.Args[0])
+		e := l.combine(lane.Mul, operand, l.roundedConstant(n.Value))
+		e.infinite = operand.infinite
+		return e
 	case isArithmetic && n.Type.Kind != expr.Int && hasLanes(n):
-		return l.combine(op, l.enclose(n.Args[0]), l.enclose(n.Args[len(n.Args)-1]))
+		a, b := l.enclose(n.Args[0]), l.enclose(n.Args[len(n.Args)-1])
+		e := l.combine(op, a, b)
+		infinite, doubt := l.combineInfinities(op, a.infinite, b.infinite)
+		e.Number, e.infinite = l.doubting(e.Number, doubt), infinite
+		return e
 	}
-	return l.rounded(l.nearestFloat(v, 0))
+	e := l.rounded(l.nearestFloat(v, 0))
+	e.infinite = l.infinitiesOf(v)
+	return e
 }
 
 func (l *Lowering) combine(op lane.Op, a, b enclosure) enclosure {
@@ -95,6 +108,7 @@ func (l *Lowering) Ends(n *expr.Node, scaled bool) (lo, hi Number) {
 	margin := l.Op(lane.Mul, e.size, l.Float(float64(e.roundings+2)*0x1p-52))
 	lo, hi = e.Number, e.Number
 	lo.Lanes, hi.Lanes = l.Op(lane.Sub, e.Lanes, margin), l.Op(lane.Add, e.Lanes, margin)
+	lo.Lanes, hi.Lanes = l.orInfinite(lo.Lanes, e.infinite), l.orInfinite(hi.Lanes, e.infinite)
 	return lo, hi
 }
 

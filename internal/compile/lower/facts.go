@@ -39,6 +39,9 @@ func (h *Hoisted) AnyRows() []Facts {
 	return facts
 }
 
+// OrdinaryDates reach 45,000 years from 1970, so that their microseconds fit and their sums stay finite.
+var OrdinaryDates = lane.Range{Lo: -1 << 24, Hi: 1<<24 - 1}
+
 // OrdinaryRows returns facts that hold for most data: it has no NULL, NaN or error, and sums do not overflow.
 func (h *Hoisted) OrdinaryRows() []Facts {
 	facts := h.AnyRows()
@@ -46,6 +49,8 @@ func (h *Hoisted) OrdinaryRows() []Facts {
 		f := &facts[i]
 		if f.Nulls, f.Errors, f.Wide = false, false, false; f.Range == lane.AnyFloat {
 			f.Range = lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}
+		} else if h.Keys[h.Inputs[i].Key].Expr.Type.Kind == expr.Date {
+			f.Range = OrdinaryDates
 		} else if !f.Unsigned {
 			f.Range = lane.Range{Lo: -1 << 61, Hi: 1<<61 - 1}
 		}

@@ -17,6 +17,8 @@ type Number struct {
 	big *lane.Node
 	// ties is as in Facts.
 	ties bool
+	// infinity is the I64 from which on a date or a timestamp is infinite, and 0 in other types.
+	infinity int64
 }
 
 type rule func(l *Lowering, n *expr.Node, args []Number) Number
@@ -45,6 +47,7 @@ func (l *Lowering) Number(n *expr.Node) Number {
 	v, known := l.numbers[n]
 	if !known {
 		v = l.number(n)
+		v.infinity = expr.StoredInfinity(n.Type)
 		l.numbers[n] = v
 	}
 	return v
@@ -72,7 +75,11 @@ func (l *Lowering) number(n *expr.Node) Number {
 	for i, arg := range n.Args {
 		args[i] = l.Number(arg)
 	}
-	return rules[n.Op](l, n, args)
+	v := rules[n.Op](l, n, args)
+	if n.Op >= expr.OpLeast && n.Op <= expr.OpCase {
+		return v
+	}
+	return l.finiteArithmetic(n, v, args)
 }
 
 // Signed returns a number whose lanes are ordered as int64 or float64 are.
@@ -80,7 +87,7 @@ func (l *Lowering) Signed(v Number) Number {
 	if v.Lanes.Type == lane.Mask {
 		v.Lanes = l.Select(v.Lanes, l.Int(1), l.Int(0))
 	}
-	return l.doubting(v, v.big)
+	return l.doubting(l.finite(v), v.big)
 }
 
 func (l *Lowering) plain(lanes *lane.Node) Number {
@@ -88,8 +95,9 @@ func (l *Lowering) plain(lanes *lane.Node) Number {
 }
 
 func (l *Lowering) constant(t expr.Type, value expr.Value) Number {
+	value, fits := expr.ToStored(value, t)
 	v := l.plain(l.Int(value.Int))
-	v.Null, v.Doubt = l.Bool(value.Null), l.Bool(value.Err != nil)
+	v.Null, v.Doubt = l.Bool(value.Null), l.Bool(value.Err != nil || !fits)
 	switch {
 	case t.Kind == expr.Float:
 		v.Lanes = l.Float(value.Float)

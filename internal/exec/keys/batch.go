@@ -78,8 +78,18 @@ func (c *column) reader() func(int) expr.Value {
 	}
 }
 
+// exactReader is a reader for the exact evaluator.
+func (c *column) exactReader(t expr.Type) func(int) expr.Value { return withInfinities(c.reader(), t) }
+
+func withInfinities(read func(int) expr.Value, t expr.Type) func(int) expr.Value {
+	if expr.StoredInfinity(t) == 0 {
+		return read
+	}
+	return func(row int) expr.Value { return expr.FromStored(read(row), t) }
+}
+
 func columnKey(set *kernels.Set, c *column, t expr.Type) *key {
-	k := &key{value: c.reader(), place: c.place, text: textReader(c.values), places: c.values.Len(), packed: packedOf(c)}
+	k := &key{value: c.exactReader(t), place: c.place, text: textReader(c.values), places: c.values.Len(), packed: packedOf(c)}
 	switch own, readable := stored(c.values); {
 	case readable && c.index == nil && zerosAfter(c.values.DataType()) == 0:
 		k.vector = &vector{numbers: own, nulls: c.nulls, facts: lower.Facts{Unsigned: t.Unsigned}}
@@ -88,7 +98,7 @@ func columnKey(set *kernels.Set, c *column, t expr.Type) *key {
 		k.vector.facts.Unsigned = t.Unsigned
 		for row := range c.rows {
 			value := k.value(row)
-			k.vector.set(row, &value)
+			k.vector.set(row, &value, &t)
 		}
 	default:
 		k.vector = &vector{numbers: numbers{t: lane.I8}, nulls: c.nulls}
@@ -110,7 +120,7 @@ func (in *columnInput) open(n *expr.Node) *column {
 
 func (in *columnInput) Load(column *expr.Node, rows []int32, out []expr.Value) {
 	if in.opened[column] == nil {
-		in.opened[column] = in.open(column).reader()
+		in.opened[column] = in.open(column).exactReader(column.Type)
 	}
 	read := in.opened[column]
 	for i, row := range rows {
@@ -141,17 +151,17 @@ func computeKey(ctx context.Context, set *kernels.Set, k lower.Key, columns expr
 			return nil, err
 		}
 		for i := range numbers {
-			if v.set(first+i, &out[i]); !isNumber || v.doubts.Has(first+i) {
+			if v.set(first+i, &out[i], &n.Type); !isNumber || v.doubts.Has(first+i) {
 				if whole == nil {
 					whole = make([]expr.Value, rows)
 					v.ownBytes += int64(rows) * int64(unsafe.Sizeof(expr.Value{}))
 				}
 				whole[first+i] = out[i]
-				v.ownBytes += int64(len(out[i].Text))
+				v.ownBytes += extraBytes(&out[i])
 			}
 		}
 	}
-	read := v.reader(v.facts.Unsigned)
+	read := withInfinities(v.reader(v.facts.Unsigned), n.Type)
 	value := func(row int) expr.Value {
 		switch {
 		case !isNumber || v.doubts.Has(row):
@@ -165,6 +175,14 @@ func computeKey(ctx context.Context, set *kernels.Set, k lower.Key, columns expr
 		value: value, vector: v.measure(set, n.Type), places: rows,
 		place: func(row int) int { return row }, text: func(row int) string { return whole[row].Text },
 	}, nil
+}
+
+// extraBytes is the memory that a computed value points to.
+func extraBytes(v *expr.Value) int64 {
+	if v.Err != nil {
+		return int64(unsafe.Sizeof(*v.Err)) + int64(len(v.Err.Value))
+	}
+	return int64(len(v.Text))
 }
 
 // Bytes is the memory that the keys take beside the Arrow batch, once they are encoded.

@@ -4,8 +4,8 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/exec/tileorder"
+	"github.com/weft/weft/internal/expr"
 )
 
 var textSeed = maphash.MakeSeed()
@@ -30,7 +30,8 @@ func (s *Side) hashes(k *key, t expr.Type, first int, dst []uint64) {
 		return
 	}
 	for i := range dst {
-		dst[i] = hash(k.value(first + i))
+		stored, _ := expr.ToStored(k.value(first+i), t)
+		dst[i] = hash(stored)
 	}
 }
 

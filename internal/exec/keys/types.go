@@ -5,7 +5,7 @@ package keys
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 )
 
 // Fields gives columns the types of the predicate language.
@@ -13,8 +13,30 @@ func Fields(columns []arrow.Field) []expr.Field {
 	fields := make([]expr.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = expr.Field{Name: column.Name, Type: TypeOf(column.Type)}
+		fields[i].Unordered, _ = column.Metadata.GetValue(expr.UnorderedKey)
+		if fields[i].Unordered == "" {
+			fields[i].Unordered = ownOrder(column.Type)
+		}
 	}
 	return fields
+}
+
+// ownOrder says why the bytes of a type's values may not be in the order of those values, or returns "".
+func ownOrder(t arrow.DataType) string {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		if t.Ordered {
+			return "its categories have an order of their own; write ::VARCHAR after it to compare them by letter"
+		}
+		return ownOrder(t.ValueType)
+	case *arrow.RunEndEncodedType:
+		return ownOrder(t.Encoded())
+	case arrow.ExtensionType:
+		if TypeOf(t).Form == expr.Binary {
+			return "the order of the type " + t.ExtensionName() + " is not known; write ::BLOB after it to compare its bytes"
+		}
+	}
+	return ""
 }
 
 // TypeOf gives an Arrow type the type of the predicate language that its values have.
@@ -28,6 +50,9 @@ func TypeOf(t arrow.DataType) expr.Type {
 	case *arrow.RunEndEncodedType:
 		return TypeOf(t.Encoded())
 	case arrow.ExtensionType:
+		if t.ExtensionName() == "arrow.uuid" {
+			return expr.Type{Kind: expr.Text, Form: expr.UUID}
+		}
 		return TypeOf(t.StorageType())
 	case *arrow.StructType:
 		return expr.Type{Kind: expr.Struct, Fields: Fields(t.Fields())}
@@ -42,8 +67,10 @@ func TypeOf(t arrow.DataType) expr.Type {
 		return timed(expr.Time, t.Unit)
 	case *arrow.DurationType:
 		return timed(expr.Duration, t.Unit)
-	case arrow.BinaryDataType, *arrow.FixedSizeBinaryType:
+	case *arrow.StringType, *arrow.LargeStringType, *arrow.StringViewType:
 		return expr.Type{Kind: expr.Text}
+	case arrow.BinaryDataType, *arrow.FixedSizeBinaryType:
+		return expr.Type{Kind: expr.Text, Form: expr.Binary}
 	}
 	switch id := t.ID(); {
 	case id == arrow.NULL:

@@ -4,12 +4,12 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/base/large"
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/kernels"
 )
 
@@ -48,7 +48,7 @@ func (v *vector) mark(set *bitset.Set, row int) {
 	set.Add(row)
 }
 
-func (v *vector) set(row int, value *expr.Value) {
+func (v *vector) set(row int, value *expr.Value, t *expr.Type) {
 	switch {
 	case value.Err != nil:
 		v.mark(&v.doubts, row)
@@ -59,18 +59,32 @@ func (v *vector) set(row int, value *expr.Value) {
 		recast[float64](v.bytes)[row] = value.Float
 	case v.t == lane.I8:
 		v.bytes[row] = byte(value.Int)
+	case t.Kind == expr.Date || t.Kind == expr.Timestamp:
+		if stored, fits := expr.ToStored(*value, *t); fits {
+			recast[int64](v.bytes)[row] = stored.Int
+		} else {
+			v.setWide(row, value)
+		}
 	case value.Big == nil:
 		recast[int64](v.bytes)[row] = value.Int
 	case v.facts.Unsigned:
 		recast[uint64](v.bytes)[row] = value.Big.Uint64()
 	default:
-		if v.mark(&v.doubts, row); v.approx == nil {
-			v.approx = make([]float64, v.rows())
-			v.ownBytes += int64(8 * v.rows())
-		}
-		v.approx[row], _ = new(big.Float).SetInt(value.Big).Float64()
-		v.facts.Wide, v.facts.Size = true, max(v.facts.Size, math.Abs(v.approx[row]))
+		v.setWide(row, value)
 	}
+}
+
+// setWide puts a row in doubt whose value lanes cannot hold, and keeps the nearest float.
+func (v *vector) setWide(row int, value *expr.Value) {
+	if v.mark(&v.doubts, row); v.approx == nil {
+		v.approx = make([]float64, v.rows())
+		v.ownBytes += int64(8 * v.rows())
+	}
+	v.approx[row] = float64(value.Int)
+	if value.Big != nil {
+		v.approx[row], _ = new(big.Float).SetInt(value.Big).Float64()
+	}
+	v.facts.Wide, v.facts.Size = true, max(v.facts.Size, math.Abs(v.approx[row]))
 }
 
 // measure completes the facts.

@@ -16,7 +16,7 @@ func (g *generator) column(side sides, kind Kind) *Expr {
 		index = 1
 	}
 	table := g.tables[index]
-	known := slices.DeleteFunc(slices.Clone(table.Columns), func(c *Column) bool { return c.Kind != kind })
+	known := slices.DeleteFunc(slices.Clone(table.Columns), func(c *Column) bool { return c.Kind != kind || c.private })
 	var c *Column
 	if g.IntN(4) < len(known) {
 		c = pick(g.random, known...)
@@ -31,10 +31,15 @@ func (g *generator) column(side sides, kind Kind) *Expr {
 type source func(progress float64) Value
 
 func (g *generator) newColumn(side int, kind Kind) *Column {
+	return g.columnFrom(side, kind, g.source)
+}
+
+// columnFrom makes a column whose Arrow type and values a function chooses.
+func (g *generator) columnFrom(side int, kind Kind, choose func(*Column) source) *Column {
 	table := g.tables[side]
 	name := fmt.Sprint([]string{"a", "b"}[side], len(table.Columns))
 	c := &Column{Type: Type{Kind: kind}, Name: []string{"l.", "r."}[side] + name, Unit: one, side: side}
-	draw := g.source(c)
+	draw := choose(c)
 	nulls, growing, repeats := pick(g.random, g.nullShares...), g.oneIn(4), pick(g.random, 0, 0, 0, 0, 0.5, 0.9)
 	for row := range table.Rows {
 		switch {
@@ -159,6 +164,8 @@ func (g *generator) textSource(c *Column) source {
 	letters := binaryLetters
 	if t, ok := c.Leaf.(arrow.BinaryDataType); ok && t.IsUtf8() {
 		letters = textLetters
+	} else {
+		c.Binary = true
 	}
 	return func(float64) Value {
 		word := g.word(g.prefix, letters)
@@ -191,9 +198,16 @@ func (g *generator) timeSource(c *Column) source {
 	default:
 		c.Leaf = &arrow.DurationType{Unit: unit}
 	}
+	stored, infinite := results[Int], 0.0
+	if c.Kind == Date || c.Kind == Timestamp {
+		stored, infinite = around(zero, sub(two(63), two(1))).interval, pick(g.random, 0, 0, 0.05, 0.3)
+	}
 	return func(progress float64) Value {
+		if progress == 1 && g.Float64() < infinite {
+			return exact(pick(g.random, forever, forever, neg(forever)))
+		}
 		n := s.shrink(s.draw(g.random), progress)
-		return exact(mul(results[Int].clamp(floorDiv(n, step)), step))
+		return exact(mul(stored.clamp(floorDiv(n, step)), step))
 	}
 }
 

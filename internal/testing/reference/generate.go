@@ -33,6 +33,8 @@ type generator struct {
 	nullShares                          []float64
 	// kinds are those that the predicate compares.
 	kinds []Kind
+	// subject, if not nil, makes a predicate on values that need columns of their own.
+	subject func(*generator) *Expr
 }
 
 // Generate makes up a case. The same seed gives the same case.
@@ -46,8 +48,13 @@ func Generate(seed uint64) *Case {
 		rows[long] = pick(r, 128, 256, 512) + r.IntN(3) - 1
 	}
 	failing, attempts := r.oneIn(7), pick(r, 1, 10, 30, 30, 30, 30, 30, 30)
+	var subject func(*generator) *Expr
+	if r.oneIn(6) {
+		subject = pick(r, (*generator).onAddresses, (*generator).onAddresses, (*generator).onUUIDs)
+	}
 	for {
 		g := newGenerator(r, rows)
+		g.subject = subject
 		c := &Case{Left: g.tables[0], Right: g.tables[1], On: g.predicate(depth)}
 		if attempts--; attempts == 0 || r.telling(c, failing) {
 			c.Distance = g.distance()
@@ -99,6 +106,12 @@ func (r random) telling(c *Case, failing bool) bool {
 }
 
 func (g *generator) predicate(depth int) *Expr {
+	if g.subject != nil {
+		if g.oneIn(3) {
+			return g.connect(g.subject(g), g.condition(both, 0))
+		}
+		return g.subject(g)
+	}
 	switch g.IntN(10) {
 	case 0, 1, 2:
 		return g.typical()

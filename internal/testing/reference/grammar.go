@@ -229,6 +229,10 @@ func (g *generator) time(kind Kind, s sides, depth int) *Expr {
 }
 
 func (g *generator) literal(kind Kind) *Expr {
+	if (kind == Date || kind == Timestamp) && g.oneIn(10) {
+		name := map[Kind]string{Date: "DATE", Timestamp: "TIMESTAMP"}[kind]
+		return pick(g.random, literal(Type{Kind: kind}, name+" 'infinity'", exact(forever)), literal(Type{Kind: kind}, name+" '-infinity'", exact(neg(forever))))
+	}
 	switch kind {
 	case Bool:
 		return pick(g.random, boolLiteral(true), boolLiteral(true), boolLiteral(false), boolLiteral(false), nullLiteral(Bool))

@@ -32,6 +32,11 @@ func exprType(c *Column) expr.Type {
 		Date: expr.Date, Timestamp: expr.Timestamp, Time: expr.Time, Duration: expr.Duration,
 	}
 	t := expr.Type{Kind: kinds[c.Kind], Scale: c.Scale, Unsigned: c.Uint64, Bits: c.FloatBits}
+	if c.Leaf.ID() == arrow.EXTENSION {
+		t.Form = expr.UUID
+	} else if c.Binary {
+		t.Form = expr.Binary
+	}
 	if timed, ok := c.Leaf.(arrow.TemporalWithUnit); ok {
 		t.Scale = 3 * int(timed.TimeUnit())
 	}
@@ -65,6 +70,8 @@ func (p pairs) Load(node *expr.Node, rows []int32, out []expr.Value) {
 		}
 		if c.Kind == Bool && v.State == True {
 			out[i].Int = 1
+		} else if (c.Kind == Date || c.Kind == Timestamp) && v.Exact != nil && infiniteSign(v.Exact) != 0 {
+			out[i] = expr.FromStored(expr.Value{Int: int64(v.Exact.Sign()) * expr.StoredInfinity(node.Type)}, node.Type)
 		} else if v.Exact != nil {
 			if n := quo(v.Exact, unit); n.IsInt64() {
 				out[i].Int = n.Int64()

@@ -34,6 +34,8 @@ type Column struct {
 	Leaf arrow.DataType
 	// Unit is how much of a Value's Exact one step of the Arrow value is.
 	Unit *big.Int
+	// private keeps the column to the expression that made it.
+	private bool
 
 	side  int
 	field arrow.Field
@@ -129,6 +131,9 @@ func (r random) data(c *Column, dtype arrow.DataType, values []Value) arrow.Arra
 	switch dtype := dtype.(type) {
 	case *arrow.RunEndEncodedType:
 		return r.runs(c, dtype, values)
+	case arrow.ExtensionType:
+		storage := r.data(c, dtype.StorageType(), values)
+		return array.NewData(dtype, storage.Len(), storage.Buffers(), nil, storage.NullN(), 0)
 	case *arrow.DictionaryType:
 		return r.dictionary(c, dtype, values)
 	case *arrow.StructType:
@@ -197,7 +202,7 @@ func flat(c *Column, dtype arrow.DataType, values []Value) []*memory.Buffer {
 		case c.Kind == Text:
 			copy(slot, v.Text+strings.Repeat("x", width))
 		case c.Kind != Float:
-			new(big.Int).Mod(quo(v.Exact, c.Unit), modulus).FillBytes(slot)
+			new(big.Int).Mod(c.stored(v.Exact), modulus).FillBytes(slot)
 			slices.Reverse(slot)
 		case width == 2:
 			binary.LittleEndian.PutUint16(slot, halfBits(narrow(v.Float, 16)))
@@ -208,6 +213,17 @@ func flat(c *Column, dtype arrow.DataType, values []Value) []*memory.Buffer {
 		}
 	}
 	return []*memory.Buffer{memory.NewBufferBytes(bytes)}
+}
+
+// stored returns the integer that stands for an exact value in the column.
+func (c *Column) stored(n *big.Int) *big.Int {
+	switch sign := infiniteSign(n); {
+	case sign != 0 && c.Kind == Timestamp:
+		return big.NewInt(int64(sign) * math.MaxInt64)
+	case c.Kind == Date:
+		return quo(finiteDate(n), c.Unit)
+	}
+	return quo(n, c.Unit)
 }
 
 // halfBits encodes a value that float16 holds exactly, subnormal ones too.

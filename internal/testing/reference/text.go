@@ -9,7 +9,12 @@ import (
 func characters(s string) []string { return strings.Split(s, "") }
 
 func length(a *Expr) *Expr {
-	return strict(integer, "length(%v)", func(v []Value) Value { return whole(int64(utf8.RuneCountInString(v[0].Text))) }, a)
+	return strict(integer, "length(%v)", func(v []Value) Value {
+		if a.Binary {
+			return whole(int64(len(v[0].Text)))
+		}
+		return whole(int64(utf8.RuneCountInString(v[0].Text)))
+	}, a)
 }
 
 func lower(a *Expr) *Expr {

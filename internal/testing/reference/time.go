@@ -2,9 +2,38 @@ package reference
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"time"
 )
+
+// forever stands for an infinite time.
+var forever = two(300)
+
+func infiniteSign(n *big.Int) int {
+	if n.CmpAbs(forever) < 0 {
+		return 0
+	}
+	return n.Sign()
+}
+
+// finiteDate replaces an infinite date by the last day that 32 bits count.
+func finiteDate(n *big.Int) *big.Int {
+	if sign := infiniteSign(n); sign != 0 {
+		return mul(big.NewInt(int64(sign)*math.MaxInt32), day)
+	}
+	return n
+}
+
+// onFiniteTime makes an operation on one time, which keeps an infinite one as it is.
+func onFiniteTime(kind Kind, format string, apply func(*big.Int) *big.Int, a *Expr) *Expr {
+	return strict(Type{Kind: kind}, format, func(v []Value) Value {
+		if infiniteSign(v[0].Exact) != 0 {
+			return v[0]
+		}
+		return exact(apply(v[0].Exact))
+	}, a)
+}
 
 // timeArithmetic adds, subtracts or multiplies, where the first operand is some kind of time.
 func timeArithmetic(a *Expr, operator string, b *Expr) *Expr {
@@ -13,7 +42,7 @@ func timeArithmetic(a *Expr, operator string, b *Expr) *Expr {
 	case a.Kind == Date && b.Kind == Int:
 		apply = func(date, days *big.Int) *big.Int { return onExact[operator](date, mul(days, day)) }
 	case a.Kind == Date && b.Kind == Date:
-		kind, apply = Int, func(x, y *big.Int) *big.Int { return quo(sub(x, y), day) }
+		kind, apply = Int, func(x, y *big.Int) *big.Int { return quo(sub(finiteDate(x), finiteDate(y)), day) }
 	case a.Kind == Time && b.Kind == Duration:
 		apply = func(x, y *big.Int) *big.Int { return new(big.Int).Mod(onExact[operator](x, y), day) }
 	case operator == "-" && b.Kind != Duration:
@@ -21,7 +50,18 @@ func timeArithmetic(a *Expr, operator string, b *Expr) *Expr {
 	case a.Kind == Date:
 		kind = Timestamp
 	}
-	return strict(Type{Kind: kind}, infix(operator, 2), func(v []Value) Value { return exact(apply(v[0].Exact, v[1].Exact)) }, a, b)
+	return strict(Type{Kind: kind}, infix(operator, 2), func(v []Value) Value {
+		x, y := v[0].Exact, v[1].Exact
+		switch {
+		case kind == Int || infiniteSign(x) == 0 && infiniteSign(y) == 0:
+			return exact(apply(x, y))
+		case kind == Time:
+			return failure
+		case operator != "*":
+			x, y = big.NewInt(int64(infiniteSign(x))), big.NewInt(int64(infiniteSign(y)))
+		}
+		return exact(mul(big.NewInt(int64(onExact[operator](x, y).Sign())), forever))
+	}, a, b)
 }
 
 func magnitude(a *Expr) *Expr {
@@ -29,14 +69,14 @@ func magnitude(a *Expr) *Expr {
 }
 
 func addMonths(a *Expr, months int) *Expr {
-	return strict(Type{Kind: Timestamp}, fmt.Sprintf("(%%v + INTERVAL '%d months')", months), func(v []Value) Value {
-		t := civil(v[0].Exact)
+	return onFiniteTime(Timestamp, fmt.Sprintf("(%%v + INTERVAL '%d months')", months), func(n *big.Int) *big.Int {
+		t := civil(n)
 		month := t.Month() + time.Month(months)
 		lastDay := time.Date(t.Year(), month+1, 0, 0, 0, 0, 0, time.UTC).Day()
-		return exact(sinceEpoch(time.Date(t.Year(), month, min(t.Day(), lastDay), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)))
+		return sinceEpoch(time.Date(t.Year(), month, min(t.Day(), lastDay), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC))
 	}, a)
 }
 
 func castToDate(a *Expr) *Expr {
-	return strict(Type{Kind: Date}, "CAST(%v AS DATE)", func(v []Value) Value { return exact(mul(floorDiv(v[0].Exact, day), day)) }, a)
+	return onFiniteTime(Date, "CAST(%v AS DATE)", func(n *big.Int) *big.Int { return mul(floorDiv(n, day), day) }, a)
 }

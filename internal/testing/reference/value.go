@@ -36,6 +36,8 @@ type Type struct {
 	Uint64 bool
 	// FloatBits is the width of a float column.
 	FloatBits int
+	// Binary marks a Text of any bytes, whose length is their number.
+	Binary bool
 }
 
 // State is a truth value, in the order that makes AND the minimum and OR the maximum.
@@ -171,7 +173,7 @@ func meet(a, b Type) Type {
 	if kind == Decimal {
 		return Type{Kind: kind, Scale: max(a.Scale, b.Scale)}
 	}
-	return Type{Kind: kind, Uint64: kind == Int && (a.Uint64 || b.Uint64)}
+	return Type{Kind: kind, Uint64: kind == Int && (a.Uint64 || b.Uint64), Binary: a.Binary || b.Binary}
 }
 
 // order compares two values that are present.
