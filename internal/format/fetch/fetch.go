@@ -116,7 +116,11 @@ func (r readerAt) Read(ctx context.Context, p []byte, offset int64) error {
 	case n == len(p):
 		return nil
 	case err == nil || errors.Is(err, io.EOF):
-		return fmt.Errorf("it is cut short at byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
+		return cutShort(offset + int64(n))
 	}
 	return withoutPath(err)
+}
+
+func cutShort(size int64) error {
+	return fmt.Errorf("it is cut short at byte %d: %w", size, io.ErrUnexpectedEOF)
 }

@@ -196,7 +196,7 @@ func number(digits string) int64 {
 // Read implements Reader. After a short or a broken answer, it asks for the rest.
 func (r *remote) Read(ctx context.Context, p []byte, offset int64) error {
 	if offset < 0 || offset > r.size-int64(len(p)) {
-		return fmt.Errorf("it is cut short at byte %d: %w", r.size, io.ErrUnexpectedEOF)
+		return cutShort(r.size)
 	}
 	if within := offset - (r.size - int64(len(r.tail))); within >= 0 {
 		copy(p, r.tail[within:])
