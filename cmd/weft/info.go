@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/cmd/weft/internal/input"
 	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/celltext"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/cpu"
@@ -38,17 +40,18 @@ func infoCommand() *cobra.Command {
 		if len(paths) == 0 {
 			return describeMachine(command.OutOrStdout(), env)
 		}
-		return flags.with(command, paths, func(inputs []*input.Input) error {
+		where := slices.Repeat([]expr.Unchecked{{Text: command.Flags().Lookup("where").Value.String()}}, len(paths))
+		return flags.with(command, paths, where, func(inputs []*input.Input) error {
+			descriptions := make([]string, len(inputs))
 			for i, in := range inputs {
 				rows, bounds, err := summarize(command, env, in)
 				if err != nil {
 					return err
 				}
-				if _, err := fmt.Fprint(command.OutOrStdout(), strings.Repeat("\n", min(i, 1)), describeInput(in, rows, bounds)); err != nil {
-					return err
-				}
+				descriptions[i] = describeInput(in, rows, bounds)
 			}
-			return nil
+			_, err := fmt.Fprint(command.OutOrStdout(), strings.Join(descriptions, "\n"))
+			return err
 		})
 	}
 	return command

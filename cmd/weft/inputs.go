@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cmd/weft/internal/input"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/csvread"
 	"github.com/weft/weft/operators/scan"
 )
@@ -69,12 +70,13 @@ func (f inputFlags) options(position int) (options csvread.Options, err error) {
 }
 
 // with opens each path as a table, for the length of use.
-func (f inputFlags) with(command *cobra.Command, paths []string, use func([]*input.Input) error) error {
-	return f.withTables(command, slices.Collect(slices.Chunk(paths, 1)), use)
+func (f inputFlags) with(command *cobra.Command, paths []string, where []expr.Unchecked, use func([]*input.Input) error) error {
+	return f.withTables(command, slices.Collect(slices.Chunk(paths, 1)), where, use)
 }
 
 // withTables opens each list of paths as one table, for the length of use.
-func (f inputFlags) withTables(command *cobra.Command, tables [][]string, use func([]*input.Input) error) (err error) {
+// where has a predicate for each table, or an empty one, whose excluded folders use can do without.
+func (f inputFlags) withTables(command *cobra.Command, tables [][]string, where []expr.Unchecked, use func([]*input.Input) error) (err error) {
 	paths := slices.Concat(tables...)
 	if first := slices.Index(paths, input.Stdin); first >= 0 && slices.Contains(paths[first+1:], input.Stdin) {
 		return usage("standard input can be read only once: save it to a file, and name that twice")
@@ -89,17 +91,51 @@ func (f inputFlags) withTables(command *cobra.Command, tables [][]string, use fu
 			err = errors.Join(err, in.Close())
 		}
 	}()
-	var typed, columns []string
-	for position, table := range tables {
-		options, err := f.options(position)
+	var typed []string
+	csv := make([]csvread.Options, len(tables))
+	open := func(position int, where expr.Unchecked) (*input.Input, error) {
+		options := input.Options{CSV: csv[position], Parquet: parquet, Where: where}
+		return options.OpenAll(command.Context(), tables[position], command.InOrStdin())
+	}
+	for position := range tables {
+		if csv[position], err = f.options(position); err != nil {
+			return err
+		}
+		in, err := open(position, where[position])
 		if err != nil {
 			return err
 		}
-		in, err := input.Options{CSV: options, Parquet: parquet}.OpenAll(command.Context(), table, command.InOrStdin())
-		if err != nil {
+		inputs, typed = append(inputs, in), append(typed, csv[position].TypedColumns()...)
+	}
+	checkAndUse := func() error {
+		if err := checkTyped(typed, inputs); err != nil {
 			return err
 		}
-		inputs, typed = append(inputs, in), append(typed, options.TypedColumns()...)
+		return use(inputs)
+	}
+	err = checkAndUse()
+	if _, isUsage := errors.AsType[usageError](err); !isUsage || !slices.ContainsFunc(inputs, func(in *input.Input) bool { return in.LeftOut }) {
+		return err
+	}
+	// Nothing has been read yet, and the command line may name a column that only excluded files have.
+	for position, in := range inputs {
+		if in.LeftOut {
+			whole, failure := open(position, expr.Unchecked{})
+			if failure != nil {
+				return err
+			}
+			inputs[position] = whole
+			if err := in.Close(); err != nil {
+				return err
+			}
+		}
+	}
+	return checkAndUse()
+}
+
+func checkTyped(typed []string, inputs []*input.Input) error {
+	var columns []string
+	for _, in := range inputs {
 		columns = append(columns, in.CSVColumns()...)
 	}
 	for _, name := range typed {
@@ -107,5 +143,5 @@ func (f inputFlags) withTables(command *cobra.Command, tables [][]string, use fu
 			return usage("--csv-types names %q, which is not among the CSV columns (%s)", name, strings.Join(columns, ", "))
 		}
 	}
-	return use(inputs)
+	return nil
 }

@@ -101,7 +101,7 @@ func (f *joinFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	heap.startInHugePages()
-	return f.inputs.withSides(command, args, func(left, right operators.Source, measureInputs func(*stats)) error {
+	return f.inputs.withSides(command, args, f.excluding(), func(left, right operators.Source, measureInputs func(*stats)) error {
 		joined, err := join.New(left, right, f.options)
 		if err != nil {
 			return usageError{err}

@@ -66,7 +66,7 @@ func (f *scanFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	heap.startInHugePages()
-	return f.inputs.withTables(command, [][]string{args}, func(inputs []*input.Input) error {
+	return f.inputs.withTables(command, [][]string{args}, f.excluding(), func(inputs []*input.Input) error {
 		in := inputs[0]
 		source, err := f.selectFrom(in, command.Flags().Changed)
 		if err != nil {

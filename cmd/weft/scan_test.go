@@ -69,6 +69,7 @@ func TestHTTPFlags(t *testing.T) {
 
 func TestScanRefusals(t *testing.T) {
 	inSampleFolder(t)
+	succeed(t, "", "scan", "l.csv", "-o", "l.parquet")
 	for args, want := range map[string]string{
 		"scan":                         "at least one INPUT",
 		"scan l.csv --where nope":      "nope",
@@ -78,7 +79,7 @@ func TestScanRefusals(t *testing.T) {
 		"scan l.csv --http-retries -1": "--http-retries",
 		"scan l.csv --select v+1":      "--select",
 		"scan none/*.parquet":          "no file matches",
-		"scan l.csv - --ordered":       "int64 in l.csv but utf8 in standard input",
+		"scan l.parquet - --ordered":   "int64 in l.parquet but utf8 in standard input",
 		"scan huge.csv --where v*2>0":  "overflow",
 	} {
 		if got := call(t, "v\nx\n", strings.Fields(args)...); got.code == 0 || !strings.Contains(got.stderr, want) {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cmd/weft/internal/input"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 )
@@ -16,11 +17,11 @@ import (
 type sidesUser func(left, right operators.Source, measure func(*stats)) error
 
 // withSides opens a join's two inputs for the length of use.
-func (f inputFlags) withSides(command *cobra.Command, paths []string, use sidesUser) error {
+func (f inputFlags) withSides(command *cobra.Command, paths []string, where []expr.Unchecked, use sidesUser) error {
 	if paths[0] == input.Stdin && paths[1] == input.Stdin {
 		return f.withPipeTwice(command, use)
 	}
-	return f.with(command, paths, func(inputs []*input.Input) error {
+	return f.with(command, paths, where, func(inputs []*input.Input) error {
 		return use(inputs[0], inputs[1], func(s *stats) {
 			s.BytesRead, s.Scan = inputs[0].BytesRead()+inputs[1].BytesRead(), input.ScanStats(inputs)
 		})
@@ -34,7 +35,7 @@ func (f inputFlags) withPipeTwice(command *cobra.Command, use sidesUser) error {
 			return usage("%q is for one side, but standard input is read once for both", value)
 		}
 	}
-	return f.with(command, []string{input.Stdin}, func(inputs []*input.Input) (err error) {
+	return f.with(command, []string{input.Stdin}, []expr.Unchecked{{}}, func(inputs []*input.Input) (err error) {
 		// A pipe is read in turns anyway, and one partition keeps the order that --nearest breaks ties by.
 		log, err := batchlog.New(inputs[0], batchlog.Options{Partitions: 1})
 		if err != nil {

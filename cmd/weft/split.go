@@ -75,7 +75,7 @@ func (f *splitFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	heap.limitTo(min(splitBytes, env.Pool.Limit()))
-	return f.inputs.withTables(command, [][]string{args}, func(inputs []*input.Input) error {
+	return f.inputs.withTables(command, [][]string{args}, f.excluding(), func(inputs []*input.Input) error {
 		return f.split(command, env, inputs[0])
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/internal/exec/filter"
@@ -147,18 +146,17 @@ func (g *groupReader) prepare(ctx context.Context, columns []*column, row, end i
 func (g *groupReader) read(ctx context.Context, c *column, spans []pqfile.Span, rows int) (err error) {
 	r := g.run
 	allocator, wide := r.env.Pool.Allocator(), r.all.Field(c.place).Type
-	switch c.drop(); {
-	case c.place == r.fileColumn:
-		c.array, err = widen.Build(allocator, wide, rows, func(int) expr.Value { return expr.Value{Int: int64(g.file.number)} })
-	case c.reader == nil:
-		c.array = widen.Nulls(allocator, wide, rows)
-	default:
-		var stored arrow.Array
-		if stored, err = c.reader.Read(ctx, spans, rows); err == nil {
-			defer stored.Release()
-			c.array, err = widen.Array(allocator, stored, wide)
-		}
+	c.drop()
+	if c.reader == nil {
+		c.array, err = widen.Repeat(allocator, wide, rows, r.fills.At(c.place, g.file.number))
+		return err
 	}
+	stored, err := c.reader.Read(ctx, spans, rows)
+	if err != nil {
+		return err
+	}
+	defer stored.Release()
+	c.array, err = widen.Array(allocator, stored, wide)
 	return err
 }
 

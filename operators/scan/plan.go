@@ -68,11 +68,13 @@ type statistics struct {
 }
 
 func (d *dataset) statisticsOf(f *file, path []int, wide expr.Type) statistics {
-	switch number := (expr.Value{Int: int64(f.number)}); {
-	case path[0] == d.fileColumn:
-		return statistics{fixed: bounds.Bounds{Min: number, Max: number, Known: true, NoNulls: true}}
+	switch {
 	case f.fields[path[0]] < 0:
-		return statistics{fixed: bounds.Bounds{AllNull: true}}
+		value := d.fills.At(path[0], f.number)
+		fixed := bounds.Bounds{AllNull: value.Null, NoNulls: !value.Null}
+		fixed.Include(value)
+		fixed.NoNaN = fixed.Known
+		return statistics{fixed: fixed}
 	case !f.Loaded():
 		return statistics{}
 	}

@@ -183,6 +183,8 @@ func (r *run) cost(groups []group) (pageBytes, rowBytes, rows int64) {
 			if field >= 0 {
 				morePages, moreRow := g.file.Cost(g.number, field)
 				pages, row = pages+morePages, row+moreRow
+			} else {
+				row += int64(len(r.fills.At(column, g.file.number).Text))
 			}
 			if field < 0 || !arrow.TypeEqual(g.file.Schema.Field(field).Type, r.all.Field(column).Type) {
 				row += madeValueBytes

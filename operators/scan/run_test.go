@@ -136,7 +136,7 @@ func TestDataSets(t *testing.T) {
 	save(t, folder, "sub/b.parquet", must(encode(fromJSON(`[{"e":"x","n":1099511627776,"t":2500,"l":[2]}]`,
 		field("e", text), field("n", i64), field("t", us), field("l", arrow.ListOf(i64))))))
 	save(t, folder, "_tmp/part.parquet", nil)
-	save(t, folder, "notes.txt", nil)
+	save(t, folder, "a.parquet.crc", nil)
 	all := rowsOf(fromJSON(`[{"t":1000000,"n":1,"l":[1],"file":0},{"t":2000000,"n":2,"file":0},{"t":2500,"n":1099511627776,"l":[2],"e":"x","file":1}]`,
 		field("t", us), field("n", i64), field("l", arrow.ListOf(i64)), field("e", text), field("file", i32)))
 	for where, want := range map[string][]string{

@@ -6,36 +6,30 @@ package scan
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/weft/weft/internal/base/machine"
 	"github.com/weft/weft/internal/exec/filter"
-	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/fetch"
-	"github.com/weft/weft/internal/format/folders"
 	"github.com/weft/weft/internal/format/pqfile"
 	"github.com/weft/weft/internal/format/widen"
 	"github.com/weft/weft/operators"
-	"github.com/weft/weft/runtime/pool"
 )
 
 // Options says what to read, and how. The zero value reads everything.
 type Options struct {
-	// Columns are the names of the columns to give, in order. Nil means all, and an empty list only counts rows.
+	// Columns are the names of the columns to give, in order, matched as in Where.
+	// Nil means all, and an empty list only counts rows.
 	Columns []string
-	// Where is a predicate on any columns. Only the rows for which it is TRUE are given.
+	// Where is a predicate on any columns. Only the rows for which it is TRUE are given,
+	// and the files of a name=value folder that it excludes are not opened.
 	Where string
 	// Parameters are the values of $name in Where, by name, of the types that [expr.Constant] lists.
 	Parameters map[string]any
@@ -46,6 +40,9 @@ type Options struct {
 	// FileColumn, if not empty, names one more column: the place in Files of each row's file, as an int32.
 	// With File.Missing it tells a NULL from a value that a file lacks.
 	FileColumn string
+	// Constants, if not nil, has a row for each path. Its columns take the place of those from name=value folders,
+	// for a host that keeps them in a catalog. Each path is then one file or URL. Open copies the values.
+	Constants arrow.RecordBatch
 	// MemoryLimit should be that of the Env in which the scan will run. Zero means the default. Open refuses a footer
 	// that does not fit in it. Footers beyond an eighth of it are not kept, and are read again when they are needed.
 	MemoryLimit int64
@@ -88,8 +85,8 @@ type dataset struct {
 	files   []*file
 	footers footers
 	all     *arrow.Schema
-	// fileColumn is the place in all of Options.FileColumn, or -1.
-	fileColumn int
+	// fills are the values of the columns that files do not store, such as Options.FileColumn.
+	fills widen.Fills
 
 	fetched                                        fetch.Counts
 	groupsRead, groupsSkipped, rowsRead, pagesRead atomic.Int64
@@ -104,66 +101,6 @@ type file struct {
 	groups []int
 }
 
-// Open reads the footers of files, each given as a path, a folder, a glob or an HTTP URL.
-// Their columns are matched by name, and widened where that loses nothing. A mistake in Where is an *expr.Error.
-func Open(ctx context.Context, paths []string, options Options) (*Scan, error) {
-	paths, err := folders.Expand(paths, ".parquet", ".parq", ".pq")
-	if err != nil {
-		return nil, err
-	}
-	d := &dataset{options: options}
-	web := fetch.HTTP{Client: options.Client, Timeout: cmp.Or(options.Timeout, defaultTimeout), Attempts: cmp.Or(options.Attempts, defaultAttempts)}
-	return d.open(ctx, paths, func(ctx context.Context, path string) (*fetch.File, error) {
-		if fetch.IsURL(path) {
-			return web.Open(ctx, path, &d.fetched)
-		}
-		return fetch.Local(path, &d.fetched)
-	})
-}
-
-// OpenReader is like Open for one file of a size, which r reads. Errors give its name.
-// Reads of r run at once, and a cancelled run waits for those under way.
-func OpenReader(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Scan, error) {
-	d := &dataset{options: options}
-	return d.open(ctx, []string{name}, func(context.Context, string) (*fetch.File, error) {
-		return fetch.FromReaderAt(name, r, size, &d.fetched), nil
-	})
-}
-
-func (d *dataset) open(ctx context.Context, paths []string, open func(context.Context, string) (*fetch.File, error)) (s *Scan, err error) {
-	if o := d.options; o.Reads < 0 || o.Timeout < 0 || o.Attempts < 0 || o.MemoryLimit < 0 {
-		return nil, errors.New("a scan's Reads, Timeout, Attempts and MemoryLimit must not be negative")
-	} else if len(paths) == 0 {
-		return nil, errors.New("a scan needs at least one file")
-	}
-	d.files = make([]*file, len(paths))
-	d.footers.own, d.footers.leases = pool.New(cmp.Or(d.options.MemoryLimit, machine.DefaultLimit())), map[*pool.Pool]*lease{}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, d.close())
-		}
-	}()
-	opening, ctx := errgroup.WithContext(ctx)
-	opening.SetLimit(d.reads())
-	for i, path := range paths {
-		opening.Go(func() error {
-			source, err := open(ctx, path)
-			if err == nil {
-				d.files[i] = &file{number: i}
-				d.files[i].File, err = d.footers.open(ctx, source, len(paths) == 1)
-			}
-			return named(fetch.NameOf(path), err)
-		})
-	}
-	if err := opening.Wait(); err != nil {
-		return nil, err
-	}
-	if err := errors.Join(d.unify(), d.chooseGroups()); err != nil {
-		return nil, err
-	}
-	return d.newScan()
-}
-
 func named(name string, err error) error {
 	if err == nil {
 		return nil
@@ -174,79 +111,6 @@ func named(name string, err error) error {
 func (d *dataset) reads() int { return cmp.Or(d.options.Reads, defaultReads) }
 
 func (d *dataset) seekBytes() int64 { return cmp.Or(d.options.SeekBytes, defaultSeekBytes) }
-
-func (d *dataset) unify() (err error) {
-	origins := make([]widen.Origin, len(d.files))
-	for i, f := range d.files {
-		origins[i] = widen.Origin{Name: f.Name, Schema: f.Schema}
-	}
-	if d.all, err = widen.Unify(origins); err != nil {
-		return err
-	}
-	if d.fileColumn = -1; d.options.FileColumn != "" {
-		if d.all.HasField(d.options.FileColumn) {
-			return fmt.Errorf("the files already have a column %q: choose another FileColumn", d.options.FileColumn)
-		}
-		d.fileColumn = d.all.NumFields()
-		d.all = arrow.NewSchema(append(d.all.Fields(), arrow.Field{Name: d.options.FileColumn, Type: arrow.PrimitiveTypes.Int32}), nil)
-	}
-	for _, f := range d.files {
-		f.fields = widen.Places(f.Schema, d.all)
-	}
-	return nil
-}
-
-func (d *dataset) chooseGroups() error {
-	names := map[string]bool{}
-	for _, f := range d.files {
-		skipped := make([]bool, f.Groups())
-		for _, group := range d.options.SkipRowGroups[f.Name] {
-			if group < 0 || group >= f.Groups() {
-				return fmt.Errorf("cannot skip row group %d of %s, which has %d", group, f.Name, f.Groups())
-			}
-			skipped[group] = true
-		}
-		for group := range f.Groups() {
-			if f.Rows(group) > 0 && !skipped[group] {
-				f.groups = append(f.groups, group)
-			}
-		}
-		names[f.Name] = true
-	}
-	for name := range d.options.SkipRowGroups {
-		if !names[name] {
-			return fmt.Errorf("cannot skip row groups of %s, which is not among the files", name)
-		}
-	}
-	return nil
-}
-
-func (d *dataset) newScan() (_ *Scan, err error) {
-	s := &Scan{dataset: d, columns: filter.All(d.all)}
-	if d.options.Columns != nil {
-		s.columns = nil
-		for _, name := range d.options.Columns {
-			places := d.all.FieldIndices(name)
-			if len(places) == 0 {
-				return nil, fmt.Errorf("no column is named %q", name)
-			}
-			if len(places) > 1 {
-				return nil, fmt.Errorf("%d columns are named %q", len(places), name)
-			}
-			s.columns = append(s.columns, places[0])
-		}
-		if d.fileColumn >= 0 && !slices.Contains(s.columns, d.fileColumn) {
-			s.columns = append(s.columns, d.fileColumn)
-		}
-	}
-	if s.schema = filter.SchemaOf(d.all, s.columns); d.options.Where != "" {
-		scope := expr.Scope{Left: keys.Fields(d.all.Fields()), Parameters: d.options.Parameters}
-		if s.where, err = expr.Compile(d.options.Where, scope); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
-}
 
 // Schema implements operators.Source.
 func (s *Scan) Schema() *arrow.Schema { return s.schema }
@@ -288,13 +152,13 @@ type File struct {
 	Missing []int
 }
 
-// Files lists the scan's files, in order.
+// Files lists the scan's files, in order. Those in folders that Options.Where excludes are not among them.
 func (s *Scan) Files() []File {
 	files := make([]File, len(s.files))
 	for i, f := range s.files {
 		files[i] = File{Name: f.Name, Schema: f.Schema, RowGroups: f.Groups()}
 		for place, column := range s.columns {
-			if f.fields[column] < 0 && column != s.fileColumn {
+			if f.fields[column] < 0 && s.fills[column] == nil {
 				files[i].Missing = append(files[i].Missing, place)
 			}
 		}

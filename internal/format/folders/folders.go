@@ -1,73 +1,77 @@
-// Package folders finds the files that folders and globs stand for.
+// Package folders finds the files that folders and globs stand for, and the columns that name=value folders give them.
 package folders
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/widen"
 )
 
-// Expand replaces each glob with its matches, and each folder with the files below it that have one of some endings,
-// in the order of their names. Other paths stay as they are. It is an error for a folder or a glob to have no file.
-func Expand(paths []string, endings ...string) (files []string, err error) {
-	for _, path := range paths {
-		matches := []string{path}
-		if fetch.IsURL(path) {
-			files = append(files, path)
-			continue
-		}
-		if _, err := os.Lstat(path); err != nil && strings.ContainsAny(path, "*?[") {
-			if matches, err = filepath.Glob(path); err != nil {
-				return nil, fmt.Errorf("cannot read %s: %w", path, err)
-			}
-			if !hidden(filepath.Base(path)) {
-				matches = slices.DeleteFunc(matches, func(match string) bool { return hidden(filepath.Base(match)) })
-			}
-			if len(matches) == 0 {
-				return nil, fmt.Errorf("cannot read %s: no file matches it", path)
-			}
-		}
-		before := len(files)
-		for _, match := range matches {
-			if info, err := os.Stat(match); err != nil || !info.IsDir() {
-				files = append(files, match)
-			} else if files, err = walk(files, match, endings, []os.FileInfo{info}); err != nil {
-				return nil, fmt.Errorf("cannot read %s: %w", path, err)
-			}
-		}
-		if len(files) == before {
-			return nil, fmt.Errorf("cannot read %s: the folder has no file that ends in %s", path, strings.Join(endings, ", "))
-		}
-	}
-	return files, nil
+// File is a path or a URL to read.
+type File struct {
+	Path string
+	// Found says that it lay in a folder, and was neither named nor matched by a glob.
+	Found bool
+
+	keys []key
 }
 
-// hidden reports whether a name is one that writers give to markers, checksums and unfinished parts.
-func hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+// Listing is the files of one table.
+type Listing struct {
+	Files []File
+	// Keys are the columns that name=value folders give, with a value for each file.
+	Keys []widen.Constant
+}
 
-// walk follows links, but not back into a folder above.
-func walk(files []string, folder string, endings []string, above []os.FileInfo) ([]string, error) {
-	entries, err := os.ReadDir(folder)
+// List expands paths, and types their keys. It opens no file.
+func List(paths []string) (l Listing, err error) {
+	for _, path := range paths {
+		files, err := Expand(path)
+		if err != nil {
+			return l, fmt.Errorf("cannot read %s: %w", fetch.NameOf(path), err)
+		}
+		l.Files = append(l.Files, files...)
+	}
+	l.Keys, err = columnsOf(l.Files)
+	return l, err
+}
+
+// Expand returns a glob's matches, or the files below a folder, in the order of their names. Any other path stays
+// as it is. It is an error for a folder or a glob to have no file.
+func Expand(path string) ([]File, error) {
+	if fetch.IsURL(path) {
+		return []File{{Path: path}}, nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		files, err := walk(path, nil)
+		if err == nil && len(files) == 0 {
+			err = errors.New("the folder has no file, apart from hidden ones and checksums")
+		}
+		return files, err
+	}
+	switch _, err := os.Lstat(path); {
+	case err != nil && fetch.HasScheme(path):
+		return nil, errors.New("only http and https URLs can be read")
+	case err == nil || !strings.ContainsAny(path, "*?["):
+		return []File{{Path: path}}, nil
+	}
+	root, parts, err := splitGlob(path)
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range entries {
-		path := filepath.Join(folder, entry.Name())
-		switch info, err := os.Stat(path); {
-		case hidden(entry.Name()):
-		case err != nil || !info.IsDir():
-			if slices.Contains(endings, strings.ToLower(filepath.Ext(path))) {
-				files = append(files, path)
-			}
-		case !slices.ContainsFunc(above, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
-			if files, err = walk(files, path, endings, append(above, info)); err != nil {
-				return nil, err
-			}
-		}
+	files, err := walk(root, parts)
+	if err == nil && len(files) == 0 {
+		err = errors.New("no file matches it")
 	}
-	return files, nil
+	return files, err
+}
+
+// Stray returns the error for a file in a folder that is none of some formats.
+func Stray(path, formats string) error {
+	return fmt.Errorf("cannot read %s: it lies in the folder, but neither its ending nor its first bytes are those of %s: "+
+		"move it, or choose the files with a glob such as 'FOLDER/**/*.parquet'", path, formats)
 }

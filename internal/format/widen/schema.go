@@ -2,39 +2,18 @@
 package widen
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/expr"
 )
 
-// name tells apart the columns of a table that share a name: the first meets the first of another table, and so on.
-type name struct {
-	text    string
-	earlier int
-}
-
-func namesOf(schema *arrow.Schema) []name {
-	names, seen := make([]name, schema.NumFields()), map[string]int{}
-	for i, field := range schema.Fields() {
-		names[i] = name{field.Name, seen[field.Name]}
-		seen[field.Name]++
-	}
-	return names
-}
-
-// Places returns, for each column of a union, its place in one of the tables, or -1 if that lacks it.
-func Places(table, union *arrow.Schema) []int {
-	at := map[name]int{}
-	for i, n := range namesOf(table) {
-		at[n] = i + 1
-	}
-	places := make([]int, union.NumFields())
-	for i, n := range namesOf(union) {
-		places[i] = at[n] - 1
-	}
-	return places
-}
+// ErrTypes is the cause when two tables have a column in types that cannot be widened to one.
+var ErrTypes = errors.New("no type holds both without loss")
 
 // Origin is a table to unify, with the name of its file.
 type Origin struct {
@@ -42,10 +21,15 @@ type Origin struct {
 	Schema *arrow.Schema
 }
 
-// Unify returns the columns of all tables, in the order in which they first appear. A conflict names two files.
+// Unify returns the columns of all tables, in the order and the case in which they first appear.
+// A conflict names two files.
 func Unify(tables []Origin) (*arrow.Schema, error) {
 	if len(tables) == 1 {
 		return tables[0].Schema, nil
+	}
+	exact, err := casedAmong(tables)
+	if err != nil {
+		return nil, err
 	}
 	type sighting struct {
 		file string
@@ -58,7 +42,7 @@ func Unify(tables []Origin) (*arrow.Schema, error) {
 		places = map[name]int{}
 	)
 	for _, table := range tables {
-		for i, n := range namesOf(table.Schema) {
+		for i, n := range exact.namesOf(table.Schema) {
 			field := table.Schema.Field(i)
 			place, known := places[n]
 			if !known {
@@ -72,13 +56,13 @@ func Unify(tables []Origin) (*arrow.Schema, error) {
 				if at := slices.IndexFunc(seen[place], func(s sighting) bool { return wider(s.of, field.Type) == nil }); at >= 0 {
 					other = seen[place][at]
 				}
-				return nil, fmt.Errorf("column %q is %s in %s but %s in %s, and no type holds both without loss",
-					field.Name, other.of, other.file, field.Type, table.Name)
+				return nil, fmt.Errorf("column %q is %s in %s but %s in %s, and %w",
+					field.Name, other.of, other.file, field.Type, table.Name, ErrTypes)
 			}
 			if !slices.ContainsFunc(seen[place], func(s sighting) bool { return arrow.TypeEqual(s.of, field.Type) }) {
 				seen[place] = append(seen[place], sighting{table.Name, field.Type})
 			}
-			fields[place].Type, fields[place].Nullable = wide, fields[place].Nullable || field.Nullable
+			fields[place] = merged(fields[place], field, wide)
 			counts[place]++
 		}
 	}
@@ -86,6 +70,23 @@ func Unify(tables []Origin) (*arrow.Schema, error) {
 		fields[i].Nullable = fields[i].Nullable || counts[i] < len(tables)
 	}
 	return arrow.NewSchema(fields, nil), nil
+}
+
+// merged is the field for the values of two. Text that may not be ordered in one table may not be in the union.
+func merged(first, other arrow.Field, wide arrow.DataType) arrow.Field {
+	first.Type, first.Nullable = wide, first.Nullable || other.Nullable
+	if reason, marked := other.Metadata.GetValue(expr.UnorderedKey); marked {
+		return Unordered(first, reason)
+	}
+	return first
+}
+
+// Unordered returns a field with expr.UnorderedKey. One that has it keeps its own reason.
+func Unordered(field arrow.Field, reason string) arrow.Field {
+	if m := field.Metadata; m.FindKey(expr.UnorderedKey) < 0 {
+		field.Metadata = arrow.NewMetadata(append(slices.Clip(m.Keys()), expr.UnorderedKey), append(slices.Clip(m.Values()), reason))
+	}
+	return field
 }
 
 var (
@@ -191,7 +192,8 @@ func widerDecimal(a arrow.DataType, b arrow.DecimalType) arrow.DataType {
 	return nil
 }
 
-// widerNested widens the elements of lists, and the members of structs that have the same names in the same order.
+// widerNested widens the elements of lists, and the members of structs that have the same names,
+// in any case, in the same order.
 func widerNested(a, b arrow.DataType) arrow.DataType {
 	if a.ID() != arrow.LIST && a.ID() != arrow.LARGE_LIST && a.ID() != arrow.STRUCT {
 		return nil
@@ -203,7 +205,7 @@ func widerNested(a, b arrow.DataType) arrow.DataType {
 	for i, other := range others {
 		field := &fields[i]
 		field.Type, field.Nullable = wider(field.Type, other.Type), field.Nullable || other.Nullable
-		if field.Type == nil || a.ID() == arrow.STRUCT && field.Name != other.Name {
+		if field.Type == nil || a.ID() == arrow.STRUCT && !sameMember(fields, i, other.Name) {
 			return nil
 		}
 	}
@@ -214,4 +216,10 @@ func widerNested(a, b arrow.DataType) arrow.DataType {
 		return arrow.LargeListOfField(fields[0])
 	}
 	return arrow.StructOf(fields...)
+}
+
+// sameMember reports whether a name is that of the member at a place, and fits no other member better.
+func sameMember(members []arrow.Field, place int, name string) bool {
+	return members[place].Name == name ||
+		strings.EqualFold(members[place].Name, name) && !slices.ContainsFunc(members, func(m arrow.Field) bool { return m.Name == name })
 }

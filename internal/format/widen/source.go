@@ -15,11 +15,12 @@ import (
 )
 
 // Source returns a table with the columns of a union that it is part of. Errors give its name.
-func Source(name string, table flow.Source, union *arrow.Schema) flow.Source {
+// A column that the table lacks is filled with its entry in fill.
+func Source(name string, table flow.Source, union *arrow.Schema, fill []expr.Value) flow.Source {
 	if table.Schema().Equal(union) {
 		return table
 	}
-	return &source{name: name, table: table, schema: union, places: Places(table.Schema(), union)}
+	return &source{name: name, table: table, schema: union, places: Places(table.Schema(), union), fill: fill}
 }
 
 type source struct {
@@ -27,6 +28,7 @@ type source struct {
 	table  flow.Source
 	schema *arrow.Schema
 	places []int
+	fill   []expr.Value
 }
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
@@ -34,7 +36,10 @@ func (s *source) Schema() *arrow.Schema { return s.schema }
 func (s *source) EstimateRows() (rows int64, known bool) { return filter.EstimateRows(s.table) }
 
 func (s *source) Narrow(columns []int, where flow.Condition) flow.Source {
-	narrowed := &source{name: s.name, table: s.table, schema: filter.SchemaOf(s.schema, columns), places: filter.Pick(s.places, columns)}
+	narrowed := &source{
+		name: s.name, table: s.table, schema: filter.SchemaOf(s.schema, columns),
+		places: filter.Pick(s.places, columns), fill: filter.Pick(s.fill, columns),
+	}
 	narrower, ok := s.table.(flow.Narrower)
 	if !ok {
 		return narrowed
@@ -92,8 +97,11 @@ func (s *stream) Next(ctx context.Context) (arrow.RecordBatch, error) {
 	for i, place := range s.source.places {
 		field := s.source.schema.Field(i)
 		if place < 0 {
-			columns[i] = Nulls(s.allocator, field.Type, int(batch.NumRows()))
-		} else if columns[i], err = Array(s.allocator, batch.Column(place), field.Type); err != nil {
+			columns[i], err = Repeat(s.allocator, field.Type, int(batch.NumRows()), s.source.fill[i])
+		} else {
+			columns[i], err = Array(s.allocator, batch.Column(place), field.Type)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: column %q: %w", s.source.name, field.Name, err)
 		}
 		defer columns[i].Release()

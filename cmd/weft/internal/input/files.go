@@ -10,8 +10,10 @@ import (
 // LocalFiles lists the files on this machine that paths stand for, and Stdin. It leaves errors to OpenAll.
 func LocalFiles(paths []string) (files []string) {
 	for _, path := range slices.DeleteFunc(slices.Clone(paths), fetch.IsURL) {
-		found, _ := folders.Expand([]string{path}, endings...)
-		files = append(files, found...)
+		found, _ := folders.Expand(path)
+		for _, file := range found {
+			files = append(files, file.Path)
+		}
 	}
 	return files
 }

@@ -45,6 +45,8 @@ type Input struct {
 	operators.Source
 	Name   string
 	Format Format
+	// LeftOut says that Options.Where excluded some files, whose columns may be missing.
+	LeftOut bool
 
 	rows      int64 // negative if unknown
 	exactRows bool
@@ -155,7 +157,7 @@ func identify(name string, magic []byte) (Format, error) {
 		return "", errors.New("it is a workbook or a ZIP archive: save the table as CSV")
 	case len(magic) == 0:
 		return "", errors.New("it is empty")
-	case ending == ".parquet":
+	case ending == ".parquet", ending == ".parq", ending == ".pq":
 		return "", errors.New("it does not start as Parquet does: it is damaged, encrypted or misnamed")
 	case ending == ".arrow", ending == ".arrows", ending == ".feather":
 		return "", errors.New("it does not start as Arrow IPC does: it is damaged or misnamed")

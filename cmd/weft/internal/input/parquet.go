@@ -4,15 +4,42 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/celltext"
+	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/folders"
 	"github.com/weft/weft/internal/format/widen"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/scan"
 )
+
+// openParquet returns Parquet files as one scan, with the keys that they have in the whole table.
+func openParquet(ctx context.Context, l folders.Listing, options scan.Options) (*Input, error) {
+	paths := make([]string, len(l.Files))
+	for i, file := range l.Files {
+		paths[i] = file.Path
+	}
+	fields, columns := make([]arrow.Field, len(l.Keys)), make([]arrow.Array, len(l.Keys))
+	for i, key := range l.Keys {
+		column, err := key.Array()
+		if err != nil {
+			return nil, err
+		}
+		fields[i], columns[i] = key.Field, column
+	}
+	options.Constants = array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(len(paths)))
+	opened, err := scan.Open(ctx, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{Name: fetch.NameOf(paths[0])}
+	in.setScan(opened)
+	return in, nil
+}
 
 func (in *Input) setScan(s *scan.Scan) {
 	in.Source, in.scan, in.Format = s, s, Parquet

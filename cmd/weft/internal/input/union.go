@@ -19,38 +19,32 @@ import (
 	"github.com/weft/weft/operators/scan"
 )
 
-// endings are those of the files that are read from a folder.
-var endings = []string{".parquet", ".parq", ".pq", ".arrow", ".arrows", ".feather", ".csv", ".tsv"}
-
 // Options says how each format is read.
 type Options struct {
 	CSV     csvread.Options
 	Parquet scan.Options
+	// Where lets OpenAll leave out the name=value folders that it excludes. The caller still filters the rows.
+	Where expr.Unchecked
 }
 
 // OpenAll reads the schemas of files, folders, globs, URLs and Stdin, and returns all their rows as one table,
 // with columns matched by name. A run of one partition gives them in the order of the paths.
-func (o Options) OpenAll(ctx context.Context, paths []string, stdin io.Reader) (_ *Input, err error) {
-	files, err := folders.Expand(paths, endings...)
+func (o Options) OpenAll(ctx context.Context, paths []string, stdin io.Reader) (*Input, error) {
+	listing, err := folders.List(paths)
 	if err != nil {
 		return nil, err
 	}
-	union := &Input{}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, union.Close())
-		}
-	}()
-	if err := union.openParts(ctx, files, stdin, o); err != nil {
+	// Leaving folders out may mean opening the rest twice.
+	if len(listing.Keys) > 0 && slices.ContainsFunc(paths, isPipe) {
+		o.Where = expr.Unchecked{}
+	}
+	in, leftOut, err := folders.Open(listing, o.Where, func(l folders.Listing) (*Input, []widen.Origin, error) {
+		return o.openListed(ctx, l, stdin)
+	})
+	if err != nil {
 		return nil, err
 	}
-	in := union
-	if len(union.parts) == 1 {
-		in = union.parts[0]
-	} else if err := union.unite(); err != nil {
-		return nil, err
-	}
-	if in == union || len(files) > 1 {
+	if in.LeftOut = leftOut; len(listing.Files) > 1 {
 		names := make([]string, len(paths))
 		for i, path := range paths {
 			names[i] = fetch.NameOf(path)
@@ -60,28 +54,52 @@ func (o Options) OpenAll(ctx context.Context, paths []string, stdin io.Reader) (
 	return in, nil
 }
 
+// openListed returns the files as one table, and the columns that each stores.
+func (o Options) openListed(ctx context.Context, l folders.Listing, stdin io.Reader) (_ *Input, files []widen.Origin, err error) {
+	union := &Input{}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, union.Close())
+		}
+	}()
+	if err := union.openParts(ctx, l, stdin, o); err != nil {
+		return nil, nil, err
+	}
+	if only := union.parts[0]; len(union.parts) == 1 && (only.scan != nil || len(l.Keys) == 0) {
+		return only, only.origins(), nil
+	}
+	reasons, err := union.agreeOnText(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	union.Name = union.parts[0].Name
+	files = union.origins()
+	return union, files, union.unite(files, l.Keys, reasons)
+}
+
 // openParts makes one part of each run of Parquet files, and one of every other file.
-func (in *Input) openParts(ctx context.Context, files []string, stdin io.Reader, o Options) error {
-	var parquet []string
+func (in *Input) openParts(ctx context.Context, l folders.Listing, stdin io.Reader, o Options) error {
+	var parquet []int
 	endRun := func() error {
 		if len(parquet) == 0 {
 			return nil
 		}
-		opened, err := scan.Open(ctx, parquet, o.Parquet)
+		part, err := openParquet(ctx, l.Pick(parquet), o.Parquet)
 		if err == nil {
-			part := &Input{Name: fetch.NameOf(parquet[0])}
-			part.setScan(opened)
 			in.parts, parquet = append(in.parts, part), nil
 		}
 		return err
 	}
-	for _, path := range files {
-		part, err := openOne(ctx, path, stdin, o)
+	for place, file := range l.Files {
+		if err := checkKnown(file); err != nil {
+			return err
+		}
+		part, err := openOne(ctx, file.Path, stdin, o)
 		if err != nil {
 			return err
 		}
 		if part.Source == nil {
-			parquet = append(parquet, path)
+			parquet = append(parquet, place)
 			continue
 		}
 		err = endRun()
@@ -92,17 +110,25 @@ func (in *Input) openParts(ctx context.Context, files []string, stdin io.Reader,
 	return endRun()
 }
 
-func (in *Input) unite() error {
-	var origins []widen.Origin
+// origins lists the files, with the columns that they store.
+func (in *Input) origins() (files []widen.Origin) {
+	switch {
+	case in.scan != nil:
+		for _, file := range in.scan.Files() {
+			files = append(files, widen.Origin{Name: file.Name, Schema: file.Schema})
+		}
+	case in.parts == nil:
+		files = append(files, widen.Origin{Name: in.Name, Schema: in.Schema()})
+	}
+	for _, part := range in.parts {
+		files = append(files, part.origins()...)
+	}
+	return files
+}
+
+func (in *Input) unite(files []widen.Origin, keys []widen.Constant, reasons unordered) error {
 	in.Format, in.exactRows = in.parts[0].Format, true
 	for _, part := range in.parts {
-		if part.scan == nil {
-			origins = append(origins, widen.Origin{Name: part.Name, Schema: part.Schema()})
-		} else {
-			for _, file := range part.scan.Files() {
-				origins = append(origins, widen.Origin{Name: file.Name, Schema: file.Schema})
-			}
-		}
 		if part.Format != in.Format {
 			in.Format = Mixed
 		}
@@ -112,15 +138,22 @@ func (in *Input) unite() error {
 			in.rows = -1
 		}
 	}
-	schema, err := widen.Unify(origins)
-	if err != nil && len(in.CSVColumns()) > 0 {
+	schema, err := widen.Unify(files)
+	if errors.Is(err, widen.ErrTypes) && len(in.CSVColumns()) > 0 {
 		return fmt.Errorf("%w: --csv-types sets the type of a CSV column", err)
 	} else if err != nil {
 		return err
 	}
-	children := make([]parallel.Child, len(in.parts))
+	schema, fills, err := widen.Extend(reasons.mark(schema), files, keys)
+	if err != nil {
+		return err
+	}
+	children, file := make([]parallel.Child, len(in.parts)), 0
 	for i, part := range in.parts {
-		children[i] = parallel.Child{Source: widen.Source(part.Name, part, schema), Kind: parallel.Single, Cost: float64(max(part.rows, 0))}
+		// A scan has its keys already, so any one of its files gives the fill.
+		source := widen.Source(part.Name, part, schema, fills.Of(file))
+		file += len(part.origins())
+		children[i] = parallel.Child{Source: source, Kind: parallel.Single, Cost: float64(max(part.rows, 0))}
 		if part.scan != nil {
 			children[i].Kind = parallel.Partial
 		} else if part.file == nil {

@@ -1,0 +1,93 @@
+package folders
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft/internal/expr"
+)
+
+// inTree moves the test to a new folder of empty files.
+func inTree(t *testing.T, files string) {
+	t.Chdir(t.TempDir())
+	for file := range strings.FieldsSeq(files) {
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(file, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestExpand(t *testing.T) {
+	inTree(t, `t/a.pq t/a.pq.md5 t/SHA256SUMS t/.a.pq.crc t/_SUCCESS t/_tmp/e.pq t/.git/f.pq t/_k=1/g.pq
+		t/x/b.pq t/x/notes t/x/x/c.pq t/y.pq/d.pq odd[1]/h.pq empty/_SUCCESS`)
+	if err := os.Symlink("..", "t/x/up"); err != nil {
+		t.Skip(err)
+	}
+	// A plus marks a file that was found in a folder.
+	const all = "+t/_k=1/g.pq +t/a.pq +t/x/b.pq +t/x/notes +t/x/x/c.pq +t/y.pq/d.pq"
+	const matches = "t/_k=1/g.pq t/a.pq t/x/b.pq t/x/x/c.pq t/y.pq/d.pq"
+	for path, want := range map[string]string{
+		"t": all, "t/**": all, "t/**/": all, "t/**/*": strings.ReplaceAll(all, "+", ""),
+		"t/**/*.pq": matches, "t/**/**/*.pq": matches, "t/**.pq": matches, "./t//**/./*.pq": matches,
+		"t/**/x/**/*.pq": "t/x/b.pq t/x/x/c.pq", "**/c.pq": "t/x/x/c.pq",
+		"t/*.pq": "t/a.pq +t/y.pq/d.pq", "t/*/*.pq": "t/_k=1/g.pq t/x/b.pq t/y.pq/d.pq", "t/[a-x]*/": "+t/x/b.pq +t/x/notes +t/x/x/c.pq",
+		"t/_*/e.pq": "t/_tmp/e.pq", "*/_tmp": "+t/_tmp/e.pq", "t/_tmp": "+t/_tmp/e.pq", "t/*.md5": "t/a.pq.md5",
+		"odd[1]": "+odd[1]/h.pq", "t/_SUCCESS": "t/_SUCCESS", "absent": "absent",
+		"empty": "the folder has no file, apart from hidden ones and checksums", "t/**/*.csv": "no file matches it", "none/*": "no file matches it",
+		"t/x**": "** must follow a slash, as in logs/**/*.parquet", "t/*/[": "syntax error in pattern",
+		"s3://bucket/t?sig=1": "only http and https URLs can be read",
+	} {
+		files, err := Expand(path)
+		var got []string
+		for _, f := range files {
+			got = append(got, map[bool]string{true: "+"}[f.Found]+filepath.ToSlash(f.Path))
+		}
+		if err != nil {
+			got = append(got, err.Error())
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s gave %s\nwant %s", path, got, want)
+		}
+	}
+}
+
+func TestKeys(t *testing.T) {
+	inTree(t, `top=0/day=2024-01-31/n=9/a=b top=0/day=NULL/N=10/f top=0/day=__HIVE_DEFAULT_PARTITION__/=1/f
+		text/a%20b=%C3%A9%2F+=/f text/a%20b=100%/f text/a%20b=50%de/f text/a%20b=/f text/a%20b=%4EULL/f
+		stray/n=1/f stray/n=NA/f twice/n=1/N=2/f none/n=NULL/f`)
+	for path, want := range map[string]string{
+		"top=0":                  "day date32 [2024-01-31 (null) (null)] n int64 [9 10 (null)]",
+		"top=0/day=2024-01-31":   "n int64 [9]",
+		"top=0/day=NULL/*/f":     "N int64 [10]",
+		"to*/day=NULL":           "top int64 [0] day null [(null)] N int64 [10]",
+		"top=0/day=NULL/N=10/f":  "",
+		"text":                   `a b utf8 ["" "NULL" "é/+=" "100%" "50%de"]`,
+		"stray":                  `n utf8 ["1" "NA"] unordered`,
+		"twice":                  `cannot read ` + filepath.FromSlash("twice/n=1/N=2/f") + `: its folders give the column "N" two values`,
+		"ftp://me:pw@localhost/": "cannot read ftp://localhost/: only http and https URLs can be read",
+	} {
+		listing, err := List([]string{path})
+		var got []string
+		for _, key := range listing.Keys {
+			values, err := key.Array()
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got = append(got, fmt.Sprint(key.Field.Name, " ", key.Field.Type, " ", values)); key.Field.Metadata.FindKey(expr.UnorderedKey) >= 0 {
+				got = append(got, "unordered")
+			}
+		}
+		if err != nil {
+			got = append(got, err.Error())
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s gave %s\nwant %s", path, got, want)
+		}
+	}
+}
