@@ -29,7 +29,7 @@ func TestTimesAsText(t *testing.T) {
 		{f.MonthDayNanoInterval, `{"months":2,"days":0,"nanoseconds":360000100000000},{"months":0,"days":0,"nanoseconds":-9223372036854775808}`,
 			`2 months 100:00:00.1|-2562047:47:16.854775808`},
 	} {
-		values, _, err := array.FromJSON(memory.DefaultAllocator, c.kind, strings.NewReader("["+c.values+"]"), array.WithUseNumber())
+		values, _, err := array.FromJSON(memory.DefaultAllocator, c.kind, strings.NewReader("["+c.values+"]"))
 		if err != nil {
 			t.Fatalf("%s: %v", c.kind, err)
 		}

@@ -36,7 +36,7 @@ func schemaOf(kind arrow.DataType) *arrow.Schema {
 
 // batchOf makes a batch whose one column holds the values of a JSON list.
 func batchOf(kind arrow.DataType, values string) arrow.RecordBatch {
-	column, _, err := array.FromJSON(memory.DefaultAllocator, kind, strings.NewReader("["+values+"]"), array.WithUseNumber())
+	column, _, err := array.FromJSON(memory.DefaultAllocator, kind, strings.NewReader("["+values+"]"))
 	return array.NewRecordBatch(schemaOf(kind), []arrow.Array{must(column, err)}, -1)
 }
 
