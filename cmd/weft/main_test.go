@@ -117,6 +117,16 @@ func TestOutputsReadBack(t *testing.T) {
 	readBack("-", succeed(t, "", append(join, "--format", "arrow")...))
 }
 
+func TestNullsInOneColumnOfCSVReadBack(t *testing.T) {
+	const table = "number,text,none\n,,\n1,a,\n,,\n2,\"\",\n3,\"\\N\",\n,,\n,,\n"
+	for column, nulls := range map[string]string{"number": "4\n", "text": "4\n", "none": "7\n"} {
+		written := succeed(t, table, "scan", "-", "--select", column)
+		if succeed(t, written, "scan", "-", "--count") != "7\n" || succeed(t, written, "scan", "-", "--count", "--where", column+" IS NULL") != nulls {
+			t.Errorf("%q reads back as %q", written, succeed(t, written, "scan", "-", "--format", "table"))
+		}
+	}
+}
+
 func TestStatsNameTheVariant(t *testing.T) {
 	inSampleFolder(t)
 	for _, isa := range weft.ISAs() {

@@ -127,6 +127,8 @@ func TestEveryTypeInEveryFormat(t *testing.T) {
 		{&arrow.TimestampType{Unit: arrow.Second}, `-1`, `0`, `1969-12-31 23:59:59¶1970-01-01 00:00:00`, false},
 		{&arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: "UTC"}, `1`, `null`, `1970-01-01 00:00:00.000000001Z¶`, false},
 		{arrow.FixedWidthTypes.Duration_s, `5`, `null`, `5s¶`, false},
+		{arrow.FixedWidthTypes.MonthDayNanoInterval, `{"months":14,"days":1,"nanoseconds":5000000}`, `null`, `1 year 2 months 1 day 00:00:00.005¶`, false},
+		{must(extensions.NewJSONType(textType)), `"[1]"`, `null`, `[1]¶`, false},
 		{extensions.NewUUIDType(), `"00000000-0000-0000-0000-000000000001"`, `null`, `00000000-0000-0000-0000-000000000001¶`, false},
 		{dictionaryOf(textType), `"a","b",null`, `"c","a"`, `a¶b¶¶c¶a`, false},
 		{dictionaryOf(textType), `null`, `null`, `¶`, false},
