@@ -228,6 +228,8 @@ static void failures_have_codes(void) {
   fails_while_running(query_on("l.x = r.x"), ragged, EIO, WEFT_INPUT, "has 9 rows, not 10");
   fails_while_running(query_on("l.x = 'a'"), mistyped, EIO, WEFT_INPUT, "a batch of the left input");
   fails_while_running(query_on("l.x * 4611686018427387904 = r.x"), good, EINVAL, WEFT_DATA, "overflow");
+  fails_while_running(query_on("CASE WHEN l.x = 7 THEN l.x * 4611686018427387904 END = r.x"), good, EINVAL, WEFT_DATA,
+                      "for 7 * 4611686018427387904");
 
   weft_query q = query_on("l.x < r.x");
   CHECK(weft_set(q, "single", "true") == WEFT_OK);

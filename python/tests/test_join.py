@@ -209,6 +209,7 @@ def failing_reader():
     [
         (lambda: weft.join(failing_reader(), RIGHT, ON), weft.InputError, "the cable is cut"),
         (lambda: weft.join(LEFT, RIGHT, "l.k * 9223372036854775807 = r.k"), weft.DataError, "overflow"),
+        (lambda: weft.join(pa.table({"t": ["12 kB"]}), RIGHT, "l.t::INTEGER = r.k"), weft.DataError, "'12 kB'"),
         (lambda: weft.join(LEFT, RIGHT, ON, single=True), weft.DataError, "more than one match"),
         (lambda: weft.join(LEFT, RIGHT, ON, memory_limit=10), weft.MemoryLimitError, "limit"),
         (lambda: weft.join(pa.array([{"k": 1}, None]), RIGHT, ON), weft.InputError, "whole row is NULL"),
