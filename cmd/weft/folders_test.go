@@ -1,8 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -95,12 +100,49 @@ func TestEveryJoinKeepsTheFoldersThatItNeeds(t *testing.T) {
 	}
 }
 
-func TestTextInOneFileIsTextInAll(t *testing.T) {
+func TestCSVFilesAreTypedAsOne(t *testing.T) {
 	inSampleFolder(t)
-	saveTree(t, map[string]string{"t/a.csv": "id,Price,day\n1,10.50,2024-01-31\n", "t/b.csv": "id,price,day\n2,unknown,soon\n"})
-	expectOutcomes(t, map[string]string{
-		"scan|t":                                 "id,Price,day 1,10.50,2024-01-31 2,unknown,soon",
-		"scan|t|--where|price = '10.50'|--count": "1",
-		"scan|t|--csv-types|price=text,Price=text|--where|price < '9'|--count": "1",
-	})
+	for i, c := range []struct{ first, second, rows, less string }{
+		{"10.50", "unknown", "10.50 unknown", `!b.csv, line 2, column "v": "unknown" shares no type with the values such as "10.50" (a.csv, line 2)`},
+		{"soon", "2024-01-31", "soon 2024-01-31", `!a.csv, line 2, column "V": "soon"`},
+		{"10", "NA", "10 NA", "!--csv-null 'NA'"},
+		{"10", "2024-01-31", "10 2024-01-31", "!by letter"},
+		{"007", "0012", "007 0012", "!by letter"},
+		{"x", "10.0.0.1", "x 10.0.0.1", "!INET"},
+		{"9007199254740993", "0.5", "9007199254740993 0.5", "!by letter"},
+		{"-1", "18446744073709551615", "-1 18446744073709551615", "!by letter"},
+		{"2024-01-31T00:00Z", "2024-01-31T00:00", "2024-01-31T00:00Z 2024-01-31T00:00", "!by letter"},
+		{"00501", "90210", "00501 90210", "1"},
+		{"true", "maybe", "true maybe", "0"},
+		{"10", "9.5", "10.0 9.5", "0"},
+		{"9", "18446744073709551615", "9 18446744073709551615", "1"},
+		{"2024-01-31", "2024-01-31T09:00", "2024-01-31T00:00:00 2024-01-31T09:00:00", "1"},
+		{`""`, "9", " 9", "0"},
+		{`""`, "x", `"" x`, "1"},
+	} {
+		folder := strconv.Itoa(i)
+		saveTree(t, map[string]string{folder + "/a.csv": "id,V\n1," + c.first + "\n", folder + "/b.csv": "id,v\n2," + c.second + "\n"})
+		first, second, _ := strings.Cut(c.rows, " ")
+		want := fmt.Sprintf("id,V\n1,%s\n2,%s\n", first, second)
+		if got := succeed(t, "", "scan", folder, "--ordered"); strings.ReplaceAll(got, " ", "T") != want {
+			t.Errorf("%s and %s gave %q, want %q", c.first, c.second, got, want)
+		}
+		expectOutcomes(t, map[string]string{"join|" + folder + "|" + folder + "|--on|l.id < r.id AND l.v < r.v|--count": c.less})
+	}
+	expectOutcomes(t, map[string]string{"scan|0|--csv-null|unknown|--where|v > 9|--count": "1", "scan|0|--where|v::TEXT < '9'|--count": "1"})
+}
+
+func TestAFolderOfManyFiles(t *testing.T) {
+	inSampleFolder(t)
+	files := map[string]string{"t/k=100/a.arrow": "id,v\n1,100\n"}
+	for i := range 100 {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		if _, err := fmt.Fprintf(w, "id,v\n1,%d\n", i); errors.Join(err, w.Close()) != nil {
+			t.Fatal("cannot compress")
+		}
+		files[fmt.Sprintf("t/k=%d/part.csv.gz", i)] = packed.String()
+	}
+	saveTree(t, files)
+	expectOutcomes(t, map[string]string{"scan|t|--where|k = v|--count": "101", "scan|t|--where|k > 98|--select|k": "k 100 99"})
 }

@@ -38,6 +38,7 @@ type column struct {
 	order              trait
 	zoned, nanoseconds bool
 
+	looks       looks
 	doubt       *doubt
 	badEncoding int    // the first line that is known to be no text
 	codeShape   uint64 // that the codes at the start of a pipe have, and by which they may be ordered

@@ -79,19 +79,28 @@ func (r *Reader) survey(file io.Reader, limit int64) (err error) {
 		}
 	}
 	r.surveyed = rows.count
-	fields := make([]arrow.Field, len(seen))
 	for i, name := range r.layout.names {
 		c := seen[i].column(name, o, r.layout, r.complete)
-		r.columns, fields[i] = append(r.columns, c), arrow.Field{Name: name, Type: c.dataType(), Nullable: true}
-		if c.doubt != nil {
-			fields[i].Metadata = unordered(o.origin + c.doubt.explain(name))
-		}
+		c.looks = seen[i].looks(&c, r.complete)
+		r.columns = append(r.columns, c)
 	}
-	r.schema = arrow.NewSchema(fields, nil)
+	r.describe()
 	if o.header == "" && r.headerIsData(seen) {
 		return fmt.Errorf("line %d looks like data, not like column names: pass --csv-header no, or --csv-header yes if it names the columns", r.layout.headerLine)
 	}
 	return nil
+}
+
+// describe makes the schema of the columns.
+func (r *Reader) describe() {
+	fields := make([]arrow.Field, len(r.columns))
+	for i, c := range r.columns {
+		fields[i] = arrow.Field{Name: c.name, Type: c.dataType(), Nullable: true}
+		if c.doubt != nil {
+			fields[i].Metadata = unordered(r.options.origin + c.doubt.explain(c.name))
+		}
+	}
+	r.schema = arrow.NewSchema(fields, nil)
 }
 
 func unordered(reason string) arrow.Metadata {

@@ -78,8 +78,13 @@ func Verify(r Reader) error {
 	if !isLocal {
 		return nil
 	}
-	now, err := l.file.Stat()
-	if err == nil && (now.Size() != l.first.Size() || !now.ModTime().Equal(l.first.ModTime()) || !os.SameFile(l.first, now)) {
+	return Unchanged(l.file, l.first)
+}
+
+// Unchanged returns ErrChanged if a file is no longer as it was first seen.
+func Unchanged(file *os.File, first fs.FileInfo) error {
+	now, err := file.Stat()
+	if err == nil && (now.Size() != first.Size() || !now.ModTime().Equal(first.ModTime()) || !os.SameFile(first, now)) {
 		return ErrChanged
 	}
 	return withoutPath(err)

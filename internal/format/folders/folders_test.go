@@ -59,7 +59,7 @@ func TestExpand(t *testing.T) {
 
 func TestKeys(t *testing.T) {
 	inTree(t, `top=0/day=2024-01-31/n=9/a=b top=0/day=NULL/N=10/f top=0/day=__HIVE_DEFAULT_PARTITION__/=1/f
-		text/a%20b=%C3%A9%2F+=/f text/a%20b=100%/f text/a%20b=50%de/f text/a%20b=/f text/a%20b=%4EULL/f
+		text/a%20b=%C3%A9%2F+=/f text/a%20b=x%/f text/a%20b=y%de/f text/a%20b=/f text/a%20b=%4EULL/f
 		stray/n=1/f stray/n=NA/f twice/n=1/N=2/f none/n=NULL/f`)
 	for path, want := range map[string]string{
 		"top=0":                  "day date32 [2024-01-31 (null) (null)] n int64 [9 10 (null)]",
@@ -67,7 +67,7 @@ func TestKeys(t *testing.T) {
 		"top=0/day=NULL/*/f":     "N int64 [10]",
 		"to*/day=NULL":           "top int64 [0] day null [(null)] N int64 [10]",
 		"top=0/day=NULL/N=10/f":  "",
-		"text":                   `a b utf8 ["" "NULL" "é/+=" "100%" "50%de"]`,
+		"text":                   `a b utf8 ["" "NULL" "é/+=" "x%" "y%de"]`,
 		"stray":                  `n utf8 ["1" "NA"] unordered`,
 		"twice":                  `cannot read ` + filepath.FromSlash("twice/n=1/N=2/f") + `: its folders give the column "N" two values`,
 		"ftp://me:pw@localhost/": "cannot read ftp://localhost/: only http and https URLs can be read",

@@ -84,11 +84,9 @@ func (t texts) typed() (widen.Constant, error) {
 		return widen.Constant{}, err
 	}
 	defer values.Release()
-	if field.Name = t.name; field.Metadata.FindKey(expr.UnorderedKey) >= 0 {
-		// A CSV column's reason gives lines and flags, which folders do not have.
-		reason := fmt.Sprintf("the values of the folders %s= look like numbers, dates or addresses, but were not all read as one type: "+
-			"cast the column, to text if its letters should decide", t.name)
-		field.Metadata = arrow.NewMetadata([]string{expr.UnorderedKey}, []string{reason})
+	field.Name = t.name
+	if reason, marked := field.Metadata.GetValue(expr.UnorderedKey); marked {
+		field.Metadata = arrow.NewMetadata([]string{expr.UnorderedKey}, []string{"among the folders " + t.name + "=, " + reason})
 	}
 	return widen.NewConstant(field, values)
 }

@@ -63,7 +63,7 @@ func TestMembersMatchInAnyCase(t *testing.T) {
 
 func TestTheUnionKeepsTheUnorderedMark(t *testing.T) {
 	plain := fieldsNamed("v")[0]
-	for _, fields := range [][]arrow.Field{{plain, Unordered(plain, "why")}, {Unordered(plain, "why"), plain}} {
+	for _, fields := range [][]arrow.Field{{plain, unordered(plain, "why")}, {unordered(plain, "why"), plain}} {
 		union, err := Unify([]Origin{{"a", arrow.NewSchema(fields[:1], nil)}, {"b", arrow.NewSchema(fields[1:], nil)}})
 		if err != nil {
 			t.Fatal(err)

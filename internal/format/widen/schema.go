@@ -76,13 +76,13 @@ func Unify(tables []Origin) (*arrow.Schema, error) {
 func merged(first, other arrow.Field, wide arrow.DataType) arrow.Field {
 	first.Type, first.Nullable = wide, first.Nullable || other.Nullable
 	if reason, marked := other.Metadata.GetValue(expr.UnorderedKey); marked {
-		return Unordered(first, reason)
+		return unordered(first, reason)
 	}
 	return first
 }
 
-// Unordered returns a field with expr.UnorderedKey. One that has it keeps its own reason.
-func Unordered(field arrow.Field, reason string) arrow.Field {
+// unordered returns a field with expr.UnorderedKey. One that has it keeps its own reason.
+func unordered(field arrow.Field, reason string) arrow.Field {
 	if m := field.Metadata; m.FindKey(expr.UnorderedKey) < 0 {
 		field.Metadata = arrow.NewMetadata(append(slices.Clip(m.Keys()), expr.UnorderedKey), append(slices.Clip(m.Values()), reason))
 	}

@@ -52,6 +52,7 @@ type Input struct {
 	exactRows bool
 	bytesRead atomic.Int64
 	file      *os.File          // nil for standard input, which stays open
+	regular   *regularFile      // nil for a pipe
 	disk      *io.SectionReader // of Parquet that is yet to be opened
 	scan      *scan.Scan        // of Parquet
 	parts     []*Input          // of a union
@@ -137,7 +138,8 @@ func (in *Input) onDisk(r io.Reader) (*io.SectionReader, error) {
 		return nil, nil
 	}
 	start, err := file.Seek(0, io.SeekCurrent)
-	return io.NewSectionReader(countedReaderAt{file, &in.bytesRead}, start, info.Size()-start), err
+	in.regular = &regularFile{held: file, first: info}
+	return io.NewSectionReader(countedReaderAt{in.regular, &in.bytesRead}, start, info.Size()-start), err
 }
 
 // identify goes by a file's first bytes. The name only keeps a damaged file from being taken for CSV.

@@ -68,13 +68,12 @@ func (o Options) openListed(ctx context.Context, l folders.Listing, stdin io.Rea
 	if only := union.parts[0]; len(union.parts) == 1 && (only.scan != nil || len(l.Keys) == 0) {
 		return only, only.origins(), nil
 	}
-	reasons, err := union.agreeOnText(ctx, o)
-	if err != nil {
+	if err := union.agreeOnTypes(); err != nil {
 		return nil, nil, err
 	}
 	union.Name = union.parts[0].Name
 	files = union.origins()
-	return union, files, union.unite(files, l.Keys, reasons)
+	return union, files, union.unite(files, l.Keys)
 }
 
 // openParts makes one part of each run of Parquet files, and one of every other file.
@@ -103,6 +102,9 @@ func (in *Input) openParts(ctx context.Context, l folders.Listing, stdin io.Read
 			continue
 		}
 		err = endRun()
+		if err == nil && len(in.parts) >= keptOpen {
+			err = part.letGo()
+		}
 		if in.parts = append(in.parts, part); err != nil {
 			return err
 		}
@@ -126,7 +128,7 @@ func (in *Input) origins() (files []widen.Origin) {
 	return files
 }
 
-func (in *Input) unite(files []widen.Origin, keys []widen.Constant, reasons unordered) error {
+func (in *Input) unite(files []widen.Origin, keys []widen.Constant) error {
 	in.Format, in.exactRows = in.parts[0].Format, true
 	for _, part := range in.parts {
 		if part.Format != in.Format {
@@ -144,7 +146,7 @@ func (in *Input) unite(files []widen.Origin, keys []widen.Constant, reasons unor
 	} else if err != nil {
 		return err
 	}
-	schema, fills, err := widen.Extend(reasons.mark(schema), files, keys)
+	schema, fills, err := widen.Extend(schema, files, keys)
 	if err != nil {
 		return err
 	}
@@ -156,7 +158,7 @@ func (in *Input) unite(files []widen.Origin, keys []widen.Constant, reasons unor
 		children[i] = parallel.Child{Source: source, Kind: parallel.Single, Cost: float64(max(part.rows, 0))}
 		if part.scan != nil {
 			children[i].Kind = parallel.Partial
-		} else if part.file == nil {
+		} else if part.file == nil && part.regular == nil {
 			children[i].Kind = parallel.LeaderOnly
 		}
 	}
