@@ -60,6 +60,9 @@ func TestADoubtfulColumnStopsOnlyARunThatUsesIt(t *testing.T) {
 			t.Errorf("%s gave %q", line, got)
 		}
 	}
+	if got := succeed(t, "", "info", "t.csv"); !strings.Contains(got, `t.csv, line 3, column "size": "NA"`) {
+		t.Errorf("info gave %q", got)
+	}
 	for _, line := range []string{"scan t.csv", "join t.csv t.csv --on l.size=r.size --count"} {
 		if got := call(t, "", strings.Fields(line)...); got.code != exitFailure || got.stdout != "" || !strings.Contains(got.stderr, "--csv-null 'NA'") {
 			t.Errorf("%s gave %v", line, got)

@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/cmd/weft/internal/input"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/celltext"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/cpu"
@@ -97,6 +98,8 @@ func describeInput(in *input.Input, rows int64, extremes []input.Bounds) string 
 		}
 		if e := extremes[i]; e.Known {
 			bounds = fmt.Sprintf("%s to %s", shorten(e.Least), shorten(e.Greatest))
+		} else if reason, marked := field.Metadata.GetValue(expr.UnorderedKey); marked {
+			bounds = celltext.Printable(reason)
 		}
 		_, _ = fmt.Fprintf(columns, "  %s\t%s\t%s\n", celltext.Printable(field.Name), celltext.Printable(kind), bounds)
 	}

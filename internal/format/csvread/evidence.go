@@ -3,6 +3,7 @@ package csvread
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // cell is a value that a message may quote.
@@ -161,5 +162,14 @@ func (e *evidence) resembles() bool {
 // isCode reports whether the values have one width, and so are in the same order by letter as by value.
 func (e *evidence) isCode() bool {
 	most, _ := e.commonest()
-	return !e.variedShape && (most == numbers || most == clocks) && !e.families[most].any.has(hasMinus|hasNoLetterOrder)
+	own, words := e.families[most].any, &e.families[texts]
+	switch {
+	case e.variedShape, most != numbers && most != clocks, own.has(hasMinus):
+		return false
+	case e.variedText:
+		return true
+	case words.count > 0 && !strings.ContainsFunc(words.first.text, unicode.IsDigit):
+		return false // as in 100, 250, TBD
+	}
+	return !own.has(hasNoLetterOrder)
 }

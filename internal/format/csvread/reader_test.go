@@ -3,6 +3,7 @@ package csvread
 import (
 	"encoding/csv"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -185,7 +186,7 @@ func TestTypes(t *testing.T) {
 		{"a,b\nx, y\nz, w", "", "a:utf8[x|z] b:utf8[ y| w]"},
 		{"a,b,c\nx, y, 1", "", "a:utf8[x] b:utf8[y] c:int64[1]"},
 		{"a\r,b\r\n1\r,2\r\n", "", "a:int64[1] b:int64[2]"},
-		{"a\n\n1\n\n\"\"\n\\N\n\n\n", "", "a:int64[∅|1|∅|∅|∅]"},
+		{"a\n\n1\n\n\"\"\n\\N\n\n \n", "", "a:int64[∅|1|∅|∅|∅]"},
 		{"a\r\nx\r\n\r\n\"\"\r\n\"\\N\"\r\n\\N\r\n\r\n", "", `a:utf8[x|∅||\N|∅]`},
 		{"Monthly report\n\na\n1", "", "a:int64[1]"},
 		{"Export of Monday\na,b\nx,y\nz,w", "", "a:utf8[x|z] b:utf8[y|w]"},
@@ -320,6 +321,22 @@ func (e endless) Read(p []byte) (int, error) {
 func TestAnEndlessRowIsRefused(t *testing.T) {
 	if got := describe(FromPipe(io.MultiReader(strings.NewReader("a\n1\n\""), endless('\n')), Options{})); !strings.Contains(got, "line 3 starts a row that is longer than the limit") {
 		t.Errorf("got %.200s", got)
+	}
+}
+
+// TestRandomLayouts checks that any text is read or refused, and that both passes see the same rows.
+func TestRandomLayouts(t *testing.T) {
+	pieces := strings.Split("a|b c|1|,|,|;|\t| |\n|\n|\n|\r|\"|\\|#|sep=|\\N|\xff", "|")
+	flags := []string{"", "", "header=no", "header=yes", "skip=1", "comment=#", "quote=none escape=\\", "escape=\\", "delimiter=§"}
+	random := rand.New(rand.NewPCG(9, 10))
+	for range 2000 {
+		var text string
+		for range random.IntN(16) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		if got := readBothWays(t, text, flags[random.IntN(len(flags))]); got == errChanged.Error() || strings.Contains(got, "does not fit") {
+			t.Fatalf("%q gave %s", text, got)
+		}
 	}
 }
 

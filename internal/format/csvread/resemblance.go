@@ -8,8 +8,6 @@ import (
 // longestLookalike is longer than any number, date or address with its units or zone.
 const longestLookalike = 100
 
-func isAnyDigit(r rune) bool { return unicode.IsDigit(r) }
-
 func onlyOf(text, characters string) bool { return strings.Trim(text, characters) == "" }
 
 // resemblance gives the family of a value that cannot be read as any type. Such a column stays text, but has no order.
@@ -34,10 +32,10 @@ func resemblance(text string) (family, trait) {
 		amount = after
 	}
 	unit := strings.TrimLeftFunc(amount, func(r rune) bool {
-		return isAnyDigit(r) || unicode.IsSpace(r) || strings.ContainsRune(".,'_-/)\uff0e", r)
+		return unicode.IsDigit(r) || unicode.IsSpace(r) || strings.ContainsRune(".,'_-/)\uff0e", r)
 	})
 	numeral := amount[:len(amount)-len(unit)]
-	if strings.IndexFunc(numeral, isAnyDigit) != 0 {
+	if strings.IndexFunc(numeral, unicode.IsDigit) != 0 {
 		return texts, 0
 	}
 	if unit == "" || !strings.ContainsAny(numeral, "-/") && isUnit(unit, strings.HasSuffix(numeral, " ")) {
@@ -56,7 +54,7 @@ func isCurrency(code string) bool {
 
 // isUnit reports whether a text may follow an amount. Capitals that touch the digits make a code, as in 12AB.
 func isUnit(unit string, spaced bool) bool {
-	if len(unit) > 8 || strings.ContainsFunc(unit, func(r rune) bool { return isAnyDigit(r) || r == ' ' }) {
+	if len(unit) > 8 || strings.ContainsFunc(unit, func(r rune) bool { return unicode.IsDigit(r) || r == ' ' }) {
 		return false
 	}
 	return spaced || strings.ToUpper(unit) != unit || !strings.ContainsFunc(unit, unicode.IsLetter) || onlyOf(strings.TrimSuffix(unit, "B"), "KMGT") && unit != "B"

@@ -27,7 +27,7 @@ func (b *block) field(row, column int) field { return b.fields[row*b.width+colum
 type rows struct {
 	*layout
 	source *source
-	limit  int64 // of the text to read, once a row has been given
+	limit  int64 // of the text to read, unless the first row is longer
 	count  int64 // of rows given
 
 	block block
@@ -51,7 +51,7 @@ func (r *rows) next() (*block, error) {
 			return b, nil
 		case r.source.ended:
 			return nil, io.EOF
-		case r.source.read >= r.limit && r.count > 0:
+		case r.source.read >= r.limit && r.count > 0, r.source.offset() >= r.limit:
 			return nil, errLimit
 		}
 		if err := r.source.more(); err != nil {
@@ -80,7 +80,7 @@ func (r *rows) split(b *block) error {
 		case row.overflow > 0, row.count < b.width && filledWidth(text, fields[before:]) > 0:
 			return r.widthError(s.line, row, text[at:row.end])
 		case row.count < b.width: // a blank line
-		case b.width == 1 && row.count == 1 && fields[before].start == fields[before].end && !fields[before].quoted:
+		case b.width == 1 && row.count == 1 && !fields[before].quoted && filledWidth(text, fields[before:]) == 0:
 			r.blanks++
 		case r.blanks > 0:
 			for ; r.blanks > 0 && b.rows() < blockRows; r.blanks-- {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // family is what a value looks like, whether or not it can be read as that.
@@ -86,7 +87,7 @@ func (o *Options) classify(text string) (family, trait) {
 			return numbers, t
 		}
 	}
-	if leading == 0 && !strings.ContainsFunc(text, isAnyDigit) {
+	if leading == 0 && !strings.ContainsFunc(text, unicode.IsDigit) {
 		if _, ok := parseBool(text); ok {
 			return bools, 0
 		}

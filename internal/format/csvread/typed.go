@@ -2,9 +2,9 @@ package csvread
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -19,6 +19,9 @@ func TypedColumn(values []string, null []bool) (arrow.Field, arrow.Array, error)
 	)
 	b := block{dialect: newDialect(&options, ",", false), width: 1}
 	for i, value := range values {
+		if !utf8.ValidString(value) {
+			return arrow.Field{}, nil, fmt.Errorf("%.*q is not text in UTF-8", quotedLength, value)
+		}
 		f := field{start: int32(text.Len())}
 		if f.quoted = len(null) == 0 || !null[i]; f.quoted {
 			text.WriteString(value)
@@ -34,9 +37,5 @@ func TypedColumn(values []string, null []bool) (arrow.Field, arrow.Array, error)
 		typed.Metadata = unordered(fmt.Sprintf("%.*q %s: cast it, as with ::%s", quotedLength, d.at.text, d.cause, cmp.Or(d.cast, "INT or ::TEXT")))
 	}
 	parsed, err := c.parse(&options, &b, 0)
-	if err != nil {
-		// The values were typed by all of them, so only their encoding can be at fault.
-		return typed, nil, errors.New("a value is not text in UTF-8")
-	}
-	return typed, parsed, nil
+	return typed, parsed, err
 }

@@ -78,7 +78,7 @@ func (e *evidence) column(name string, o *Options, l *layout, complete bool) col
 		c.doubt = &doubt{at: cell{line: l.bodyLine}, cause: "the start of the pipe has no value that shows its type", flags: "--csv-types with its type"}
 	case !e.resembles():
 	case !e.isCode():
-		c.doubt = e.whyText(name, family)
+		c.doubt = e.whyText(name, family, l.bodyLine)
 	case !complete:
 		c.codeShape = e.shape
 	}
@@ -156,7 +156,7 @@ func (t *tally) settleMoments(c *column, o *Options) (kind, *doubt) {
 var familyNouns = [familyCount]string{numbers: "number", moments: "date", clocks: "time", addresses: "IP address"}
 
 // whyText names the value that keeps a column from the type of the family that most of its values have.
-func (e *evidence) whyText(name string, f family) *doubt {
+func (e *evidence) whyText(name string, f family, firstLine int) *doubt {
 	t, noun := &e.families[f], familyNouns[f]
 	stray := e.firstMarker
 	for other, o := range e.families {
@@ -176,6 +176,9 @@ func (e *evidence) whyText(name string, f family) *doubt {
 		d.at, d.cause, d.flags = stray, "is no "+noun+", as other values are", nullFlag(stray.text)+" if it stands for a missing value"
 		if f == addresses {
 			d.flags += " and cast the column with ::INET"
+		}
+		if stray.line == firstLine && e.values-t.count == 1 {
+			d.flags += fmt.Sprintf(", or --csv-skip %d if it names the column", firstLine-1)
 		}
 	case f == addresses:
 		d.cause, d.cast = "is an IP address", "INET"

@@ -1,9 +1,15 @@
 package csvread
 
 import (
+	"cmp"
 	"io"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/expr"
 )
@@ -24,6 +30,8 @@ func TestTextThatLooksLikeValuesHasNoOrder(t *testing.T) {
 		"9|.|100":                           `line 3, column "v": "." is no number, as other values are: pass --csv-null '.'`,
 		"about 9|10":                        `line 2, column "v": "about 9"`,
 		"unknown|unknown|unknown|9|10":      "--csv-null 'unknown'",
+		"100|250|TBD":                       "--csv-null 'TBD'",
+		"kg|9|10":                           "--csv-skip 1",
 		"1|2|?":                             "--csv-null '?'",
 		"00501|N/A|90210":                   "--csv-null 'N/A'",
 		"7|007":                             `"007" may be a number or a code: pass --csv-types "v=int"`,
@@ -64,13 +72,53 @@ func TestTextThatLooksLikeValuesHasNoOrder(t *testing.T) {
 
 func TestRealTextAndCodesKeepTheirOrder(t *testing.T) {
 	for _, values := range []string{
-		"Oslo|Rome|NA", "Emma|Dune|1984", "May|June|April", "00501|90210", "00501|K1A0B", "A9|A10", "12AB|7C", "true|false|maybe",
+		"Oslo|Rome|NA", "Emma|Dune|1984", "May|June|April", "00501|90210", "00501|K1A0B", "A9|A10", "123|1e5|456|ab1|c2d|e3f", "12AB|7C", "true|false|maybe",
 		"2024-01|2023-12", "2024-Q1|2023-Q4", "+4930123|+4412345", "555-1234|555-9876", "08:00:00|25:10:00", "chr1|chr10",
 		"12 Main Street|9 Elm Road", "2024-01-31 met Ann|2024-02-01 left", "00:1a:2b:3c:4d:5e|10:11:22:33:44:55",
 		"123e4567-e89b-12d3-a456-426614174000|00000000-0000-0000-0000-000000000000",
 	} {
 		if got := markOf(t, values); got != "" {
 			t.Errorf("%s: %s", values, got)
+		}
+	}
+}
+
+// TestRandomSpellings joins pieces of numbers, dates and times, which reaches further than random bytes do.
+func TestRandomSpellings(t *testing.T) {
+	pieces := strings.Split("0|1|5|12|31|007|123|2024|9223372036854775808|.|.|,|,|-|+|/|:|:30| |e|E|'|\u00a0|\u2212|$|%|(|)|Jan|Wed|T|Z|pm|"+
+		"infinity|NaN|2024-01-31|01/02/|10:00|.123456789|+01:00|1,234|.567", "|")
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 60_000 {
+		values := make([]string, 1+random.IntN(2))
+		for i := range values {
+			for range 1 + random.IntN(4) {
+				values[i] += pieces[random.IntN(len(pieces))]
+			}
+		}
+		field, typed, err := TypedColumn(values, nil)
+		if err != nil {
+			t.Fatalf("%q: %v", values, err)
+		}
+		plain, err := strconv.ParseFloat(values[0], 64)
+		if err != nil || field.Type.ID() != arrow.INT64 && field.Type.ID() != arrow.FLOAT64 || strings.Contains(values[len(values)-1], ",") {
+			continue
+		}
+		if got, err := strconv.ParseFloat(typed.ValueStr(0), 64); err != nil || cmp.Compare(got, plain) != 0 {
+			t.Fatalf("%q gave %s", values, typed)
+		}
+	}
+}
+
+func TestTimestampsAreReadAsGoWritesThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, layout := range []string{time.RFC3339Nano, time.RFC1123Z, time.RubyDate, "January 2, 2006 3:04:05.000 PM -07:00", "2006/1/2 15:04:05,000000Z0700"} {
+		for range 500 {
+			zone := time.FixedZone("", 900*(random.IntN(97)-48))
+			text := time.UnixMicro(random.Int64N(3e17) - 6e16).In(zone).Format(layout)
+			want, _ := time.Parse(layout, text)
+			if got, ok := (&column{zoned: true}).parseTimestamp(text); !ok || got != want.UnixMicro() {
+				t.Fatalf("%s gave %s (%t)", text, time.UnixMicro(got).UTC(), ok)
+			}
 		}
 	}
 }
