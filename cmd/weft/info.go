@@ -16,7 +16,6 @@ import (
 	"github.com/weft/weft/cmd/weft/internal/input"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
-	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/celltext"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/runtime/cpu"
