@@ -171,5 +171,5 @@ func (e *evidence) isCode() bool {
 	case words.count > 0 && !strings.ContainsFunc(words.first.text, unicode.IsDigit):
 		return false // as in 100, 250, TBD
 	}
-	return !own.has(hasNoLetterOrder)
+	return !own.has(hasNoLetterOrder) && (!own.has(isAmount) || own.has(hasZeros))
 }

@@ -39,7 +39,8 @@ func resemblance(text string) (family, trait) {
 		return texts, 0
 	}
 	if unit == "" || !strings.ContainsAny(numeral, "-/") && isUnit(unit, strings.HasSuffix(numeral, " ")) {
-		return numbers, when(text[0] == '-', hasMinus)
+		measured := len(amount) < len(text) || strings.HasSuffix(numeral, " ") && strings.ToUpper(unit) != unit
+		return numbers, when(text[0] == '-', hasMinus) | when(measured, isAmount)
 	}
 	return texts, 0
 }

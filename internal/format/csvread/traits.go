@@ -58,6 +58,7 @@ const (
 	hasNanoseconds
 	hasShortYear
 	hasNoLetterOrder // even among values of its shape, as 9:00 PM
+	isAmount         // and no code, so a column of one width may still meet one of another
 
 	commaShift     = 5
 	numeralTraits  = 1<<commaShift - 1
@@ -107,7 +108,7 @@ func (o *Options) classify(text string) (family, trait) {
 	}
 	if bare, negative := undress(text); len(bare) < len(text) {
 		if t := o.numberTraits(bare); t != 0 {
-			return numbers, t&^when(negative, isUint|isUint<<commaShift) | hasDress | when(negative, hasMinus)
+			return numbers, t&^when(negative, isUint|isUint<<commaShift) | hasDress | isAmount | when(negative, hasMinus)
 		}
 	}
 	return resemblance(text)
@@ -144,7 +145,9 @@ func (n *number) traits() trait {
 	}
 	_, signed := n.int()
 	_, unsigned := n.uint()
-	return t | when(signed, isInt) | when(unsigned, isUint) | when(n.plus, hasPlus)
+	const shortestTelephoneNumber = 7
+	return t | when(signed, isInt) | when(unsigned, isUint) | when(n.plus, hasPlus) |
+		when(!signed && !unsigned || n.plus && len(n.text) < shortestTelephoneNumber, isAmount)
 }
 
 func momentTraits(m *moment) (t trait) {

@@ -197,6 +197,8 @@ func (e *evidence) whyText(name string, f family, firstLine int) *doubt {
 		d.cause, d.flags = "may be a date with a year of two digits", "--csv-date-format dmy or mdy"
 	case f == moments && t.all.has(readableTraits) && !t.all.has(isLocal|isZoned):
 		d.cause, d.cast = "is among timestamps of which only some have a zone", "TIMESTAMP"
+	case f == clocks && strings.HasPrefix(d.at.text, "24:00"):
+		d.cause, d.cast = "is the end of a day, which no column of times holds", "TIME"
 	case odd.has(readableTraits):
 		d.cause = "is not spelled as the " + noun + "s before it are"
 	default:

@@ -32,6 +32,10 @@ func TestTextThatLooksLikeValuesHasNoOrder(t *testing.T) {
 		"unknown|unknown|unknown|9|10":      "--csv-null 'unknown'",
 		"100|250|TBD":                       "--csv-null 'TBD'",
 		"kg|9|10":                           "--csv-skip 1",
+		"$5|$9":                             `"v=int"`,
+		"+5|+9":                             `"v=int"`,
+		"5 kg|9 kg":                         "looks like a number",
+		"99999999999999999999":              "::DECIMAL",
 		"1|2|?":                             "--csv-null '?'",
 		"00501|N/A|90210":                   "--csv-null 'N/A'",
 		"7|007":                             `"007" may be a number or a code: pass --csv-types "v=int"`,
@@ -61,7 +65,7 @@ func TestTextThatLooksLikeValuesHasNoOrder(t *testing.T) {
 		"1. März 2024|31 janv. 2024":                "looks like a date",
 		"2024年1月31日|2024年10月1日":                     "looks like a date",
 		"9:05|closed|10:00":                         `"closed" is no time`,
-		"9:05|24:00":                                `"24:00" looks like a time`,
+		"9:05|24:00":                                "::TIME",
 		"9 am|1 pm":                                 "looks like a time",
 	} {
 		if got := markOf(t, values); !strings.Contains(got, want) {
@@ -72,7 +76,7 @@ func TestTextThatLooksLikeValuesHasNoOrder(t *testing.T) {
 
 func TestRealTextAndCodesKeepTheirOrder(t *testing.T) {
 	for _, values := range []string{
-		"Oslo|Rome|NA", "Emma|Dune|1984", "May|June|April", "00501|90210", "00501|K1A0B", "A9|A10", "123|1e5|456|ab1|c2d|e3f", "12AB|7C", "true|false|maybe",
+		"Oslo|Rome|NA", "Emma|Dune|1984", "May|June|April", "00501|90210", "00501|K1A0B", "A9|A10", "1234 AB|9876 ZZ", "00123456789012345678901|99123456789012345678901", "123|1e5|456|ab1|c2d|e3f", "12AB|7C", "true|false|maybe",
 		"2024-01|2023-12", "2024-Q1|2023-Q4", "+4930123|+4412345", "555-1234|555-9876", "08:00:00|25:10:00", "chr1|chr10",
 		"12 Main Street|9 Elm Road", "2024-01-31 met Ann|2024-02-01 left", "00:1a:2b:3c:4d:5e|10:11:22:33:44:55",
 		"123e4567-e89b-12d3-a456-426614174000|00000000-0000-0000-0000-000000000000",
