@@ -2,10 +2,12 @@ package folders
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/weft/weft/internal/expr"
 )
@@ -90,4 +92,18 @@ func TestKeys(t *testing.T) {
 			t.Errorf("%s gave %s\nwant %s", path, got, want)
 		}
 	}
+}
+
+func FuzzNames(f *testing.F) {
+	for _, seed := range []string{"a/**/b", "**.x/", `[a-\]]/%C3%A9`, "é=100%"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := decode(url.PathEscape(text)); utf8.ValidString(text) && (got != text || !utf8.ValidString(decode(text))) {
+			t.Errorf("%q is decoded as %q, and once escaped as %q", text, decode(text), got)
+		}
+		if root, parts, err := splitGlob("top/" + text + "/*"); err == nil && (!strings.HasPrefix(root, "top/") || parts[len(parts)-1] != "*") {
+			t.Errorf("%q is split into %q and %q", text, root, parts)
+		}
+	})
 }

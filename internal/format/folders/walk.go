@@ -52,7 +52,7 @@ func passedOver(name string, isFolder bool) bool {
 	return hidden(name) || checksum().MatchString(name)
 }
 
-// walker lists each folder once, however many ways a glob has to reach it, so no file comes twice.
+// walker lists each folder once, however many ways a glob has to reach it, so no path comes twice.
 // A state is the number of parts that a path has matched. Below a path that has matched all, every file counts.
 type walker struct {
 	parts []string

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"io"
 	"io/fs"
 	"os"
 
@@ -17,7 +18,16 @@ type regularFile struct {
 	first fs.FileInfo
 }
 
+// ReadAt does not let a file that has shrunk pass for one that has ended.
 func (f *regularFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.read(p, offset)
+	if err == io.EOF && offset+int64(n) < f.first.Size() {
+		return n, fetch.ErrChanged
+	}
+	return n, err
+}
+
+func (f *regularFile) read(p []byte, offset int64) (int, error) {
 	if f.held != nil {
 		return f.held.ReadAt(p, offset)
 	}

@@ -40,3 +40,18 @@ func TestFilesWithoutADescriptorMayNotChange(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFileThatShrinksHasNotEnded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "t.csv")
+	if err := os.WriteFile(path, []byte("id,v\n1,2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	in, err := Options{}.OpenAll(t.Context(), []string{path}, nil)
+	if err := errors.Join(err, os.Truncate(path, 5)); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = in.Close() }()
+	if _, err := in.regular.ReadAt(make([]byte, 4), 5); !errors.Is(err, fetch.ErrChanged) {
+		t.Errorf("got %v", err)
+	}
+}
