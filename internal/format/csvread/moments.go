@@ -159,7 +159,7 @@ func (m *moment) setYear(year, width int) bool {
 
 func (c *cursor) clockOfDate(m *moment) bool {
 	c.one(",")
-	return c.one(" T:") != 0 && c.zonedClock(m)
+	return c.one(" Tt:") != 0 && c.zonedClock(m)
 }
 
 func (c *cursor) zonedClock(m *moment) bool {

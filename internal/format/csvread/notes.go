@@ -86,8 +86,10 @@ func (s *sample) isBelowNotes(row int) bool {
 		return true
 	}
 	// A table of texts proves nothing. It might be one column of values such as "Ng, Ann", below its name.
+	titled := isTitle(&notes[0]) || len(header.cells) > 2 || s.delimiter == "\t"
+	tabular := !header.padded() && (agreeing > row || header.afterBlank || isComment(&notes[0]))
 	signs := 0
-	for _, sign := range []bool{header.afterBlank, isTitle(&notes[0]), !header.padded() && (agreeing > row || header.afterBlank || isComment(&notes[0]))} {
+	for _, sign := range []bool{header.afterBlank, titled, tabular} {
 		if sign {
 			signs++
 		}

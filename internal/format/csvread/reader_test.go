@@ -190,6 +190,8 @@ func TestTypes(t *testing.T) {
 		{"a\r\nx\r\n\r\n\"\"\r\n\"\\N\"\r\n\\N\r\n\r\n", "", `a:utf8[x|∅||\N|∅]`},
 		{"Monthly report\n\na\n1", "", "a:int64[1]"},
 		{"Export of Monday\na,b\nx,y\nz,w", "", "a:utf8[x|z] b:utf8[y|w]"},
+		{"Export\na\tb\nx\ty\nz\tw", "", "a:utf8[x|z] b:utf8[y|w]"},
+		{"a\n2024-01-31t10:00z", "", "a:timestamp[us, tz=UTC][2024-01-31 10:00:00Z]"},
 		{"Export\n\na,b\n", "", "a:null[] b:null[]"},
 		{"#a,b\nx,1", "", "#a:utf8[x] b:int64[1]"},
 		{",a\nx,y\nz,w", "", "column_1:utf8[x|z] a:utf8[y|w]"},
