@@ -118,7 +118,8 @@ func TestPrunedEqualsUnprunedForEachWriter(t *testing.T) {
 			predicates := []string{name + " IS NULL", name + " IS NOT NULL"}
 			for _, row := range []int{1, rows * 5 / 12, rows - 3} {
 				for _, op := range []string{"<=", "=", ">="} {
-					if v := value(row); !v.Null && !math.IsNaN(v.Float) && field.Name != "bytes" {
+					v, isEnum := value(row), field.Name == "coded" // which may have an order of its own
+					if !v.Null && !math.IsNaN(v.Float) && field.Name != "bytes" && (op == "=" || !isEnum) {
 						predicates = append(predicates, fmt.Sprint(name, " ", op, " ", literal(v, of)))
 					}
 				}

@@ -2,9 +2,19 @@
 // and follows fields that contain themselves.
 package ipccheck
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
 
 const maxSchemaDepth = 256
+
+// The ways in which a schema fails the check.
+var (
+	ErrDamaged = errors.New("its Arrow schema is damaged or cut short")
+	ErrTooDeep = fmt.Errorf("its Arrow schema nests deeper than the limit of %d levels", maxSchemaDepth)
+)
 
 // The slots of tables, and the kinds of type, in Arrow's Message.fbs, File.fbs and Schema.fbs.
 const (
@@ -35,20 +45,20 @@ func messageOf(data []byte) flatBuffer {
 	return flatBuffer{}
 }
 
-// SoundMessage reports whether all that a schema message, with its prefix, counts is there.
-func SoundMessage(data []byte) bool {
+// Message checks that all that a schema message, with its prefix, counts is there.
+func Message(data []byte) error {
 	b := messageOf(data)
 	message := b.follow(0)
 	if body := b.slot(message, messageBodyLength); body != 0 && b.number(body, 4)|b.number(body+4, 4) != 0 {
-		return false
+		return ErrDamaged
 	}
-	return b.soundSchema(b.follow(b.slot(message, messageHeader)))
+	return b.checkSchema(b.follow(b.slot(message, messageHeader)))
 }
 
-// SoundFooter is SoundMessage for the footer of an Arrow file.
-func SoundFooter(data []byte) bool {
+// Footer is Message for the footer of an Arrow file.
+func Footer(data []byte) error {
 	b := flatBuffer{data: data, elementsLeft: uint32(len(data) / 4)}
-	return b.soundSchema(b.follow(b.slot(b.follow(0), footerSchema)))
+	return b.checkSchema(b.follow(b.slot(b.follow(0), footerSchema)))
 }
 
 // BlocksEnd returns where the last batch or dictionary ends that the footer of an Arrow file lists.
@@ -64,17 +74,23 @@ func BlocksEnd(footer []byte) (end int64) {
 	return end
 }
 
-func (b *flatBuffer) soundSchema(schema uint32) bool {
+func (b *flatBuffer) checkSchema(schema uint32) error {
 	b.vector(schema, schemaMetadata)
 	b.fields(schema, schemaFields, 0)
-	return !b.failed
+	switch {
+	case b.tooDeep:
+		return ErrTooDeep
+	case b.failed:
+		return ErrDamaged
+	}
+	return nil
 }
 
 // flatBuffer walks FlatBuffers' tables, whose places wrap around as they do in arrow-go. After a failure reads give zero.
 type flatBuffer struct {
-	data         []byte
-	elementsLeft uint32
-	failed       bool
+	data            []byte
+	elementsLeft    uint32
+	failed, tooDeep bool
 }
 
 func (b *flatBuffer) number(at, size uint32) (n uint32) {
@@ -114,7 +130,9 @@ func (b *flatBuffer) vector(table, slot uint32) (first, count uint32) {
 }
 
 func (b *flatBuffer) fields(table, slot uint32, depth int) {
-	b.failed = b.failed || depth > maxSchemaDepth
+	if depth > maxSchemaDepth {
+		b.failed, b.tooDeep = true, true
+	}
 	first, count := b.vector(table, slot)
 	for i := uint32(0); i < count && !b.failed; i++ {
 		field := b.follow(first + 4*i)

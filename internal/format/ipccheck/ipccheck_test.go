@@ -3,6 +3,7 @@ package ipccheck
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,6 +27,22 @@ func FuzzDisguise(f *testing.F) {
 	})
 }
 
+func TestTheLimitOfNestingIsNamed(t *testing.T) {
+	for depth, want := range map[int]error{maxSchemaDepth: nil, maxSchemaDepth + 1: ErrTooDeep} {
+		dtype := arrow.DataType(arrow.Null)
+		for range depth - 1 {
+			dtype = arrow.StructOf(arrow.Field{Name: "a", Type: dtype})
+		}
+		var stream bytes.Buffer
+		if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema([]arrow.Field{{Name: "a", Type: dtype}}, nil))).Close(); err != nil {
+			t.Fatal(err)
+		}
+		if err := Message(stream.Bytes()); !errors.Is(err, want) {
+			t.Errorf("%d levels give %v", depth, err)
+		}
+	}
+}
+
 func TestASchemaCannotClaimWhatItLacks(t *testing.T) {
 	var stream bytes.Buffer
 	schema := arrow.NewSchema([]arrow.Field{{Name: "c", Type: arrow.ListOf(arrow.BinaryTypes.String)}}, nil)
@@ -37,7 +54,7 @@ func TestASchemaCannotClaimWhatItLacks(t *testing.T) {
 	fields, _ := b.vector(b.follow(b.slot(b.follow(0), 2)), 1)
 	field := b.follow(fields)
 	children, _ := b.vector(field, 5)
-	if !SoundMessage(data) {
+	if Message(data) != nil {
 		t.Error("a sound schema was refused")
 	}
 	for harm, change := range map[string][2]uint32{
@@ -45,7 +62,7 @@ func TestASchemaCannotClaimWhatItLacks(t *testing.T) {
 	} {
 		harmed := bytes.Clone(data)
 		binary.LittleEndian.PutUint32(harmed[8+change[0]:], change[1])
-		if SoundMessage(harmed) {
+		if Message(harmed) == nil {
 			t.Errorf("%s: accepted", harm)
 		}
 	}

@@ -61,7 +61,8 @@ func (f *File) Leaf(path []int) *Leaf {
 
 // Bounds returns what can be trusted of a row group's statistics, and whether Min and Max are values that it has.
 func (l *Leaf) Bounds(group int) (b bounds.Bounds, exact bool) {
-	s := l.file.meta.RowGroups[group].Columns[l.number].MetaData.Statistics
+	chunk := l.file.meta.RowGroups[group].Columns[l.number].MetaData
+	s := chunk.Statistics
 	if s == nil || s.NullCount == nil {
 		return b, false
 	}
@@ -83,12 +84,13 @@ func (l *Leaf) Bounds(group int) (b bounds.Bounds, exact bool) {
 	}
 	exact = whole(s.IsMinValueExact, low) && whole(s.IsMaxValueExact, high)
 	b = l.bounds(low, high, exact, l.file.Rows(group), *s.NullCount, s.NanCount != nil && *s.NanCount == 0)
-	return b, b.AllNull || exact && b.Known && !l.faults.loose
+	loose := l.faults.loose || l.faults.enums && l.hasDictionary(group) && !chunk.IsSetBloomFilterOffset()
+	return b, b.AllNull || exact && b.Known && !loose
 }
 
 func (l *Leaf) hasDictionary(group int) bool {
 	for _, e := range l.file.meta.RowGroups[group].Columns[l.number].MetaData.Encodings {
-		if e == runDictionary {
+		if e == runDictionary || e == plainDictionary {
 			return true
 		}
 	}

@@ -16,9 +16,12 @@ const storedSchemaKey = "ARROW:schema"
 // storedSchema decodes the Arrow schema that a writer left in the footer.
 func storedSchema(encoded string) (*arrow.Schema, ipccheck.Unknown, error) {
 	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
+	if err != nil {
+		return nil, nil, ipccheck.ErrDamaged
+	}
 	unknown := ipccheck.DisguiseMessage(message)
-	if err != nil || !ipccheck.SoundMessage(message) {
-		return nil, nil, damaged("the Arrow schema in its footer is malformed")
+	if err := ipccheck.Message(message); err != nil {
+		return nil, nil, err
 	}
 	reader, err := ipc.NewReader(bytes.NewReader(message))
 	if err != nil {

@@ -17,6 +17,8 @@ type faults struct {
 	bounds, merged bool
 	// loose says that bounds hold, but need not be values.
 	loose bool
+	// enums says that bounds are loose too where there is a dictionary and no bloom filter, as only enums have.
+	enums bool
 	// fewNulls and manyNulls say to which side the count of NULL may err.
 	fewNulls, manyNulls bool
 }
@@ -36,6 +38,8 @@ func faultsOf(writer *metadata.AppVersion, column *schema.Column, kind expr.Kind
 	case strings.HasPrefix(app, "parquet-cpp") && coded && writer.Version.Major < 12:
 		// These looked only at a column's first dictionary, or at its values in place of the rows.
 		f.bounds, f.fewNulls, f.manyNulls = true, true, true
+	case app == "duckdb":
+		f.enums = kind == expr.Text
 	case app == "parquet-go" && physical == parquet.Types.ByteArray:
 		// arrow-go takes an empty text for a missing bound, and then leaves out a batch or a whole page.
 		f.bounds = true

@@ -222,12 +222,13 @@ def bounds() -> None:
     table = pa.table(columns | {"member": in_struct(columns["int64"], [n % 90 == 0 for n in steps])})
     add_rows("bounds", table)
     by_pyarrow("bounds/pyarrow", table, row_group_size=count // 2, write_page_index=True, data_page_size=1, write_batch_size=count // 6)
+    categories = ["z", *sorted(set(table["coded"].to_pylist())), "a"]
     frame = pl.DataFrame(table)
     by_polars("bounds/polars-pages", frame, data_page_size=300 * SCALE)
-    by_polars("bounds/polars-groups", frame, row_group_size=count // 2)
+    by_polars("bounds/polars-groups", frame.cast({"coded": pl.Enum(categories)}), row_group_size=count // 2)
     only_nulls = {"min": False, "max": False, "distinct_count": False, "null_count": True}
     by_polars("bounds/polars-only-nulls", frame, data_page_size=1000 * SCALE, statistics=only_nulls)
-    rows = duckdb.from_arrow(table.drop_columns("float16"))
+    rows = duckdb.from_arrow(table.drop_columns("float16")).select(f"* REPLACE (coded::ENUM{tuple(categories)} AS coded)")
     by_duckdb("bounds/duckdb", rows, f"dictionary_size_limit {count}, row_group_size 2048")
 
 

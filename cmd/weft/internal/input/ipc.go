@@ -2,14 +2,17 @@ package input
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/format/unknown"
 )
 
@@ -26,7 +29,7 @@ func ipcOptions(disk *io.SectionReader) []ipc.Option {
 
 func (in *Input) openArrowStream(stream *bufio.Reader, disk *io.SectionReader) error {
 	all := &streams{bytes: stream, options: ipcOptions(disk)}
-	err := all.open()
+	err := decoding(all.open)
 	if err != nil {
 		return err
 	}
@@ -46,8 +49,11 @@ func (in *Input) openArrowFile(disk *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	reader, err := ipc.NewFileReader(disk, ipcOptions(disk)...)
-	if err != nil {
+	var reader *ipc.FileReader
+	if err := decoding(func() (err error) {
+		reader, err = ipc.NewFileReader(disk, ipcOptions(disk)...)
+		return err
+	}); err != nil {
 		return err
 	}
 	next := 0
@@ -107,20 +113,33 @@ func validated(read readBatch) readBatch {
 		return array.ValidateFull(column)
 	}
 	return func() (arrow.RecordBatch, error) {
-		batch, err := read()
-		if err != nil {
+		var batch arrow.RecordBatch
+		if err := decoding(func() (err error) {
+			batch, err = read()
+			return err
+		}); err != nil {
 			return nil, err
 		}
 		for i, column := range batch.Columns() {
 			if int64(column.Len()) != batch.NumRows() {
 				return nil, fmt.Errorf("column %q is damaged: it has %d values in %d rows", batch.ColumnName(i), column.Len(), batch.NumRows())
 			}
-			if err := validate(i, column); err != nil {
+			if err := decoding(func() error { return validate(i, column) }); err != nil {
 				return nil, fmt.Errorf("column %q is damaged: %w", batch.ColumnName(i), err)
 			}
 		}
 		return batch, nil
 	}
+}
+
+// decoding runs arrow-go on a file's bytes. It meets most wrong lengths by indexing out of range, and what Go says
+// of that, which arrow-go may have caught and kept only as text, means nothing to a user.
+func decoding(run func() error) error {
+	err := panics.Catch(run)
+	if err != nil && strings.Contains(err.Error(), "runtime error") {
+		return errors.New("a damaged length or offset leads outside the data")
+	}
+	return err
 }
 
 // addNullBuffers gives arrays of the null type the absent bitmap that arrow-go's reader leaves out and its

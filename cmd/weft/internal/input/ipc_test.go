@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators"
@@ -52,6 +53,27 @@ func TestArrowLaidEndToEnd(t *testing.T) {
 	files := saved(t, "data", slices.Concat(encode(t, ArrowFile, batches[0]), encode(t, ArrowFile, batches[1])))
 	if _, err := read(t, files, nil, 1, func(arrow.RecordBatch) {}); !strings.Contains(fmt.Sprint(err), "end to end") {
 		t.Errorf("two files give %v", err)
+	}
+}
+
+func TestDamageIsNotReportedAsAFaultOfTheProgram(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.ListOf(arrow.BinaryTypes.String)}}, nil)
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"s": ["abc", "defg"]}, {"s": ["h"]}]`))
+	refused := 0
+	for _, format := range []Format{ArrowStream, ArrowFile} {
+		whole := encode(t, format, must(batch, err))
+		for at := 9; at < len(whole); at += 4 {
+			data := bytes.Clone(whole)
+			data[at] = 0x40
+			if _, err := read(t, saved(t, "data", data), nil, 1, func(arrow.RecordBatch) {}); strings.Contains(fmt.Sprint(err), "runtime error") {
+				t.Errorf("%s, byte %d: %v", format, at, err)
+			} else if err != nil {
+				refused++
+			}
+		}
+	}
+	if refused < 50 {
+		t.Errorf("only %d files were refused", refused)
 	}
 }
 

@@ -12,13 +12,11 @@ import (
 
 const maxSchemaBytes = 256 << 20
 
-var errDamagedSchema = errors.New("its Arrow schema is damaged or cut short")
-
 // withSoundSchema checks a stream's first message. It returns the whole stream, with unknown types disguised.
 func withSoundSchema(stream *bufio.Reader) (io.Reader, ipccheck.Unknown, error) {
 	start, err := stream.Peek(8)
 	if err != nil {
-		return nil, nil, errDamagedSchema
+		return nil, nil, ipccheck.ErrDamaged
 	}
 	length, size := ipccheck.Prefix(start)
 	message, err := io.ReadAll(io.LimitReader(stream, min(int64(length)+int64(size), maxSchemaBytes)))
@@ -26,8 +24,8 @@ func withSoundSchema(stream *bufio.Reader) (io.Reader, ipccheck.Unknown, error) 
 		return nil, nil, err
 	}
 	unknown := ipccheck.DisguiseMessage(message)
-	if !ipccheck.SoundMessage(message) {
-		return nil, nil, errDamagedSchema
+	if err := ipccheck.Message(message); err != nil {
+		return nil, nil, err
 	}
 	return io.MultiReader(bytes.NewReader(message), stream), unknown, nil
 }
@@ -37,19 +35,19 @@ func withSoundFooter(disk *io.SectionReader) (*io.SectionReader, ipccheck.Unknow
 	var tail [4 + len("ARROW1")]byte
 	end := disk.Size() - int64(len(tail))
 	if _, err := disk.ReadAt(tail[:], end); err != nil {
-		return nil, nil, errDamagedSchema
+		return nil, nil, ipccheck.ErrDamaged
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[:]))
 	if size > min(end, maxSchemaBytes) {
-		return nil, nil, errDamagedSchema
+		return nil, nil, ipccheck.ErrDamaged
 	}
 	footer, err := io.ReadAll(io.NewSectionReader(disk, end-size, size))
 	if err != nil {
 		return nil, nil, err
 	}
 	unknown := ipccheck.DisguiseFooter(footer)
-	if !ipccheck.SoundFooter(footer) {
-		return nil, nil, errDamagedSchema
+	if err := ipccheck.Footer(footer); err != nil {
+		return nil, nil, err
 	}
 	if err := checkOneFile(disk, end-size-ipccheck.BlocksEnd(footer), size); err != nil {
 		return nil, nil, err

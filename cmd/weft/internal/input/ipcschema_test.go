@@ -10,6 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/weft/weft/internal/format/ipccheck"
 )
 
 // arrow-go would allocate by such a count, which ends the process.
@@ -38,7 +40,7 @@ func TestASchemaThatClaimsBillionsOfFieldsIsRefused(t *testing.T) {
 	for written, check := range check {
 		data := written.Bytes()
 		damaged := bytes.ReplaceAll(data, binary.LittleEndian.AppendUint32(nil, count), []byte{0, 0, 0, 0x7f})
-		if whole, broken := check(data), check(damaged); whole != nil || !errors.Is(broken, errDamagedSchema) {
+		if whole, broken := check(data), check(damaged); whole != nil || !errors.Is(broken, ipccheck.ErrDamaged) {
 			t.Errorf("the whole schema gives %v, and the damaged one %v", whole, broken)
 		}
 	}
