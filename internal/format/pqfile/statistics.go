@@ -97,8 +97,13 @@ func (l *Leaf) hasDictionary(group int) bool {
 	return false
 }
 
-// mayBeCut reports whether a bound is so long that a writer may have cut it short without saying so.
-func (l *Leaf) mayBeCut(value []byte) bool { return l.Type.Kind == expr.Text && len(value) >= 16 }
+// mayBeCut reports whether a writer may have cut a bound short without saying so.
+func (l *Leaf) mayBeCut(value []byte) bool {
+	if l.column.PhysicalType() == parquet.Types.FixedLenByteArray {
+		return l.Type.Kind == expr.Text && len(value) < l.column.TypeLength()
+	}
+	return l.Type.Kind == expr.Text && len(value) >= 16
+}
 
 func (l *Leaf) bounds(low, high []byte, whole bool, rows, nulls int64, noNaN bool) (b bounds.Bounds) {
 	impossible := nulls > rows || nulls == rows && len(high) > 0

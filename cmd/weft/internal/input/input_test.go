@@ -17,6 +17,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -209,13 +210,15 @@ func TestBoundsSpanRowGroups(t *testing.T) {
 		{Name: "f", Type: arrow.PrimitiveTypes.Float64}, {Name: "s", Type: arrow.BinaryTypes.String},
 		{Name: "d", Type: &arrow.Decimal128Type{Precision: 20, Scale: 2}}, {Name: "t", Type: arrow.FixedWidthTypes.Date32},
 		{Name: "n", Type: arrow.PrimitiveTypes.Int64, Nullable: true}, {Name: "l", Type: arrow.ListOf(arrow.PrimitiveTypes.Int8)},
+		{Name: "k", Type: extensions.NewUUIDType()},
 	}
 	in := must(read(t, saved(t, "t.parquet", encode(t, Parquet,
-		fromJSON(fields, `[{"i":null,"u":3000000000,"f":2.5,"s":"é","d":"10","t":"2024-01-31","l":[1]}]`),
-		fromJSON(fields, `[{"i":-5,"u":3,"f":-1,"s":"z","d":"-0.5","t":"1960-01-01","l":[2]}]`),
+		fromJSON(fields, `[{"i":null,"u":3000000000,"f":2.5,"s":"é","d":"10","t":"2024-01-31","l":[1],"k":"00000000-0000-0000-0000-000000000002"}]`),
+		fromJSON(fields, `[{"i":-5,"u":3,"f":-1,"s":"z","d":"-0.5","t":"1960-01-01","l":[2],"k":"00000000-0000-0000-0000-000000000001"}]`),
 	)), nil, 1, func(arrow.RecordBatch) {}))
 	bounds := in.Bounds()
-	for i, want := range []string{"-5 -5", "3 3000000000", "-1.0 2.5", "z é", "-0.50 10.00", "1960-01-01 2024-01-31", " ", " "} {
+	const keys = "00000000-0000-0000-0000-000000000001 00000000-0000-0000-0000-000000000002"
+	for i, want := range []string{"-5 -5", "3 3000000000", "-1.0 2.5", "z é", "-0.50 10.00", "1960-01-01 2024-01-31", " ", " ", keys} {
 		if least, greatest, known := bounds[i].Least, bounds[i].Greatest, bounds[i].Known; least+" "+greatest != want || known == (want == " ") {
 			t.Errorf("%s: %q to %q (%t), want %q", fields[i].Name, least, greatest, known, want)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/base/storage"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/celltext"
 	"github.com/weft/weft/internal/format/fetch"
@@ -109,16 +110,19 @@ func (in *Input) spelled(summary scan.Summary) []Bounds {
 
 // spell lays the values out as an array, to print them as the rows are printed.
 func (b *Bounds) spell(t arrow.DataType, extremes scan.Extremes) error {
-	if extension, ok := t.(arrow.ExtensionType); ok {
-		t = extension.StorageType()
-	} else if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		t = dictionary.ValueType
+	extension, isExtension := t.(arrow.ExtensionType)
+	if dictionary, ok := storage.Type(t).(*arrow.DictionaryType); ok {
+		t, isExtension = dictionary.ValueType, false
 	}
-	values, err := widen.Build(memory.DefaultAllocator, t, 2, func(row int) expr.Value { return [...]expr.Value{extremes.Min, extremes.Max}[row] })
+	values, err := widen.Build(memory.DefaultAllocator, storage.Type(t), 2, func(row int) expr.Value { return [...]expr.Value{extremes.Min, extremes.Max}[row] })
 	if err != nil {
 		return err
 	}
 	defer values.Release()
+	if isExtension {
+		values = array.NewExtensionArrayWithStorage(extension, values)
+		defer values.Release()
+	}
 	text := celltext.Of(values)
 	b.Least, b.Greatest = string(text.Append(nil, 0)), string(text.Append(nil, 1))
 	return nil
