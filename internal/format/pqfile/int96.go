@@ -18,7 +18,8 @@ import (
 // and tables often end in 9999. So the unit is microseconds, unless the column is seen to need a finer one.
 
 const (
-	julian1970 = 2_440_588
+	julian1970     = 2_440_588
+	sparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"
 	// int96SampleRows is how many rows decide the unit, where the footer does not.
 	int96SampleRows = 8192
 )
@@ -27,11 +28,14 @@ var errNanoseconds = fmt.Errorf("an INT96 time has nanoseconds, but the column i
 
 func (f *File) int96Type(leaf int, origin arrow.DataType) *arrow.TimestampType {
 	t := &arrow.TimestampType{Unit: arrow.Microsecond}
-	if was, known := origin.(*arrow.TimestampType); known {
+	switch was, known := origin.(*arrow.TimestampType); {
+	case known:
 		t.Unit, t.TimeZone = max(t.Unit, was.Unit), was.TimeZone
-	} else if f.nanoseconds[leaf] {
+	case f.meta.KeyValueMetadata().FindValue(sparkSchemaKey) != nil:
+		t.TimeZone = "UTC" // Spark's are instants, and have no nanoseconds.
+	case f.nanoseconds[leaf]:
 		t.Unit = arrow.Nanosecond
-	} else if f.meta.KeyValueMetadata().FindValue("org.apache.spark.sql.parquet.row.metadata") == nil { // Spark has no nanoseconds.
+	default:
 		f.unsampled = append(f.unsampled, leaf)
 	}
 	return t

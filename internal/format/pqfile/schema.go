@@ -23,7 +23,7 @@ func decodeFooter(ctx context.Context, footer []byte) (*metadata.FileMetaData, e
 	meta := new(metadata.FileMetaData)
 	allocate(&meta.FileMetaData)
 	limits := &protocol.TConfiguration{MaxMessageSize: maxFooterBytes}
-	err := meta.FileMetaData.Read(ctx, protocol.NewTCompactProtocolConf(&protocol.TMemoryBuffer{Buffer: bytes.NewBuffer(footer)}, limits))
+	err := meta.Read(ctx, protocol.NewTCompactProtocolConf(&protocol.TMemoryBuffer{Buffer: bytes.NewBuffer(footer)}, limits))
 	if err != nil {
 		return nil, damaged("its footer is malformed: %v", err)
 	}

@@ -84,6 +84,18 @@ func TestInt96IsExactOrRefused(t *testing.T) {
 	}
 }
 
+func TestSparksInt96IsAnInstant(t *testing.T) {
+	var data bytes.Buffer
+	columns := schema.FieldList{schema.NewInt96Node("t", parquet.Repetitions.Required, -1)}
+	w := file.NewParquetWriter(&data, must(schema.NewGroupNode("row", parquet.Repetitions.Required, columns, -1)))
+	if err := errors.Join(w.AppendKeyValueMetadata(sparkSchemaKey, "{}"), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(Open(t.Context(), inMemory(data.Bytes()), unlimited())).Schema.Field(0).Type.String(); got != "timestamp[us, tz=UTC]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAnUnknownLogicalTypeSpoilsOnlyItsColumn(t *testing.T) {
 	required := parquet.Repetitions.Required
 	date := func(name string) schema.Node {

@@ -113,6 +113,8 @@ func widerInOrder(a, b arrow.DataType) arrow.DataType {
 	switch {
 	case x == arrow.NULL:
 		return b
+	case x == arrow.EXTENSION && a.(arrow.ExtensionType).ExtensionName() == "arrow.json" && y != arrow.NULL:
+		return wider(a.(arrow.ExtensionType).StorageType(), b)
 	case x == arrow.DICTIONARY:
 		return wider(a.(*arrow.DictionaryType).ValueType, b)
 	case arrow.IsSignedInteger(x) && arrow.IsSignedInteger(y), arrow.IsUnsignedInteger(x) && arrow.IsUnsignedInteger(y), isFloat(x) && isFloat(y):

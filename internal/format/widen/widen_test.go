@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
@@ -13,6 +14,10 @@ func TestWideningLosesNothing(t *testing.T) {
 	p, b, fixed := arrow.PrimitiveTypes, arrow.BinaryTypes, arrow.FixedWidthTypes
 	member := func(t arrow.DataType) arrow.DataType {
 		return arrow.StructOf(arrow.Field{Name: "a", Type: t, Nullable: true})
+	}
+	json, err := extensions.NewJSONType(b.String)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for _, c := range []struct {
 		from, other, wide arrow.DataType // wide is nil for a conflict
@@ -30,6 +35,7 @@ func TestWideningLosesNothing(t *testing.T) {
 		{fixed.Date32, fixed.Date64, fixed.Date64, `["1969-12-01"]`, `["1969-12-01"]`},
 		{b.StringView, b.LargeString, b.LargeString, `["é", null]`, `["é", null]`},
 		{&arrow.DictionaryType{IndexType: p.Int8, ValueType: b.String}, b.String, b.String, `["x", null]`, `["x", null]`},
+		{json, b.LargeString, b.LargeString, `["{}", null]`, `["{}", null]`},
 		{arrow.Null, arrow.ListOf(p.Int8), arrow.ListOf(p.Int8), "[null]", "[null]"},
 		{member(p.Int8), member(p.Uint8), member(p.Int16), `[{"a": -1}, null]`, `[{"a": -1}, null]`},
 		{from: p.Uint64, other: p.Int8}, {from: p.Int64, other: p.Float64}, {from: p.Int8, other: b.String},
