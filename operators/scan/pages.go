@@ -93,7 +93,7 @@ func (r *run) spare(account *pool.Consumer) func(bytes int64) bool {
 func (q *query) prunePages(ctx context.Context, set *kernels.Set, source fetch.Reader, g group, reserve func(int64) bool) (spans []pqfile.Span, err error) {
 	columns := q.judged(g.file)
 	starts, pages := make([][]int64, len(columns)), make([][]bounds.Bounds, len(columns))
-	cuts, indexed := []int64{0, g.rows()}, false
+	cuts, tellMore := []int64{0, g.rows()}, false
 	for i, column := range columns {
 		var index *pqfile.PageIndex
 		if column.leaf != nil && reserve(column.leaf.BoundsBytes(g.number)) {
@@ -104,17 +104,18 @@ func (q *query) prunePages(ctx context.Context, set *kernels.Set, source fetch.R
 		if err != nil {
 			return nil, q.failure(g, q.judge.Columns[i].Path[0], err)
 		}
+		whole, _ := column.of(g.number)
 		if pages[i] == nil {
-			whole, _ := column.of(g.number)
 			starts[i], pages[i] = []int64{0}, []bounds.Bounds{whole}
 			continue
 		}
 		for page, b := range pages[i] {
 			pages[i][page] = column.widened(b)
 		}
-		starts[i], cuts, indexed = index.Starts, append(cuts, index.Starts...), true
+		starts[i], cuts = index.Starts, append(cuts, index.Starts...)
+		tellMore = tellMore || len(pages[i]) > 1 || pages[i][0].Known && !whole.Known
 	}
-	if !indexed {
+	if !tellMore {
 		return []pqfile.Span{{End: g.rows()}}, nil
 	}
 	slices.Sort(cuts)

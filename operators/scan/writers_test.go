@@ -140,6 +140,23 @@ func TestPrunedEqualsUnprunedForEachWriter(t *testing.T) {
 	})
 }
 
+func TestInfinitiesAndUUIDsPruneSoundly(t *testing.T) {
+	env := newEnv(1, 0)
+	eachWritten(t, "duckdb", func(t *testing.T, file *scan.Scan, want []arrow.RecordBatch) {
+		reference := operators.FromBatches(want[0].Schema(), want...)
+		for _, where := range []string{
+			"until = 'infinity'", "until - INTERVAL 1 DAY = 'infinity'", "until_struct.v < '1000-01-01'", "day + 1 = '-infinity'", "day = until",
+			"day > TIMESTAMP '9999-01-01 00:00:00'", "key = 'eccbc87e-4b5c-e2fe-2830-8fd9f2a7baf3'", "key > 'e0000000-0000-0000-0000-000000000000'",
+			`doc = '{"a":3}'`, "span > INTERVAL 300 DAY",
+		} {
+			rows := must(collect(t.Context(), t, env, selected(reference, "row", where)))
+			if expect(t, where, env, selected(file, "row", where), rows); len(rows) == 0 {
+				t.Errorf("no row has %s", where)
+			}
+		}
+	})
+}
+
 func TestPagesFromPolarsStillPrune(t *testing.T) {
 	data := must(fs.ReadFile(written(t), "bounds/polars-pages.parquet"))
 	for _, where := range []string{"float16 = 15", "float64 = 5"} {
