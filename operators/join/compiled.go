@@ -5,10 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/fuse"
-	"github.com/weft/weft/internal/compile/lower"
-	"github.com/weft/weft/internal/compile/narrow"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/runtime/cpu"
@@ -39,30 +36,18 @@ func checkDeclared(p *kernels.Predicate, actual expr.Scope) error {
 	return nil
 }
 
-// withCompiled adds a predicate's kernels for an instruction set to a catalog.
-func withCompiled(catalog *cover.Catalog, p *kernels.Predicate, isa string) *cover.Catalog {
-	if p != nil {
-		for _, variant := range p.Variants {
-			if variant.ISA == isa && len(cpu.Lacks(variant.Features...)) == 0 {
-				return catalog.WithFused(variant.Lanes)
-			}
+// useCompiled gives the run a predicate's own kernels, if it has any that this CPU runs.
+func (r *run) useCompiled(p *kernels.Predicate) {
+	if p == nil {
+		return
+	}
+	for _, assumption := range p.Assumptions {
+		r.parts.Assumptions = append(r.parts.Assumptions, fuse.Assumption(assumption))
+	}
+	for _, variant := range p.Variants {
+		if variant.ISA == r.shared.Env.Kernels.ISA && len(cpu.Lacks(variant.Features...)) == 0 {
+			r.shared.Catalog = r.shared.Catalog.WithFused(variant.Lanes)
+			return
 		}
 	}
-	return catalog
-}
-
-// fusedTest lowers the predicate as weftgen did, under the first assumption that holds and whose kernels match.
-func (h *held) fusedTest(facts []lower.Facts) *pairTest {
-	compiled := h.run.options.Compiled
-	if compiled == nil {
-		return nil
-	}
-	for _, assumption := range compiled.Assumptions {
-		if assumed, holds := fuse.Assumption(assumption).Covering(h.run.hoisted, facts); holds {
-			if test := h.newTest(h.masks(assumed), narrow.Uniform); test.Fused() {
-				return test
-			}
-		}
-	}
-	return nil
 }

@@ -119,3 +119,44 @@ func TestCompiledRefusesOtherColumns(t *testing.T) {
 		t.Error("two predicates were accepted")
 	}
 }
+
+func TestCompiledKernelsServeASpillAndAPreparedSide(t *testing.T) {
+	r := newRig(t, weft.WithSpill(t.TempDir(), 0))
+	left, right := r.scattered(1, []any{nil}, []any{nil}), r.scattered(2, []any{nil}, []any{nil})
+	for _, p := range []*kernels.Predicate{fused.Distance2D, fused.Overlap, fused.Manhattan} {
+		options := join.Options{On: p.Text, Type: join.Left, Select: "l.id, r.id AS other", Build: join.BuildRight}
+		want, err := r.collect(t.Context(), r.join(left, right, options))
+		r.must(err)
+		options.On, options.Compiled = "", p
+		for _, options.Strategy = range []join.Strategy{join.NestedLoop, join.Indexed} {
+			options.BuildMemory = 4 << 10
+			spilled := r.join(left, right, options)
+			got, err := r.collect(t.Context(), spilled)
+			r.must(err)
+			r.sameRows(options, got, want)
+
+			prepared, err := join.Prepare(t.Context(), r.env, left.Schema(), right, options)
+			r.must(err)
+			got = nil
+			single := r.env
+			single.Threads = 1
+			r.must(operators.Drain(t.Context(), single, left, func(batch arrow.RecordBatch) error {
+				for out, err := range prepared.Probe(t.Context(), batch) {
+					if err != nil {
+						return err
+					}
+					got = append(got, spell(out)...)
+				}
+				return nil
+			}))
+			r.must(prepared.Close())
+			r.sameRows(options, got, want)
+			if spilled.Stats().Chunks < 2 || spilled.Stats().PairsFused == 0 {
+				t.Errorf("%s, spilled: %+v", p.Text, spilled.Stats())
+			}
+			if prepared.Stats().PairsFused == 0 {
+				t.Errorf("%s, prepared: %+v", p.Text, prepared.Stats())
+			}
+		}
+	}
+}

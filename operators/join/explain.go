@@ -11,10 +11,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/compile/driver"
 	"github.com/weft/weft/internal/compile/lane"
-	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/internal/sqltext"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join/internal/chooser"
+	"github.com/weft/weft/operators/join/internal/finder"
+	"github.com/weft/weft/operators/join/internal/state"
 )
 
 var (
@@ -25,128 +29,122 @@ var (
 // Explain says, for people, what is computed once a row, and which kernels test the pairs in which lanes.
 // That depends on the data, so it reads the build side and the first probe batch, in place of a run.
 func (j *Join) Explain(ctx context.Context, env operators.Env) (string, error) {
-	r := newRun(ctx, j, env, max(1, env.Threads))
+	r := j.newRun(ctx, env, max(1, env.Threads))
 	defer r.free()
-	defer r.watch(ctx)()
-	if err := r.guarded(r.load); err != nil {
+	e := &explanation{run: r}
+	if err := r.loadAhead(ctx, e.buildSide); err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s join on %s\n", j.options.Type, j.predicate)
-	fmt.Fprintf(&text, "build side: %s, %d rows", sideNames[j.build], r.buildRows.Load())
-	if r.spilled == nil {
-		fmt.Fprintf(&text, " in %d batches\n", len(r.held.Batches))
-	} else if err := r.guarded(func() error { return r.spilled.explain(&text) }); err != nil {
-		return "", err
-	}
-	h := r.held
+	defer r.scheduler.Watch(ctx)()
 	var first sync.Once
 	err := r.read(j.probe, j.inputs[j.probe], func(batch arrow.RecordBatch) error {
-		first.Do(func() { r.fail(cmp.Or(r.explainBatch(&text, h, batch), errSeenEnough)) })
+		first.Do(func() { r.scheduler.Fail(cmp.Or(e.probeBatch(batch), errSeenEnough)) })
 		return errSeenEnough
 	})
 	if err == nil {
-		text.WriteString("the probe side has no rows\n")
-	}
-	if err != nil && !errors.Is(err, errSeenEnough) {
+		e.line("the probe side has no rows")
+	} else if !errors.Is(err, errSeenEnough) {
 		return "", err
 	}
-	return text.String(), nil
+	return e.text.String(), nil
 }
 
-func (r *run) explainBatch(text *strings.Builder, h *held, batch arrow.RecordBatch) error {
-	p, err := r.newProbeBatch(h, batch.Schema(), batch)
+type explanation struct {
+	run  *run
+	text strings.Builder
+}
+
+// line escapes what a terminal would act on, since names and constants come from users' files.
+func (e *explanation) line(format string, args ...any) {
+	e.text.WriteString(sqltext.Escape(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (e *explanation) buildSide() error {
+	r, j := e.run, e.run.join
+	e.line("%s join on %s", j.options.Type, j.predicate)
+	size := fmt.Sprintf("build side: %s, %d rows", sideNames[j.build], r.shared.BuildRows.Load())
+	if r.spilled == nil {
+		e.line("%s in %d batches", size, len(r.held.Keys.Batches))
+		return nil
+	}
+	e.line("%s, %s", size, r.spilled.Describe())
+	return r.spilled.HoldLargest(r, j.estimate(j.probe))
+}
+
+func (e *explanation) probeBatch(batch arrow.RecordBatch) error {
+	r := e.run
+	probe, err := r.chunk.Build.NewProbe(r.ctx, r.ReserveProbe, batch)
 	if err != nil {
 		return err
 	}
-	defer p.free()
-	if err := h.prepare(p); err != nil {
+	defer probe.Free()
+	choice, err := r.chunk.Chooser.Choose(r.ctx, probe)
+	if err != nil {
 		return err
 	}
-	plan := p.plan
-	r.explainStrategy(text, p)
-	r.explainProgram(text, "each pair", plan.test.pairProgram)
-	if plan.test.Maybe != nil {
-		text.WriteString("pairs that those leave in doubt go to the exact evaluator\n")
+	e.line("strategy: %s", reasons[choice.Reason])
+	if choice.Tree != nil {
+		e.tree(choice.Tree, probe)
 	}
-	if plan.distance != nil {
-		r.explainProgram(text, "each distance", plan.distance.pairProgram)
+	e.program("each pair", choice.Plan.Test.Program)
+	if choice.Plan.Doubts() {
+		e.line("pairs that those leave in doubt go to the exact evaluator")
 	}
-	if p.pruning != nil {
-		r.explainProgram(text, "each tile's bounds", p.pruning.open.pairProgram)
+	if choice.Plan.Values != nil {
+		e.program(choice.Plan.Wanted.Subject, choice.Plan.Values.Program)
+	}
+	if choice.Tree != nil {
+		e.program("each tile's bounds", choice.Tree.Branches[0].Bounds())
 	}
 	return nil
 }
 
-func (r *run) explainStrategy(text *strings.Builder, p *probeBatch) {
-	d := p.plan.dimensions
-	switch {
-	case p.pruning != nil:
-		fmt.Fprintf(text, "strategy: %s\n", Indexed)
-	case r.options.Strategy == NestedLoop:
-		fmt.Fprintf(text, "strategy: %s, as asked\n", NestedLoop)
-	case p.plan.pruning != nil:
-		fmt.Fprintf(text, "strategy: %s, since the index would not save time\n", NestedLoop)
-	case len(d.Equal)+len(d.Ordered) == 0:
-		fmt.Fprintf(text, "strategy: %s, since bounds say nothing of this predicate\n", NestedLoop)
-	default:
-		fmt.Fprintf(text, "strategy: %s, since the inputs are too small to repay an index\n", NestedLoop)
-	}
-	if p.pruning = p.plan.pruning; p.pruning == nil {
-		return
-	}
-	for by := p.pruning; by != nil; by = by.next {
-		if d = by.branch.dimensions; by != p.pruning {
-			text.WriteString("  and, for another branch of an OR,\n")
+var reasons = map[chooser.Reason]string{
+	chooser.IndexPays:       "indexed",
+	chooser.Asked:           "nested-loop, as asked",
+	chooser.NoBounds:        "nested-loop, since bounds say nothing of this predicate",
+	chooser.TooSmall:        "nested-loop, since the inputs are too small to repay an index",
+	chooser.NoRoom:          "nested-loop, since the memory limit leaves no room for an index",
+	chooser.PrunesTooLittle: "nested-loop, since the index would not save time",
+}
+
+func (e *explanation) tree(tree *finder.Tree, probe *state.Probe) {
+	name := e.run.shared.Hoisted.Name
+	for i, branch := range tree.Branches {
+		if i > 0 {
+			e.line("  and, for another branch of an OR,")
 		}
+		d := branch.Plan.Dimensions
 		for _, n := range slices.Concat(d.Masks, d.Equal) {
-			fmt.Fprintf(text, "  partitioned by %s\n", n.Format(r.hoisted.Name))
+			e.line("  grouped by %s", n.Format(name))
 		}
 		for _, n := range d.Ordered {
-			fmt.Fprintf(text, "  clustered by %s\n", n.Format(r.hoisted.Name))
+			e.line("  ordered by %s", n.Format(name))
 		}
 	}
-	t := r.makeWorker().tryPruning(p)
-	share := func(pairs int64) float64 { return 100 * min(1, float64(pairs)/float64(t.rows)/float64(p.held.rows)) }
-	fmt.Fprintf(text, "  for a sample of %d probe rows, bounds prune %.3f%% of the pairs, and %.3f%% match untested\n",
-		t.rows, 100-share(t.tested+t.whole), share(t.whole))
+	t := tree.Try(e.run.ctx, probe, new(state.Scratch))
+	share := func(pairs int64) float64 {
+		return 100 * min(1, float64(pairs)/float64(t.Rows)/float64(probe.Build.Rows))
+	}
+	e.line("  for a sample of %d probe rows, bounds prune %.3f%% of the pairs, and %.3f%% match untested",
+		t.Rows, 100-share(t.Tested+t.Whole), share(t.Whole))
 }
 
-func (r *run) explainProgram(text *strings.Builder, subject string, p *pairProgram) {
-	for _, side := range []struct {
-		expr.Side
-		values []*lane.Node
-	}{{r.build, p.Vectors}, {r.probe, p.Scalars}} {
-		if len(side.values) > 0 {
-			fmt.Fprintf(text, "hoisted from the %s side:\n", sideNames[side.Side])
-		}
-		for _, v := range side.values {
-			fmt.Fprintf(text, "  %s lanes: %s\n", v.Type, v.Format(r.hoisted.Name))
-		}
-	}
-	fmt.Fprintf(text, "%s kernels for %s (v: a vector, s: a probe row's value or a constant):\n", r.env.Kernels.ISA, subject)
+func (e *explanation) program(subject string, p *driver.Program) {
+	shared := e.run.shared
+	e.hoisted(shared.Build, p.Vectors)
+	e.hoisted(shared.Probe, p.Scalars)
+	e.line("%s kernels for %s (v: a vector, s: a probe row's value or a constant):", shared.Env.Kernels.ISA, subject)
 	for _, kernel := range p.Kernels() {
-		fmt.Fprintf(text, "  %s\n", kernel)
+		e.line("  %s", kernel)
 	}
 }
 
-// explain loads the largest partition's first chunk, to stand for the others.
-func (s *spilled) explain(text *strings.Builder) error {
-	largest, used := &s.partitions[0], 0
-	for i := range s.partitions {
-		p := &s.partitions[i]
-		if used += min(1, len(p.pieces[s.build])); len(p.pieces[s.build]) > len(largest.pieces[s.build]) {
-			largest = p
-		}
+func (e *explanation) hoisted(side expr.Side, values []*lane.Node) {
+	if len(values) > 0 {
+		e.line("hoisted from the %s side:", sideNames[side])
 	}
-	if s.hashes() {
-		fmt.Fprintf(text, ", spilled into %d partitions by the hash of the equal columns\n", used)
-	} else if s.router == nil {
-		text.WriteString(", spilled; each probe row meets every chunk\n")
-	} else {
-		fmt.Fprintf(text, ", spilled into %d partitions; probe rows are routed by their bounds\n", used)
+	for _, v := range values {
+		e.line("  %s lanes: %s", v.Type, v.Format(e.run.shared.Hoisted.Name))
 	}
-	err := s.loadChunk(largest)
-	s.held.probeRows, _ = filter.EstimateRows(s.inputs[s.probe])
-	return err
 }

@@ -104,3 +104,12 @@ func TestASemiJoinStopsAtTheFirstMatch(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestExplainEscapesNames(t *testing.T) {
+	r := newRig(t)
+	side := r.source(1, col("a\x1b[2J", int64s, 1))
+	text, err := r.join(side, side, join.Options{On: "l.\"a\x1b[2J\" < r.\"a\x1b[2J\""}).Explain(t.Context(), r.env)
+	if err != nil || strings.Contains(text, "\x1b") || !strings.Contains(text, "[2J") {
+		t.Errorf("got %q, %v", text, err)
+	}
+}

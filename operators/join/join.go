@@ -2,6 +2,7 @@
 //
 // One input, the build side, is held in the batches that it came in. The other, the probe side, streams past it.
 // Kernels test a tile of pairs at a time into a bitmask, from which output is gathered.
+// This package checks the options and reads the inputs. The parts that do the rest are under internal.
 package join
 
 import (
@@ -10,11 +11,15 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/compile/driver"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join/internal/output"
+	"github.com/weft/weft/operators/join/internal/sink"
+	"github.com/weft/weft/operators/join/internal/state"
 )
 
 // Join is a Source. Its partitions share their work, so they may be read at once, in turns or one after another.
@@ -24,18 +29,20 @@ import (
 type Join struct {
 	options Options
 	inputs  [2]operators.Source
-	layout  *layout
+	layout  *output.Layout
 
 	build, probe expr.Side
 	predicate    *expr.Node
 	hoisted      *lower.Hoisted
-	// onKeys is the predicate in terms of hoisted's keys. So is distance, which only a nearest join has.
-	onKeys, distance *expr.Node
+	// onKeys is the predicate in terms of hoisted's keys.
+	onKeys *expr.Node
+	// ranking is set for a nearest join.
+	ranking *sink.Ranking
 
 	pushdown
 
 	runs   runs.Registry[*run]
-	counts counters
+	counts state.Counts
 }
 
 // New checks a join against its inputs' schemas, and reads no rows. A mistake in On or Select is an *expr.Error.
@@ -44,7 +51,7 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 		return nil, err
 	}
 	j := &Join{options: options, inputs: [2]operators.Source{left, right}}
-	schemas := [2]*arrow.Schema{left.Schema(), right.Schema()}
+	schemas := j.schemas()
 	scope := scopeOf(schemas)
 	scope.Functions, scope.Parameters = options.Functions, options.Parameters
 	if options.Compiled != nil {
@@ -68,16 +75,17 @@ func New(left, right operators.Source, options Options) (*Join, error) {
 	j.build = j.chooseBuild()
 	j.probe = j.build.Other()
 	j.hoisted = lower.NewHoisted(j.build)
-	j.onKeys = j.hoisted.Add(j.predicate)
+	j.onKeys = driver.Hoist(j.hoisted, j.predicate)
 	if options.Nearest != "" {
-		distance, err := expr.CompileValue(options.Nearest, scope)
+		distance, err := expr.CompileOrder(options.Nearest, scope)
 		if err != nil {
 			return nil, err
 		}
 		if !lower.IsNumber(distance.Type) {
 			return nil, fmt.Errorf("the distance %s is %s; it must be a number, a time or a duration", distance, distance.Type)
 		}
-		j.distance = j.hoisted.Add(distance)
+		lead := driver.Hoist(j.hoisted, distance)
+		j.ranking = &sink.Ranking{Terms: []sink.Term{{Value: lead}}, Lead: lead, Keep: 1, KeepsProbe: options.Type.keeps(expr.Left)}
 	}
 	if err := expr.CheckUsed(options.Parameters, options.On, options.Nearest); err != nil {
 		return nil, err
@@ -117,7 +125,17 @@ func (j *Join) chooseBuild() expr.Side {
 }
 
 // Schema returns the schema of the output.
-func (j *Join) Schema() *arrow.Schema { return j.layout.schema }
+func (j *Join) Schema() *arrow.Schema { return j.layout.Schema }
+
+// schemas returns those of the inputs.
+func (j *Join) schemas() [2]*arrow.Schema {
+	return [2]*arrow.Schema{j.inputs[expr.Left].Schema(), j.inputs[expr.Right].Schema()}
+}
+
+// needsAllProbeRows reports whether a build row's fate depends on every probe row.
+func (j *Join) needsAllProbeRows() bool {
+	return j.options.Type.alone(j.build) != sink.NoRows || j.options.Single && j.build == expr.Left
+}
 
 // Open implements operators.Source. The first partition to open starts the run.
 func (j *Join) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
@@ -125,14 +143,14 @@ func (j *Join) Open(ctx context.Context, env operators.Env, partition, partition
 		return j.openAlone(ctx, env, partition, partitions)
 	}
 	r, err := j.runs.Join(ctx, partition, partitions, func() *run {
-		r := newRun(ctx, j, env, partitions)
-		go r.drive()
+		r := j.newRun(ctx, env, partitions)
+		r.start()
 		return r
 	})
 	if err != nil {
 		return nil, err
 	}
-	return r.newStream(ctx), nil
+	return r.scheduler.Open(ctx), nil
 }
 
 // openAlone gives a partition a run of its own, over the whole build side and its share of the probe side.
@@ -141,14 +159,14 @@ func (j *Join) openAlone(ctx context.Context, env operators.Env, partition, part
 	if err := runs.Check(partition, partitions); err != nil {
 		return nil, err
 	}
-	if j.options.needsMarks(j.build) {
+	if j.needsAllProbeRows() {
 		if partition > 0 {
 			return operators.FromBatches(j.Schema()).Open(ctx, env, 0, 1)
 		}
 		partitions = 1
 	}
-	r := newRun(ctx, j, env, 1)
+	r := j.newRun(ctx, env, 1)
 	r.probePartition, r.probePartitions = partition, partitions
-	go r.drive()
-	return r.newStream(ctx), nil
+	r.start()
+	return r.scheduler.Open(ctx), nil
 }

@@ -8,28 +8,20 @@ import (
 
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/operators/join/internal/output"
+	"github.com/weft/weft/operators/join/internal/sink"
 )
-
-// layout says where each output column comes from.
-type layout struct {
-	schema *arrow.Schema
-	// For each side, the input columns to gather, and their places in the output.
-	columns, places [2][]int
-	markPlaces      []int
-	// batchRows is the number of rows at which a batch still fits in L2 beside the tiles.
-	batchRows int
-}
 
 var markField = arrow.Field{Name: "mark", Type: arrow.FixedWidthTypes.Boolean}
 
-func newLayout(inputs [2]*arrow.Schema, options Options) (*layout, error) {
+func newLayout(inputs [2]*arrow.Schema, options Options) (*output.Layout, error) {
 	var shown [2][]arrow.Field
 	var mark *expr.Selected
 	for side := range expr.Side(2) {
 		if options.Type.shows(side) {
 			shown[side] = inputs[side].Fields()
 		}
-		if options.Type.loneRows(side) == markedRows {
+		if options.Type.alone(side) == sink.MarkedRows {
 			field := markField
 			field.Nullable, field.Name = options.NullAware, freeName(field.Name, inputs[side].HasField)
 			mark, shown[side] = &expr.Selected{Side: side, Index: len(shown[side])}, append(shown[side], field)
@@ -46,22 +38,27 @@ func newLayout(inputs [2]*arrow.Schema, options Options) (*layout, error) {
 	if options.NoColumns {
 		selected = nil
 	}
-	l := &layout{}
+	l := &output.Layout{}
+	l.Sources[output.Left], l.Sources[output.Right] = inputs[expr.Left], inputs[expr.Right]
 	fields := make([]arrow.Field, len(selected))
 	for place, s := range selected {
 		fields[place] = shown[s.Side][s.Index]
+		origin, column := output.Origin(s.Side), s.Index
 		if isMark(s) {
-			l.markPlaces = append(l.markPlaces, place)
-			continue
-		}
-		l.columns[s.Side], l.places[s.Side] = append(l.columns[s.Side], s.Index), append(l.places[s.Side], place)
-		if options.Type.givesPairs() && options.Type.loneRows(s.Side.Other()) != noRows {
+			origin, column = output.Made, 0
+			l.Sources[origin] = arrow.NewSchema([]arrow.Field{fields[place]}, nil)
+		} else if options.Type.givesPairs() && options.Type.keeps(s.Side.Other()) {
 			fields[place].Nullable = true
 		}
+		l.Columns[origin], l.Places[origin] = append(l.Columns[origin], column), append(l.Places[origin], place)
 	}
 	name(fields, selected)
-	l.schema, l.batchRows = arrow.NewSchema(fields, nil), batchRows(fields)
-	return l, nil
+	l.Schema = arrow.NewSchema(fields, nil)
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return l, expr.CheckDistinct(names)
 }
 
 func selectColumns(inputs [2]*arrow.Schema, shown [2][]arrow.Field, options Options) (selected []expr.Selected, err error) {
@@ -111,20 +108,4 @@ func name(fields []arrow.Field, selected []expr.Selected) {
 			used[fields[i].Name] = true
 		}
 	}
-}
-
-func batchRows(fields []arrow.Field) int {
-	const (
-		batchBytes   = 256 << 10
-		typicalBytes = 16
-	)
-	rowBytes := 0
-	for _, field := range fields {
-		if fixed, is := field.Type.(arrow.FixedWidthDataType); is {
-			rowBytes += fixed.BitWidth() / 8
-		} else {
-			rowBytes += typicalBytes
-		}
-	}
-	return min(max(batchBytes/max(1, rowBytes), 4096), 32768)
 }

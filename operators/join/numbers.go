@@ -40,17 +40,17 @@ func (p *Prepared) asRead(left arrow.RecordBatch) (read arrow.RecordBatch, _ err
 	if err := conform.Batch(p.left, left); err != nil {
 		return nil, err
 	}
-	r := p.base
-	if !r.options.RowNumbers {
+	j := p.join
+	if !j.options.RowNumbers {
 		left.Retain()
 		return left, nil
 	}
 	err := panics.Catch(func() error {
-		used := r.hoisted.Columns[expr.Left]
-		numbers := numbered.Column(r.env.Pool, 0, int(left.NumRows()))
+		used := j.hoisted.Columns[expr.Left]
+		numbers := numbered.Column(p.pool, 0, int(left.NumRows()))
 		defer numbers.Release()
 		columns := append(filter.Pick(left.Columns(), used[:len(used)-1]), numbers)
-		read = array.NewRecordBatch(r.inputs[expr.Left].Schema(), columns, left.NumRows())
+		read = array.NewRecordBatch(j.inputs[expr.Left].Schema(), columns, left.NumRows())
 		return nil
 	})
 	return read, err

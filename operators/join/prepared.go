@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/base/panics"
-	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join/internal/pipeline"
+	"github.com/weft/weft/operators/join/internal/schedule"
+	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -21,13 +24,15 @@ var ErrClosed = errors.New("the prepared join is closed")
 
 // Prepared is the right side of a join, read and indexed once. Any number of goroutines may probe it at once.
 type Prepared struct {
-	base *run
-	left *arrow.Schema
-	// The plans are made in advance, so that no probe waits for another. The second is right for any rows.
-	plans [2]*plan
+	join  *Join
+	left  *arrow.Schema
+	pool  *pool.Pool
+	chunk *pipeline.Chunk
+	// free releases the right side.
+	free func()
 
 	mu      sync.Mutex
-	idle    []*worker
+	idle    []*pipeline.Worker
 	probing int
 	closed  bool
 }
@@ -47,53 +52,36 @@ func Prepare(ctx context.Context, env operators.Env, left *arrow.Schema, right o
 	if err != nil {
 		return nil, err
 	}
-	if options.needsMarks(expr.Right) {
+	if j.needsAllProbeRows() {
 		return nil, fmt.Errorf("a %s join cannot be prepared: it gives right rows only once all left rows are known", options.Type)
 	}
-	p := &Prepared{left: left, base: newRun(ctx, j, env, max(1, env.Threads))}
-	r := p.base
-	unwatch := r.watch(ctx)
-	_ = r.guarded(func() error { return errors.Join(context.Cause(ctx), r.reserveScratch()) })
-	_ = r.guarded(r.load)
-	_ = r.guarded(p.makePlans)
-	if !unwatch() {
-		r.fail(context.Cause(ctx))
-	}
-	if r.ctx.Err() != nil {
+	r := j.newRun(ctx, env, max(1, env.Threads))
+	if err := r.loadAhead(ctx, func() error { return r.chunk.Chooser.Anticipate(r.ctx) }); err != nil {
 		r.free()
-		return nil, context.Cause(r.ctx)
+		return nil, err
 	}
-	return p, nil
+	return &Prepared{join: j, left: left, pool: env.Pool, chunk: r.chunk, free: r.free}, nil
 }
 
-func (p *Prepared) makePlans() error {
-	r, h := p.base, p.base.held
-	if r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
-	}
-	for i, facts := range [...][]lower.Facts{r.hoisted.OrdinaryRows(), r.hoisted.AnyRows()} {
-		for input := range facts {
-			// Text is ordered by all of the build rows, so no codes tie.
-			facts[input].Ties = false
-		}
-		h.Facts(facts)
-		made := h.newPlan(facts)
-		made.strips, p.plans[i] = newStrips(h.rows), made
-		if strategy := r.options.Strategy; h.rows > 0 && (strategy == Indexed || strategy == Auto && made.dimensions.Any()) {
-			var err error
-			if made.pruning, err = h.newPrunings(made); err != nil {
-				return err
-			}
+// loadAhead loads the build side on the caller's goroutine, with no probe side to follow, and then calls then.
+func (r *run) loadAhead(ctx context.Context, then func() error) error {
+	stop := r.scheduler.Watch(ctx)
+	for _, step := range []func() error{r.shared.ReserveScratch, r.load, then} {
+		if r.ctx.Err() == nil && ctx.Err() == nil {
+			_ = r.scheduler.Guarded(step)
 		}
 	}
-	return nil
+	if !stop() || ctx.Err() != nil {
+		r.scheduler.Fail(context.Cause(ctx))
+	}
+	return context.Cause(r.ctx)
 }
 
 // Schema returns the schema of the output.
-func (p *Prepared) Schema() *arrow.Schema { return p.base.Schema() }
+func (p *Prepared) Schema() *arrow.Schema { return p.join.Schema() }
 
 // Stats sums the figures of all probes.
-func (p *Prepared) Stats() Stats { return p.base.Stats() }
+func (p *Prepared) Stats() Stats { return p.join.Stats() }
 
 // Probe joins left rows with the prepared side, on the caller's goroutine, and yields the output in no particular order.
 // A batch is valid until the loop's body ends, unless it is retained. An error is the last thing yielded,
@@ -106,17 +94,17 @@ func (p *Prepared) Probe(ctx context.Context, left arrow.RecordBatch) iter.Seq2[
 			return
 		}
 		// A worker that stops within a task is not used again.
-		var reusable *worker
+		var reusable *pipeline.Worker
 		defer func() { p.leave(reusable) }()
-		w.run.ctx = ctx
-		read, err := p.asRead(left)
+		err = p.probe(ctx, w, left, func(batch arrow.RecordBatch) error {
+			if !yield(batch, nil) {
+				return errLoopEnded
+			}
+			return nil
+		})
 		if err == nil {
-			err = w.run.inSlices(expr.Left, read, func(slice arrow.RecordBatch) error { return p.probeSlice(w, slice, yield) })
-		}
-		switch {
-		case err == nil:
-			w.run.ctx, reusable = nil, w
-		case err != errLoopEnded:
+			reusable = w
+		} else if err != errLoopEnded {
 			yield(nil, err)
 		}
 	}
@@ -124,97 +112,70 @@ func (p *Prepared) Probe(ctx context.Context, left arrow.RecordBatch) iter.Seq2[
 
 var errLoopEnded = errors.New("the caller left its loop")
 
+func (p *Prepared) probe(ctx context.Context, w *pipeline.Worker, left arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
+	read, err := p.asRead(left)
+	if err != nil {
+		return err
+	}
+	defer read.Release()
+	return p.chunk.Build.Run.InSlices(ctx, expr.Left, read, func(slice arrow.RecordBatch) error { return p.probeSlice(ctx, w, slice, use) })
+}
+
 // probeSlice turns weft's panics into errors, and lets those of the caller's loop pass.
-func (p *Prepared) probeSlice(w *worker, slice arrow.RecordBatch, yield func(arrow.RecordBatch, error) bool) error {
-	var j *job
-	err := panics.Catch(func() (err error) {
-		j, err = p.jobFor(w, slice)
+func (p *Prepared) probeSlice(ctx context.Context, w *pipeline.Worker, slice arrow.RecordBatch, use func(arrow.RecordBatch) error) error {
+	build := p.chunk.Build
+	var job *pipeline.Job
+	err := panics.Catch(func() error {
+		probe, err := build.NewProbe(ctx, build.Run.ProbeMemory.Reserve, slice)
+		if err == nil {
+			job, err = p.chunk.Job(ctx, probe, nil, 1)
+		}
 		return err
 	})
 	if errors.Is(err, pool.ErrExhausted) && slice.NumRows() > 1 {
-		return inHalves(slice, func(half arrow.RecordBatch) error { return p.probeSlice(w, half, yield) })
+		return state.InHalves(slice, func(half arrow.RecordBatch) error { return p.probeSlice(ctx, w, half, use) })
 	}
 	if err != nil {
 		return err
 	}
-	defer func() { j.free() }()
-	for task := range j.tasks {
-		for w.assign(j, task); w.hasWork(); {
-			var batch arrow.RecordBatch
-			err := panics.Catch(func() (err error) {
-				batch, err = w.advance(w.run.ctx)
-				return err
-			})
-			if err == nil && batch != nil {
-				err = yieldAndRelease(batch, yield)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	p.join.counts.AddProbe(slice.NumRows(), int64(build.Rows))
+	return schedule.Inline(ctx, w, job, use)
 }
 
-func yieldAndRelease(batch arrow.RecordBatch, yield func(arrow.RecordBatch, error) bool) error {
-	defer batch.Release()
-	if !yield(batch, nil) {
-		return errLoopEnded
-	}
-	return nil
-}
-
-func (p *Prepared) jobFor(w *worker, slice arrow.RecordBatch) (j *job, err error) {
-	r, h := w.run, p.base.held
-	b, err := r.newProbeBatch(h, slice.Schema(), slice)
-	if err != nil {
-		return nil, err
-	}
-	defer freeUnless(&j, b.free)
-	if b.plan = p.plans[0]; !b.Within(b.plan.facts) {
-		b.plan = p.plans[1]
-	}
-	// For a few rows, a trial would cost more than the index could lose.
-	const rowsWorthTrial = 1024
-	b.pruning = b.plan.pruning
-	if b.pruning != nil && b.rows >= rowsWorthTrial && r.options.Strategy == Auto && !w.tryPruning(b).pays(b) {
-		b.pruning = nil
-	}
-	r.counts.addProbe(slice.NumRows(), int64(h.rows))
-	return r.jobOf(b, 1), nil
-}
-
-// enter lends a worker with a run of its own, so that it follows its caller's context.
-func (p *Prepared) enter() (*worker, error) {
+func (p *Prepared) enter() (*pipeline.Worker, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
 		return nil, ErrClosed
 	}
-	if p.probing++; len(p.idle) > 0 {
-		return remove(&p.idle, p.idle[len(p.idle)-1]), nil
+	p.probing++
+	if len(p.idle) == 0 {
+		return pipeline.NewWorker(p.chunk.Build.Run, p.join.layout), nil
 	}
-	base := p.base
-	r := &run{
-		Join: base.Join, env: base.env, catalog: base.catalog, threads: base.threads, budget: base.budget,
-		probeMemory: base.probeMemory, outputMemory: base.outputMemory,
-	}
-	r.changed.L = &r.mu
-	return r.makeWorker(), nil
+	last := len(p.idle) - 1
+	w := p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	return w, nil
 }
 
-func (p *Prepared) leave(reusable *worker) {
+func (p *Prepared) leave(reusable *pipeline.Worker) {
 	p.mu.Lock()
 	// A burst of callers does not leave its scratch memory behind for good.
-	if reusable != nil && !p.closed && len(p.idle) < 4*p.base.threads {
+	if reusable != nil && !p.closed && len(p.idle) < 4*p.chunk.Build.Run.Threads {
 		p.idle = append(p.idle, reusable)
 	}
 	p.probing--
 	isLast := p.closed && p.probing == 0
 	p.mu.Unlock()
 	if isLast {
-		p.base.free()
+		p.release()
 	}
+}
+
+// release also drops the index, so that a host which keeps a closed Prepared keeps no memory.
+func (p *Prepared) release() {
+	p.chunk = nil
+	p.free()
 }
 
 // Close does not wait: probes that are under way finish, and the last of them frees the memory.
@@ -225,7 +186,7 @@ func (p *Prepared) Close() error {
 	p.closed, p.idle = true, nil
 	p.mu.Unlock()
 	if isLast {
-		p.base.free()
+		p.release()
 	}
-	return p.base.env.Pool.Err()
+	return p.pool.Err()
 }

@@ -1,7 +1,6 @@
 package join
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/weft/weft/internal/compile/lane"
@@ -9,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join/internal/state"
 )
 
 // pushdown is what a join asks of inputs that can leave out columns and rows.
@@ -24,30 +24,9 @@ type pushdown struct {
 // bounded is a comparison, and its build side's operand in terms of keys.
 type bounded struct{ comparison, buildValue *expr.Node }
 
-// eachNode visits each node of an expression once.
-func eachNode(n *expr.Node, seen map[*expr.Node]bool, visit func(*expr.Node)) {
-	if !seen[n] {
-		seen[n] = true
-		visit(n)
-		for _, arg := range n.Args {
-			eachNode(arg, seen, visit)
-		}
-	}
-}
-
 func callsHost(n *expr.Node) (calls bool) {
-	eachNode(n, map[*expr.Node]bool{}, func(n *expr.Node) { calls = calls || n.Op == expr.OpCall })
+	expr.Walk(func(n *expr.Node) { calls = calls || n.Op == expr.OpCall }, n)
 	return calls
-}
-
-func conjuncts(n *expr.Node) (parts []*expr.Node) {
-	if n.Op != expr.OpAnd {
-		return []*expr.Node{n}
-	}
-	for _, arg := range n.Args {
-		parts = append(parts, conjuncts(arg)...)
-	}
-	return parts
 }
 
 // like returns a predicate that stands at the same place in the text as another.
@@ -69,18 +48,11 @@ func allOf(parts []*expr.Node) *expr.Node {
 
 // usedColumns lists the columns of a side that the keys and the output need.
 func (j *Join) usedColumns(side expr.Side) []int {
-	used, seen := map[int]bool{}, map[*expr.Node]bool{}
-	for _, column := range j.layout.columns[side] {
-		used[column] = true
-	}
+	var read []*expr.Node
 	for _, key := range j.hoisted.Keys {
-		eachNode(key.Expr, seen, func(n *expr.Node) {
-			if n.Op == expr.OpColumn && n.Side == side {
-				used[n.Path[0]] = true
-			}
-		})
+		read = append(read, key.Expr)
 	}
-	return slices.Sorted(maps.Keys(used))
+	return filter.Union(j.layout.Columns[side], expr.ColumnsOf(side, read...))
 }
 
 // narrowInputs asks each input for no more columns and rows than the join can use.
@@ -91,9 +63,9 @@ func (j *Join) narrowInputs() {
 			continue
 		}
 		// A row that matches nothing may be left out, unless it is output or its NULL pairs count.
-		droppable := j.options.Type.loneRows(side) <= matchedRows && !j.options.NullAware
+		droppable := !j.options.Type.keeps(side) && !j.options.NullAware
 		var where []*expr.Node
-		for _, c := range conjuncts(j.predicate) {
+		for _, c := range expr.Conjuncts(j.predicate) {
 			if droppable && c.Uses(side) && !c.Uses(side.Other()) && !callsHost(c) {
 				where = append(where, c)
 			}
@@ -103,8 +75,9 @@ func (j *Join) narrowInputs() {
 			j.pushdown = pushdown{source, columns, where, j.boundedComparisons()}
 		}
 		j.inputs[side], j.hoisted.Columns[side] = source.Narrow(columns, expr.Seal(allOf(where))), columns
-		for i, column := range j.layout.columns[side] {
-			j.layout.columns[side][i] = j.hoisted.Place(side, column)
+		j.layout.Sources[side] = j.inputs[side].Schema()
+		for i, column := range j.layout.Columns[side] {
+			j.layout.Columns[side][i] = j.hoisted.Place(side, column)
 		}
 	}
 }
@@ -115,8 +88,8 @@ func (j *Join) boundedComparisons() (found []bounded) {
 	if rows, known := filter.EstimateRows(j.inputs[j.probe]); known && rows < rowsWorthWaiting {
 		return nil
 	}
-	for _, c := range conjuncts(j.predicate) {
-		if c.Op < expr.OpEq || c.Op > expr.OpLe || callsHost(c) {
+	for _, c := range expr.Conjuncts(j.predicate) {
+		if !slices.Contains([]expr.Op{expr.OpEq, expr.OpLt, expr.OpLe}, c.Op) || callsHost(c) {
 			continue
 		}
 		only := func(n *expr.Node, side expr.Side) bool {
@@ -131,17 +104,17 @@ func (j *Join) boundedComparisons() (found []bounded) {
 	return found
 }
 
-// withinBuildBounds returns the probe side, less rows that lie beyond every build row.
-func (r *run) withinBuildBounds() operators.Source {
-	if r.spilled != nil || r.held.rows == 0 {
-		return r.inputs[r.probe]
+// withinBounds returns the probe side, less rows that lie beyond every row of the whole build side.
+func (j *Join) withinBounds(held *state.Build) operators.Source {
+	if held.Rows == 0 {
+		return j.inputs[j.probe]
 	}
-	l := r.hoisted.With(new(lane.Graph), r.held.facts)
-	where := slices.Clone(r.probeWhere)
-	for _, b := range r.bounded {
+	l := j.hoisted.With(new(lane.Graph), held.Facts)
+	where := slices.Clone(j.probeWhere)
+	for _, b := range j.bounded {
 		c := b.comparison
 		build, probe := c.Args[0], c.Args[1]
-		buildFirst := build.Uses(r.build)
+		buildFirst := build.Uses(j.build)
 		if !buildFirst {
 			build, probe = probe, build
 		}
@@ -163,5 +136,5 @@ func (r *run) withinBuildBounds() operators.Source {
 			where = append(where, like(c, op, probe, constant(bounds.Hi, bounds.Max)))
 		}
 	}
-	return r.probeSource.Narrow(r.probeColumns, expr.Seal(allOf(where)))
+	return j.probeSource.Narrow(j.probeColumns, expr.Seal(allOf(where)))
 }

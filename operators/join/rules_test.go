@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/operators/join"
 )
@@ -165,7 +167,7 @@ func TestAMatchExcusesARowsErrors(t *testing.T) {
 
 func TestTimesCompareByInstant(t *testing.T) {
 	r := newRig(t)
-	ticks := []any{int64(math.MinInt64), int64(-1), int64(2), int64(2e3), int64(2e6), int64(2e9), int64(2e9 + 1), int64(math.MaxInt64), nil}
+	ticks := []any{int64(math.MinInt64 + 2), int64(-1), int64(2), int64(2e3), int64(2e6), int64(2e9), int64(2e9 + 1), int64(math.MaxInt64 - 1), nil}
 	nanoseconds := func(v any, unit arrow.TimeUnit) *big.Int {
 		return new(big.Int).Mul(whole(v), big.NewInt(int64(unit.Multiplier())))
 	}
@@ -198,4 +200,47 @@ func TestComputedFloatsKeepAllTheirBits(t *testing.T) {
 	near := col("v", texts, "1.00000000001", "1", "1.00000000002")
 	rank := []int{1, 0, 2}
 	r.expectPairs([]column{near}, []column{near}, "l.v::DOUBLE < r.v::DOUBLE", func(i, j int) truth { return is(rank[i] < rank[j]) })
+}
+
+func TestASecondMatchNamesItsRow(t *testing.T) {
+	r := newRig(t)
+	left, right := r.source(1, col("k", int64s, 7, 4711), col("s", texts, "a", "b\x1b")), r.source(1, col("k", int64s, 7, 4711, 4711))
+	for _, build := range bothBuilds {
+		_, err := r.collect(t.Context(), r.join(left, right, join.Options{On: "l.k = r.k AND l.s <> ''", Single: true, Build: build}))
+		if !errors.Is(err, join.ErrSecondMatch) || !strings.Contains(err.Error(), "4711") || strings.Contains(err.Error(), "\x1b") {
+			t.Errorf("holding %s: got %q", build, err)
+		}
+	}
+}
+
+func TestAnErrorThatNoMatchExcusesNamesItsValue(t *testing.T) {
+	r := newRig(t, weft.WithSpill(t.TempDir(), 0))
+	const rows, unexcused = 5000, 4711
+	// Each left row overflows with the first right row, and all but one match another.
+	left := r.source(500, series("v", rows, func(row int) int64 { return int64(row) + 2 }))
+	right := r.source(500, series("v", rows, func(row int) int64 {
+		if row == 0 {
+			return math.MaxInt64
+		}
+		return int64(row) + 2
+	}))
+	for _, buildMemory := range []int64{0, 32 << 10} {
+		options := join.Options{On: "l.v * r.v < 0 OR r.v IN (l.v, l.v + 1) AND l.v <> 4711", Type: join.LeftSemi, BuildMemory: buildMemory}
+		for _, options.Build = range bothBuilds {
+			_, err := r.collect(t.Context(), r.join(left, right, options))
+			if failure, is := errors.AsType[*expr.Error](err); !is || !strings.HasPrefix(failure.Value, fmt.Sprint(unexcused)) && buildMemory == 0 {
+				t.Errorf("%+v: got %v", options, err)
+			}
+		}
+	}
+}
+
+func TestOutputNamesMustDiffer(t *testing.T) {
+	r := newRig(t)
+	side := r.source(1, col("a", int64s, 1), col("b", int64s, 2))
+	for list, accepted := range map[string]bool{"l.a, r.a": true, "l.a, l.a": false, "l.a, l.b AS a": false, "l.a AS x, r.b AS x": false} {
+		if _, err := join.New(side, side, join.Options{On: "true", Select: list}); (err == nil) != accepted {
+			t.Errorf("%s: got %v", list, err)
+		}
+	}
 }

@@ -4,100 +4,117 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join/internal/chooser"
+	"github.com/weft/weft/operators/join/internal/output"
+	"github.com/weft/weft/operators/join/internal/pipeline"
+	"github.com/weft/weft/operators/join/internal/schedule"
+	"github.com/weft/weft/operators/join/internal/spill"
+	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/runtime/pool"
 )
 
-// run is one pass over a join's inputs.
+// ErrClosedEarly is what the other partitions of a join get when one is closed before its end.
+var ErrClosedEarly = schedule.ErrClosedEarly
+
+// MinMemory is the least memory with which a join starts. With that much it finishes, if it may spill
+// and no single row takes more than a small part of the limit.
+const MinMemory = state.MinMemory
+
+// run is one pass over a join's inputs. Its driver loads the build side, and then queues a job for each probe batch.
 type run struct {
-	scheduler
-	*Join
-	env     operators.Env
-	catalog *cover.Catalog
-	threads int
-	budget  budget
+	join      *Join
+	shared    *state.Run
+	parts     *pipeline.Parts
+	scheduler *schedule.Scheduler[*pipeline.Worker]
+	ctx       context.Context
 	// A run that is one of several independent ones reads only its own partition of the probe side.
 	probePartition, probePartitions int
 
-	probeMemory, outputMemory, scratchMemory *pool.Consumer
-
-	// The build side is in held while it fits. Once it is spilled, held is the chunk that is loaded, if any.
-	held      *held
-	spilled   *spilled
-	buildRows atomic.Int64
+	// The build side is in held while it fits, and in spilled from then on. chunk is the part that is being joined.
+	held    *state.Build
+	spilled *spill.Spill
+	chunk   *pipeline.Chunk
 
 	// probeTurn is nil unless memory is tight. Then no probe batch is asked for until admitProbe closes it.
 	probeTurn chan struct{}
 	admitOnce sync.Once
 }
 
-func newRun(ctx context.Context, j *Join, env operators.Env, threads int) *run {
-	r := &run{
-		Join: j, env: env, threads: threads, budget: newBudget(j, env, threads),
-		catalog:     withCompiled(cover.CatalogOf(env.Kernels), j.options.Compiled, env.Kernels.ISA),
-		probeMemory: env.Pool.Consumer("join probe side"), outputMemory: env.Pool.Consumer("join output"),
-		scratchMemory: env.Pool.Consumer("join scratch"),
-	}
-	r.init(ctx, r.makeWorker)
+func (j *Join) newRun(ctx context.Context, env operators.Env, threads int) *run {
+	demand := state.Demand{BuildMemory: j.options.BuildMemory, MayIndex: j.mayIndex()}
+	r := &run{join: j, shared: state.NewRun(env, threads, j.hoisted, j.onKeys, demand, &j.counts)}
+	r.parts = &pipeline.Parts{Sink: j.newSink(), Policy: j.options.Strategy.policy()}
+	r.useCompiled(j.options.Compiled)
+	r.scheduler = schedule.New(ctx, r.newWorker)
+	r.ctx = r.scheduler.Context()
 	return r
 }
 
-func (r *run) drive() {
-	defer r.finish()
-	defer func() {
-		r.quiesce()
-		r.free()
-		// A host's hook or allocator may have panicked after the last reservation.
-		_ = r.guarded(r.env.Pool.Err)
-	}()
-	_ = r.guarded(r.joinInputs)
+func (s Strategy) policy() chooser.Policy {
+	return [...]chooser.Policy{Auto: chooser.Cheapest, NestedLoop: chooser.NeverIndex, Indexed: chooser.AlwaysIndex}[s]
 }
+
+func (j *Join) mayIndex() bool {
+	rows, known := filter.EstimateRows(j.inputs[j.probe])
+	return j.options.Strategy == Indexed || j.options.Strategy == Auto && (!known || rows > chooser.FewProbeRows)
+}
+
+func (r *run) newWorker() *pipeline.Worker { return pipeline.NewWorker(r.shared, r.join.layout) }
+
+// start starts the driver.
+func (r *run) start() { go r.scheduler.Drive(r.joinInputs, r.free) }
 
 // free is for when no worker runs any more. Each step is tried, since a host's hook may panic in any.
 func (r *run) free() {
-	for _, step := range []func(){r.freeHeld, r.spilled.close, r.probeMemory.Close, r.outputMemory.Close, r.scratchMemory.Close} {
-		_ = r.guarded(func() error {
-			step()
-			return nil
-		})
+	s := r.scheduler
+	r.chunk = nil
+	s.Try(r.freeHeld)
+	if r.spilled != nil {
+		_ = s.Guarded(r.spilled.Close)
 	}
+	s.Try(r.shared.ProbeMemory.Close)
+	s.Try(r.shared.OutputMemory.Close)
+	s.Try(r.shared.ScratchMemory.Close)
+	// A host's hook or allocator may have panicked after the last reservation.
+	_ = s.Guarded(r.shared.Env.Pool.Err)
 }
 
 func (r *run) freeHeld() {
-	if h := r.held; h != nil {
+	if held := r.held; held != nil {
 		r.held = nil
-		h.free()
+		held.Free()
 	}
 }
 
 func (r *run) joinInputs() error {
-	if err := r.reserveScratch(); err != nil {
+	if err := r.shared.ReserveScratch(); err != nil {
 		return err
 	}
 	loaded := make(chan struct{})
-	if r.budget.tight {
+	if r.shared.Budget.Tight {
 		r.probeTurn = make(chan struct{})
 	}
-	err := r.together(2, func(i int) error {
-		if i == 0 {
-			defer close(loaded)
-			defer r.admitProbe()
-			return r.guarded(r.load)
+	err := r.scheduler.Together(2, func(i int) error {
+		if i > 0 {
+			return r.readProbe(loaded)
 		}
-		return r.readProbe(loaded)
+		defer close(loaded)
+		defer r.admitProbe()
+		// A failure must be known before the probe side goes on.
+		return r.scheduler.Guarded(r.load)
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case r.spilled != nil:
-		return r.spilled.joinChunks()
 	}
-	return r.endHeld()
+	if r.spilled != nil {
+		return r.spilled.Join(r)
+	}
+	return r.Finish(true)
 }
 
 // admitProbe is called once the build side is loaded, and earlier if its source proves to take little memory.
@@ -108,92 +125,85 @@ func (r *run) admitProbe() {
 	}
 }
 
+// readProbe decodes the probe side's first batches while the build side is loaded, unless the bounds of that can
+// spare reading some.
 func (r *run) readProbe(loaded <-chan struct{}) error {
-	// The probe side's first batches are decoded while the build side is, unless its bounds can spare reading some.
-	source := r.inputs[r.probe]
-	// Independent partitions may not all have those, and must split one and the same source.
-	if len(r.bounded) > 0 && r.probePartitions <= 1 {
+	j := r.join
+	source := j.inputs[j.probe]
+	// Independent partitions may not all have those bounds, and must split one and the same source.
+	if len(j.bounded) > 0 && r.probePartitions <= 1 {
+		<-loaded
 		// After a failure it is still opened and closed, since a source may wait for all of its readers.
-		if <-loaded; r.ctx.Err() == nil {
-			source = r.withinBuildBounds()
+		if r.ctx.Err() == nil && r.spilled == nil {
+			source = j.withinBounds(r.held)
 		}
 	}
-	return r.read(r.probe, source, func(batch arrow.RecordBatch) error {
-		if <-loaded; r.ctx.Err() != nil {
+	return r.read(j.probe, source, func(batch arrow.RecordBatch) error {
+		<-loaded
+		if r.ctx.Err() != nil {
 			return context.Cause(r.ctx)
 		}
-		if r.counts.addProbe(batch.NumRows(), r.buildRows.Load()); r.spilled != nil {
-			return r.spilled.collect(r.probe, batch)
+		j.counts.AddProbe(batch.NumRows(), r.shared.BuildRows.Load())
+		if r.spilled != nil {
+			return r.spilled.AddProbe(batch)
 		}
 		return r.probeHeld(batch)
 	})
 }
 
 func (r *run) probeHeld(batch arrow.RecordBatch) error {
-	p, err := r.newProbeBatch(r.held, batch.Schema(), batch)
+	probe, err := r.held.NewProbe(r.ctx, r.ReserveProbe, batch)
 	if errors.Is(err, pool.ErrExhausted) && batch.NumRows() > 1 {
-		return inHalves(batch, r.probeHeld)
+		return state.InHalves(batch, r.probeHeld)
 	}
 	if err != nil {
 		return err
 	}
-	return r.queue(p)
+	return r.Queue(probe, nil)
 }
 
-// endHeld waits until every probe row has met the build rows in memory, and then gives those that stand alone.
-func (r *run) endHeld() error {
-	h := r.held
-	if err := r.waitForJobs(0); err != nil || r.options.Type.loneRows(r.build) == noRows || h.rows == 0 {
+// Hold implements spill.Joiner.
+func (r *run) Hold(build *state.Build, probeRows int64) (err error) {
+	r.chunk, err = r.parts.NewChunk(r.ctx, build, probeRows)
+	return err
+}
+
+// ReserveProbe implements spill.Joiner. It waits for the batches that are queued to end, if that is what it takes.
+func (r *run) ReserveProbe(bytes int64) error {
+	err := r.shared.ProbeMemory.Reserve(bytes)
+	if !errors.Is(err, pool.ErrExhausted) {
 		return err
 	}
-	if h.index != nil {
-		if err := h.index.mergeMarks(); err != nil {
-			return err
-		}
+	if err := r.waitForAll(); err != nil {
+		return err
 	}
-	r.submit(h.loneJob())
-	return r.waitForJobs(0)
+	return r.shared.ProbeMemory.Reserve(bytes)
 }
 
-// together runs n functions at once. The first error or panic fails the run.
-func (r *run) together(n int, work func(i int) error) error {
-	var group sync.WaitGroup
-	for i := range n {
-		group.Go(func() { _ = r.guarded(func() error { return work(i) }) })
+// Queue implements spill.Joiner. It waits until there is room for the next batch.
+func (r *run) Queue(probe *state.Probe, onward output.Onward) error {
+	room := min(int64(r.shared.Threads), r.shared.Budget.Probe/probe.Bytes)
+	job, err := r.chunk.Job(r.ctx, probe, onward, r.shared.Threads)
+	if err != nil {
+		return err
 	}
-	group.Wait()
-	return context.Cause(r.ctx)
+	r.scheduler.Submit(job)
+	return r.scheduler.WaitForJobs(int(room))
 }
 
-// share does n short pieces of work on up to so many threads. It stops at the first error, but fails nothing.
-func (r *run) share(n, threads int, work func(i int) error) error {
-	var (
-		next   atomic.Int64
-		failed atomic.Pointer[error]
-	)
-	loop := func(int) error {
-		for i := int(next.Add(1)) - 1; i < n && r.ctx.Err() == nil && failed.Load() == nil; i = int(next.Add(1)) - 1 {
-			if err := work(i); err != nil {
-				failed.CompareAndSwap(nil, &err)
-			}
-		}
-		return nil
-	}
-	if threads = min(n, threads); threads > 1 {
-		_ = r.together(threads, loop)
-	} else {
-		_ = loop(0)
-	}
-	if err := failed.Load(); err != nil && r.ctx.Err() == nil {
-		return *err
-	}
-	return context.Cause(r.ctx)
-}
+func (r *run) waitForAll() error { return r.scheduler.WaitForJobs(0) }
 
-// eachOf shares work that cannot fail among the run's threads.
-func (r *run) eachOf(n int, work func(i int)) error {
-	return r.share(n, r.threads, func(i int) error {
-		work(i)
-		return nil
-	})
+// Finish implements spill.Joiner.
+func (r *run) Finish(listsAlone bool) error {
+	chunk := r.chunk
+	r.chunk = nil
+	if err := r.waitForAll(); err != nil || !listsAlone {
+		return err
+	}
+	job, err := chunk.LastJob(r.ctx)
+	if job == nil {
+		return err
+	}
+	r.scheduler.Submit(job)
+	return r.waitForAll()
 }

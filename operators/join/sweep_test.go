@@ -128,7 +128,7 @@ func TestASweepGivesEveryPair(t *testing.T) {
 				if !errors.Is(err, join.ErrSecondMatch) {
 					t.Errorf("%s: got %v", what, err)
 				}
-			} else if slices.Sort(want); err != nil || !slices.Equal(got, want) || stats.Strategy != "indexed" {
+			} else if slices.Sort(want); err != nil || !slices.Equal(got, want) || stats.Strategy != "indexed" || stats.Sweeps == 0 {
 				t.Errorf("%s: %d pairs, want %d: %+v, %v", what, len(got), len(want), stats, err)
 			}
 		}

@@ -56,7 +56,7 @@ const maxBranches = 4
 
 // Branches finds an Or that the predicate implies, whose parts bound different values. In a single order of the rows
 // each part would leave about the square root of the tiles open. It returns the parts, with their dimensions.
-func Branches(g *lane.Graph, predicate *lane.Node) (branches []*lane.Node, dimensions []Dimensions) {
+func Branches(g *lane.Graph, predicate *lane.Node, others ...*lane.Node) (branches []*lane.Node, dimensions []Dimensions) {
 	conjuncts := partsOf(predicate, lane.And)
 	for i, conjunct := range conjuncts {
 		if branches = byValues(g, partsOf(conjunct, lane.Or)); len(branches) < 2 || len(branches) > maxBranches {
@@ -64,7 +64,7 @@ func Branches(g *lane.Graph, predicate *lane.Node) (branches []*lane.Node, dimen
 		}
 		rest := g.All(slices.Delete(conjuncts, i, i+1)...)
 		for _, branch := range branches {
-			dimensions = append(dimensions, DimensionsOf(g.All(rest, branch)))
+			dimensions = append(dimensions, DimensionsOf(g.All(rest, branch), others...))
 		}
 		return branches, dimensions
 	}

@@ -1,0 +1,77 @@
+package chooser
+
+import (
+	"github.com/weft/weft/operators/join/internal/finder"
+	"github.com/weft/weft/operators/join/internal/state"
+	"github.com/weft/weft/operators/join/internal/tester"
+	"github.com/weft/weft/operators/join/internal/tile"
+)
+
+// Rough costs on one core, in nanoseconds. They steer the choice of a finder, and nothing else.
+const (
+	costOfIndexRow = 25 // for each dimension
+	costOfVisit    = 12
+	// Short rows of lanes, at scattered places, cost this many times what long ones do.
+	tileHandicap = 2.5
+	// A match whose build row is gathered by index costs this much more than one copied in a run.
+	costOfScatteredMatch = 0.8
+	// A pair costs this much more if it may be in doubt, or if the sink computes values for it.
+	costOfSecondLook = 1
+)
+
+// FewProbeRows meet the whole build side in less time than it takes to order that.
+const FewProbeRows = 256
+
+// verdict is what a trial says of a tree.
+type verdict struct{ pays, sweeps bool }
+
+func pairCost(build *state.Build, plan *tester.Plan) float64 {
+	cost := plan.Test.Nanoseconds(build.Run.Env.Kernels)
+	if plan.Doubts() || plan.Values != nil {
+		cost += costOfSecondLook
+	}
+	return cost
+}
+
+// indexMayPay weighs the cost of an index against that of testing every pair. Where it is uncertain that
+// bounds will prune, the index must cost under a tenth, since it may be for nothing.
+func indexMayPay(build *state.Build, plan *tester.Plan, probeRows int64) bool {
+	d, pair := plan.Dimensions, pairCost(build, plan)
+	dimensions := min(max(1, len(d.Equal)+len(d.Ordered)), finder.MaxDimensions)
+	building := costOfIndexRow * float64(build.Rows) * float64(dimensions)
+	if !d.Direct {
+		building *= 10
+	}
+	searching := float64(probeRows) * (2*costOfVisit + tile.Width*pair)
+	return building+searching < float64(probeRows)*float64(build.Rows)*pair
+}
+
+// treePays reports whether the average pair costs less with the tree.
+func treePays(build *state.Build, o *option, t finder.Trial) bool {
+	plan, first := o.everyTile.Plan, o.tree.Branches[0]
+	if plan.Wanted.Rank != nil && len(plan.Dimensions.Ordered) > 0 {
+		// The sink's bound prunes far more than a trial without tests can show.
+		return true
+	}
+	pair := pairCost(build, plan)
+	visit := costOfVisit + tile.Width*first.Bounds().Nanoseconds(build.Run.Env.Kernels)
+	total := float64(t.Visits)*visit + float64(t.Tested)*tileHandicap*pair
+	if first.Plan.Order.Moves() && o.tree.Needs.GathersBuild {
+		total += float64(t.Whole) * costOfScatteredMatch
+	}
+	return total/float64(t.Rows)/float64(build.Rows) < pair
+}
+
+// sweepPays reports whether visits to tiles should be put off and sorted.
+func sweepPays(build *state.Build, o *option, t finder.Trial) bool {
+	const (
+		// An index of fewer rows stays in cache, in whatever order it is read.
+		leastRows = 1 << 17
+		// Rows that each visit more tiles than this read runs of them anyway, and need short tasks to keep the cores level.
+		mostTiles = 8
+	)
+	needs := o.tree.Needs
+	// Feedback helps only if each answer comes at once.
+	givesFeedback := needs.ProbeStopsEarly || needs.BuildStopsEarly || o.everyTile.Plan.Wanted.Rank != nil
+	return build.Rows >= leastRows && !givesFeedback && t.Tested+t.Whole <= mostTiles*tile.Width*t.Rows
+}

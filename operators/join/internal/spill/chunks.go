@@ -1,0 +1,165 @@
+package spill
+
+import (
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/exec/spillfile"
+	"github.com/weft/weft/operators/join/internal/output"
+	"github.com/weft/weft/operators/join/internal/schedule"
+	"github.com/weft/weft/operators/join/internal/state"
+	"github.com/weft/weft/runtime/pool"
+)
+
+// Joiner joins the rows that a Spill reads back.
+type Joiner interface {
+	// Hold takes up a chunk, which about so many probe rows are to meet. The Spill frees it.
+	Hold(chunk *state.Build, probeRows int64) error
+	// ReserveProbe takes bytes from the run's ProbeMemory, and may wait for them.
+	ReserveProbe(bytes int64) error
+	// Queue starts to join a batch with the chunk, and then owns it. It may be called from several goroutines.
+	Queue(probe *state.Probe, onward output.Onward) error
+	// Finish waits until all batches are joined, and lets go of the chunk.
+	// With listsAlone it first outputs the chunk's rows that stand on their own.
+	Finish(listsAlone bool) error
+}
+
+// Join runs once both inputs have ended.
+func (s *Spill) Join(j Joiner) error {
+	if err := s.sortWindows(s.run.Probe); err != nil {
+		return err
+	}
+	var late []spillfile.Piece
+	for at := range s.buckets {
+		pieces, err := s.joinBucket(j, at)
+		if err != nil {
+			return err
+		}
+		late = append(late, pieces...)
+	}
+	for len(late) > 0 {
+		count, err := s.load(j, late, 0)
+		if err == nil {
+			err = j.Finish(true)
+		}
+		if err != nil {
+			return err
+		}
+		s.dropChunk()
+		s.freePieces(s.run.Build, late[:count])
+		late = late[count:]
+	}
+	return nil
+}
+
+// joinBucket returns the bucket's build rows if they are to be output only after all buckets.
+// After a failure workers may still be in the chunk, so Close frees that.
+func (s *Spill) joinBucket(j Joiner, at int) (late []spillfile.Piece, _ error) {
+	r, needs, b := s.run, s.join.Needs, &s.buckets[at]
+	all := b.pieces[r.Build]
+	rest := all
+	listsNow := !needs.LateBuildRows
+	for len(b.pieces[r.Probe]) > 0 || len(rest) > 0 && needs.KeepsBuild && listsNow {
+		waiting := b.pieces[r.Probe]
+		b.pieces[r.Probe] = nil
+		count, err := s.load(j, rest, rowsOf(waiting))
+		if err != nil {
+			return nil, err
+		}
+		r.Counts.Chunks.Add(int64(min(count, 1)))
+		if listsNow {
+			s.freePieces(r.Build, rest[:count])
+		}
+		rest = rest[count:]
+		err = s.replayAll(j, waiting, at, len(rest) > 0)
+		if err == nil {
+			err = j.Finish(listsNow)
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.dropChunk()
+	}
+	if !listsNow {
+		return all, nil
+	}
+	s.freePieces(r.Build, rest)
+	return nil, nil
+}
+
+func rowsOf(pieces []spillfile.Piece) (rows int64) {
+	for _, piece := range pieces {
+		rows += int64(piece.Rows)
+	}
+	return rows
+}
+
+// HoldLargest loads the first chunk of the largest bucket, to stand for the others.
+func (s *Spill) HoldLargest(j Joiner, probeRows int64) error {
+	var largest []spillfile.Piece
+	for i := range s.buckets {
+		if pieces := s.buckets[i].pieces[s.run.Build]; len(pieces) > len(largest) {
+			largest = pieces
+		}
+	}
+	_, err := s.load(j, largest, probeRows)
+	return err
+}
+
+// load makes a chunk of as many build pieces as fit, and returns their count. If the pool refuses, it tries fewer.
+func (s *Spill) load(j Joiner, pieces []spillfile.Piece, probeRows int64) (count int, err error) {
+	for ; ; s.chunkBytes /= 2 {
+		count = s.fitting(s.run.Build, pieces, s.chunkBytes, gather.MaxRows)
+		s.chunk = s.newBuild()
+		err = s.readBuild(s.chunk, pieces[:count], s.run.Threads)
+		if err == nil {
+			err = j.Hold(s.chunk, probeRows)
+		}
+		if count <= 1 || !errors.Is(err, pool.ErrExhausted) {
+			return count, err
+		}
+		s.dropChunk()
+	}
+}
+
+func (s *Spill) newBuild() *state.Build {
+	build := s.run.NewBuild(s.schemas[s.run.Build])
+	build.Numbered = s.join.Needs.BuildOrder
+	return build
+}
+
+func (s *Spill) dropChunk() {
+	if chunk := s.chunk; chunk != nil {
+		s.chunk = nil
+		chunk.Free()
+	}
+}
+
+// readBuild reads pieces into build, in their order.
+func (s *Spill) readBuild(build *state.Build, pieces []spillfile.Piece, threads int) error {
+	r := s.run
+	batches, withKeys := make([]arrow.RecordBatch, len(pieces)), make([]*keys.Batch, len(pieces))
+	defer func() { release.All(batches) }()
+	err := schedule.Share(s.ctx, len(pieces), threads, func(i int) (err error) {
+		if err := build.Memory.Reserve(pieces[i].Bytes); err != nil {
+			return err
+		}
+		batches[i], err = s.files[r.Build].Read(pieces[i])
+		if err != nil {
+			return err
+		}
+		withKeys[i], err = r.Keys(s.ctx, r.Build, batches[i])
+		if err != nil {
+			return err
+		}
+		return build.Memory.Reserve(withKeys[i].Bytes())
+	})
+	for i := 0; i < len(batches) && err == nil; i++ {
+		err = build.Keys.Append(batches[i], withKeys[i])
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package spill
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+
+	"github.com/weft/weft/internal/compile/driver"
+	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/operators/join/internal/output"
+	"github.com/weft/weft/operators/join/internal/tile"
+)
+
+// routeRows probe rows are routed together.
+const routeRows = 256
+
+// route finds, for each of some probe rows, the first bucket from one on that it must meet.
+func (t *router) route(ctx context.Context, probe *keys.Side, rows output.Progress, from int) ([]int32, error) {
+	next := slices.Repeat([]int32{nowhere}, rows.Rows)
+	s := t.newSearch(probe)
+	for first := 0; first < len(next); first += routeRows {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		some := next[first:min(len(next), first+routeRows)]
+		s.start(rows.First+first, len(some), rows.Worst[min(len(rows.Worst), first):])
+		s.findNext(from, some)
+	}
+	return next, nil
+}
+
+// search evaluates the predicate for some probe rows on the buckets' bounds, a block of 64 buckets at a time.
+type search struct {
+	router *router
+	probe  *keys.Side
+	runner driver.Runner
+	// rows are those that are not routed yet.
+	rows, starts []uint32
+	// reach has, for each row, a key that the matches which it keeps are known not to exceed.
+	reach [routeRows]int64
+	keys  []int64
+}
+
+func (t *router) newSearch(probe *keys.Side) *search {
+	return &search{router: t, probe: probe.Recoded(t.textOrders)}
+}
+
+// start takes up at most routeRows probe rows. worst is empty if they have met no build row yet.
+func (s *search) start(first, count int, worst []tile.Bound) {
+	s.runner.Ready(s.router.program, s.probe, first, count)
+	s.runner.Bind(s.router.vectors)
+	s.rows = s.rows[:0]
+	for row := range uint32(count) {
+		s.rows = append(s.rows, row)
+	}
+	if s.router.rank != nil {
+		s.findReach(worst)
+	}
+}
+
+// run evaluates the program for a block, and leaves the keys of one of its distances in s.keys.
+func (s *search) run(block int, distance driver.Root) {
+	s.starts = s.starts[:0]
+	for range s.rows {
+		s.starts = append(s.starts, uint32(64*block))
+	}
+	s.runner.Run(s.rows, s.starts, 64)
+	if rank := s.router.rank; rank != nil {
+		s.keys = rank.Keys(s.keys[:0], s.runner.Result(distance))
+	}
+}
+
+// findReach uses the buckets in which every row matches, as all earlier ones do in an as-of join.
+func (s *search) findReach(worst []tile.Bound) {
+	for row := range s.rows {
+		s.reach[row] = tile.NoBound.Key
+		if len(worst) > 0 {
+			s.reach[row] = worst[row].Key
+		}
+	}
+	for block, ample := range s.router.ample {
+		s.run(block, s.router.assured)
+		for row, all := range s.runner.Result(s.router.allMatch) {
+			for all &= ample; all != 0; all &= all - 1 {
+				s.reach[row] = min(s.reach[row], s.keys[64*row+bits.TrailingZeros64(all)])
+			}
+		}
+	}
+}
+
+func (s *search) findNext(from int, next []int32) {
+	t := s.router
+	for block := from / 64; block < len(t.present) && len(s.rows) > 0; block++ {
+		s.run(block, t.hope)
+		wanted, unrouted := t.present[block]&^bitset.Low(max(0, from-64*block)), s.rows[:0]
+		for i, may := range s.runner.Result(t.mayMatter) {
+			row := s.rows[i]
+			may &= wanted
+			for may != 0 && t.rank != nil && s.tooFar(i, row, bits.TrailingZeros64(may)) {
+				may &= may - 1
+			}
+			if may == 0 {
+				unrouted = append(unrouted, row)
+			} else {
+				next[row] = int32(64*block + bits.TrailingZeros64(may))
+			}
+		}
+		s.rows = unrouted
+	}
+}
+
+// tooFar reports whether a row, the i-th of the last run, can pass over an entry of the block.
+func (s *search) tooFar(i int, row uint32, entry int) bool {
+	return s.keys[64*i+entry] > s.reach[row] && s.runner.Result(s.router.mayFail)[i]>>entry&1 == 0
+}

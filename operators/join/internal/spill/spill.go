@@ -1,0 +1,240 @@
+// Package spill joins a build side that does not fit in memory. It does not know what a sink's state means.
+//
+// The build rows are written out as they come, and then cut by their keys into buckets with bounds. Each probe row is
+// written to the first bucket whose bounds it may match. The buckets are then loaded in turn, a chunk at a time, and
+// each chunk is joined as a whole build side would be. A probe row that has another chunk to meet moves on to it,
+// carrying what the sink knows of it so far; one that has none is final. So nothing is kept in memory for each row,
+// and no input is read twice.
+//
+// Where equal columns spread the rows evenly, both sides go straight to the bucket of their hash instead.
+package spill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/gather"
+	"github.com/weft/weft/internal/exec/numbered"
+	"github.com/weft/weft/internal/exec/spillfile"
+	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/operators/join/internal/state"
+	"github.com/weft/weft/operators/join/internal/tester"
+	"github.com/weft/weft/operators/join/internal/tile"
+	"github.com/weft/weft/runtime/pool"
+)
+
+// maxBuckets keeps the pieces that rows are sorted into from getting tiny. Beyond it a bucket has several chunks.
+const maxBuckets = 1024
+
+// Join is what Spill must know of the join.
+type Join struct {
+	Run   *state.Run
+	Needs tile.Needs
+	// Schemas are those of the inputs, by side.
+	Schemas [2]*arrow.Schema
+	// Carried and Planner are as in sink.Sink and pipeline.Parts.
+	Carried func(build *arrow.Schema) []arrow.Field
+	Planner func(build *state.Build) *tester.Planner
+	// BuildRows is about the number of build rows, or 0 if that is unknown.
+	BuildRows int64
+}
+
+// Spill is a build side on disk, and the probe rows that wait for it.
+type Spill struct {
+	ctx  context.Context
+	join Join
+	run  *state.Run
+	// files and schemas are by side. A schema has the input's columns, and then a build row's number if the sink needs
+	// that, or what a probe row carries.
+	files   [2]*spillfile.File
+	schemas [2]*arrow.Schema
+	carried []arrow.Field
+	// chunkBytes is the most that a chunk and its index may take, and keyRow what its keys take for each row.
+	chunkBytes, keyRow int64
+	// replayers is the number of threads that read probe rows back.
+	replayers int
+	// numbered build rows have been given their number.
+	numbered int64
+
+	mu       sync.Mutex
+	unsorted []spillfile.Piece
+	sample   sample
+	// window has the rows that wait to be sorted into buckets. Their windowBytes are reserved.
+	window      []arrow.RecordBatch
+	windowBytes int64
+
+	// Without hashed keys or a router, every probe row must meet every chunk.
+	hashed   [2][]int
+	router   *router
+	oriented sync.Once
+	// The last bucket has no build rows. Probe rows that can match nothing wait there, if they are output.
+	buckets []bucket
+	// chunk is the build rows that are loaded, if any.
+	chunk *state.Build
+}
+
+type bucket struct {
+	mu     sync.Mutex
+	pieces [2][]spillfile.Piece // by side
+}
+
+func (b *bucket) add(side expr.Side, pieces []spillfile.Piece) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pieces[side] = append(b.pieces[side], pieces...)
+}
+
+// New returns a Spill without rows, whose work stops when ctx ends. The caller calls TakeOver, and in the end Close.
+func New(ctx context.Context, join Join) *Spill {
+	r := join.Run
+	s := &Spill{ctx: ctx, join: join, run: r, schemas: join.Schemas, chunkBytes: r.Budget.Build, replayers: r.Budget.Readers}
+	if join.Needs.BuildOrder {
+		s.schemas[r.Build] = extended(s.schemas[r.Build], numbered.Field)
+	}
+	s.carried = join.Carried(s.schemas[r.Build])
+	s.schemas[r.Probe] = extended(s.schemas[r.Probe], s.carried...)
+	for side, schema := range s.schemas {
+		s.files[side] = spillfile.New(r.Env, schema)
+	}
+	s.sample.init(s)
+	return s
+}
+
+func extended(schema *arrow.Schema, more ...arrow.Field) *arrow.Schema {
+	return arrow.NewSchema(append(schema.Fields(), more...), nil)
+}
+
+// TakeOver moves the build rows that were held to disk. cause is why no more could be held,
+// and keyRow is what the keys of the batch that did not fit take for each row.
+func (s *Spill) TakeOver(held *state.Build, cause error, keyRow int64) error {
+	if refusal, is := errors.AsType[*pool.ExhaustedError](cause); is && refusal.Cause != nil {
+		// A host's hook refused, and what it granted is all there is to go by.
+		granted := max(held.Memory.Used(), state.MinMemory)
+		s.chunkBytes, s.replayers = min(s.chunkBytes, granted/2), state.ReadersWithin(granted, s.replayers)
+		s.run.Budget.Probe = min(s.run.Budget.Probe, granted/16)
+	}
+	s.keyRow = keyRow
+	s.tryHashing(held, cause)
+	batches := make([]arrow.RecordBatch, len(held.Keys.Batches))
+	for i, k := range held.Keys.Batches {
+		batches[i], _ = held.Keys.Table.Segment(i)
+		batches[i].Retain()
+		s.keyRow = max(s.keyRow, k.Bytes()/batches[i].NumRows())
+	}
+	defer func() { release.All(batches) }()
+	held.Keys.Table.Release()
+	held.Keys.Batches = nil
+	for len(batches) > 0 {
+		// The pool may be full, so each batch makes room for its own part of the sample.
+		held.Memory.Release(held.Memory.Used() / int64(len(batches)))
+		batch := batches[0]
+		batches[0], batches = nil, batches[1:]
+		if err := release.After(batch, s.AddBuild); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close frees the files and the memory. No worker may be running.
+func (s *Spill) Close() error {
+	defer s.dropChunk()
+	defer s.sample.free()
+	release.All(s.window)
+	s.window = nil
+	return errors.Join(s.files[0].Close(), s.files[1].Close())
+}
+
+// AddBuild writes build rows as they come. If the sink needs their order, one goroutine at a time calls it.
+func (s *Spill) AddBuild(batch arrow.RecordBatch) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	if !s.join.Needs.BuildOrder {
+		return s.addBuild(batch)
+	}
+	numbers := numbered.Column(s.run.Env.Pool, s.numbered, int(batch.NumRows()))
+	defer numbers.Release()
+	s.numbered += batch.NumRows()
+	columns := append(slices.Clone(batch.Columns()), numbers)
+	return release.After(array.NewRecordBatch(s.schemas[s.run.Build], columns, batch.NumRows()), s.addBuild)
+}
+
+func (s *Spill) addBuild(batch arrow.RecordBatch) error {
+	if s.hashes() {
+		return s.collect(s.run.Build, batch)
+	}
+	rows := batch.NumRows()
+	if rows > 1 && gather.BatchBytes(batch)+rows*(s.run.Budget.IndexRow+s.keyRow) > s.chunkBytes/int64(s.sorters()+1) {
+		// Each sorter must be able to read a piece back.
+		return state.InHalves(batch, s.addBuild)
+	}
+	pieces, err := s.files[s.run.Build].Append(batch)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsorted = append(s.unsorted, pieces...)
+	if !s.run.Budget.MayIndex {
+		return nil
+	}
+	return s.sample.add(batch)
+}
+
+// AddProbe takes probe rows, once EndBuild has returned.
+func (s *Spill) AddProbe(batch arrow.RecordBatch) error { return s.collect(s.run.Probe, batch) }
+
+// cost is the memory that a piece takes while it is joined.
+func (s *Spill) cost(side expr.Side, piece spillfile.Piece) int64 {
+	return piece.Bytes + int64(piece.Rows)*(s.run.RowExtra(side)+s.keyRow)
+}
+
+// fitting returns how many pieces, and at least one, stay within so many bytes and rows.
+func (s *Spill) fitting(side expr.Side, pieces []spillfile.Piece, bytes, rows int64) int {
+	for i, piece := range pieces {
+		bytes -= s.cost(side, piece)
+		rows -= int64(piece.Rows)
+		if i > 0 && min(bytes, rows) < 0 {
+			return i
+		}
+	}
+	return len(pieces)
+}
+
+// groups cuts pieces into runs that are fitting.
+func (s *Spill) groups(side expr.Side, pieces []spillfile.Piece, bytes, rows int64) (groups [][]spillfile.Piece) {
+	for len(pieces) > 0 {
+		count := s.fitting(side, pieces, bytes, rows)
+		groups, pieces = append(groups, pieces[:count]), pieces[count:]
+	}
+	return groups
+}
+
+func (s *Spill) freePieces(side expr.Side, pieces []spillfile.Piece) {
+	for _, piece := range pieces {
+		s.files[side].Free(piece)
+	}
+}
+
+// Describe says, for people, how the rows were cut. It is called after EndBuild.
+func (s *Spill) Describe() string {
+	used := 0
+	for i := range s.buckets {
+		used += min(1, len(s.buckets[i].pieces[s.run.Build]))
+	}
+	switch {
+	case s.hashes():
+		return fmt.Sprintf("spilled into %d buckets by the hash of the equal columns", used)
+	case s.router == nil:
+		return "spilled; each probe row meets every chunk"
+	}
+	return fmt.Sprintf("spilled into %d buckets; probe rows are routed by their bounds", used)
+}

@@ -1,0 +1,103 @@
+// Package state has what the join's parts share, by how long it lasts: a Run, the Build rows in memory, which do not
+// change once they are complete, a batch of Probe rows, and a worker's own Scratch.
+package state
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/runtime/pool"
+)
+
+// Run is what holds for one pass over a join's inputs.
+type Run struct {
+	Env     flow.Env
+	Threads int
+	Hoisted *lower.Hoisted
+	Catalog *cover.Catalog
+	// Build is the input that is held, and Probe the one that streams past it.
+	Build, Probe expr.Side
+	// Predicate is in terms of Hoisted's keys.
+	Predicate *expr.Node
+	Budget    Budget
+	Counts    *Counts
+	// BuildRows is the number of build rows that have been read, whether they are in memory or not.
+	BuildRows atomic.Int64
+
+	ProbeMemory, OutputMemory, ScratchMemory *pool.Consumer
+	// workerScratch bytes are reserved for each thread.
+	workerScratch int64
+}
+
+// NewRun opens a run's memory accounts. The caller closes those.
+func NewRun(env flow.Env, threads int, hoisted *lower.Hoisted, predicate *expr.Node, demand Demand, counts *Counts) *Run {
+	return &Run{
+		Env: env, Threads: threads, Hoisted: hoisted, Catalog: cover.CatalogOf(env.Kernels),
+		Build: hoisted.Build, Probe: hoisted.Build.Other(), Predicate: predicate,
+		Budget: newBudget(env, threads, hoisted, demand), Counts: counts,
+		ProbeMemory: env.Pool.Consumer("join probe side"), OutputMemory: env.Pool.Consumer("join output"),
+		ScratchMemory: env.Pool.Consumer("join scratch"),
+	}
+}
+
+// Keys reads the keys of a batch of one side.
+func (r *Run) Keys(ctx context.Context, side expr.Side, batch arrow.RecordBatch) (*keys.Batch, error) {
+	return keys.NewBatch(ctx, r.Env.Kernels, r.Hoisted, side, batch)
+}
+
+// ReserveScratch covers the workers' tiles and lists of rows.
+func (r *Run) ReserveScratch() error {
+	if err := r.ScratchMemory.Check(MinMemory); err != nil {
+		return err
+	}
+	const workerBytes = 1 << 20
+	bytes := min(int64(r.Threads)*workerBytes, r.Budget.Probe)
+	// Under a host's small budget, batches are small, and so is the scratch that they touch.
+	for ; bytes > MinMemory/16; bytes /= 8 {
+		err := r.ScratchMemory.Check(4 * bytes)
+		if err == nil {
+			break
+		}
+		if !errors.Is(err, pool.ErrExhausted) {
+			return err
+		}
+	}
+	r.workerScratch = bytes / int64(r.Threads)
+	return r.ScratchMemory.Reserve(bytes)
+}
+
+// Counts are the figures of a join's runs. They may be read while one is under way.
+type Counts struct {
+	BuildRows, ProbeRows, OutputRows       atomic.Int64
+	PairsTested, PairsFused, PairsFinished atomic.Int64
+	IndexedBatches, NestedBatches          atomic.Int64
+	Chunks, Sweeps                         atomic.Int64
+
+	mu sync.Mutex
+	// pairs is a float64, as the product of two tables' sizes may not fit an integer.
+	pairs float64
+}
+
+// AddProbe counts probe rows that are to meet so many build rows.
+func (c *Counts) AddProbe(rows, buildRows int64) {
+	c.ProbeRows.Add(rows)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pairs += float64(rows) * float64(buildRows)
+}
+
+// Pairs is the number of pairs, tested or not.
+func (c *Counts) Pairs() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pairs
+}

@@ -1,0 +1,81 @@
+package tester
+
+import (
+	"sync"
+
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/driver"
+	"github.com/weft/weft/operators/join/internal/state"
+	"github.com/weft/weft/operators/join/internal/tile"
+)
+
+// FewProbeRows do not make the build side's vectors worth keeping at first sight,
+// so that a large build side is not held twice for the sake of a handful of lookups.
+const FewProbeRows = 32
+
+// strip caches a program's vectors for state.StripRows build rows.
+type strip struct {
+	mu      sync.Mutex
+	vectors []cover.Array
+	used    bool
+}
+
+// runner runs one of a plan's programs for a task.
+type runner struct {
+	driver.Runner
+	// program is nil until the first tile. The vectors that are bound start at the place base.
+	program *Program
+	base    int
+	scratch []cover.Array
+}
+
+func (r *runner) run(task *state.Task, p *Program, t *tile.Tile) error {
+	fresh := r.program != p
+	if fresh {
+		r.Ready(p.Program, task.Probe.Keys, task.First, task.Rows)
+	}
+	if fresh || r.base != t.Base {
+		vectors := p.placed
+		if t.Order == nil {
+			var err error
+			vectors, err = r.stripVectors(task.Probe, p, t.Base)
+			if err != nil {
+				return err
+			}
+		}
+		r.Bind(vectors)
+		r.program, r.base = p, t.Base
+	}
+	r.Run(t.Rows, t.Starts, t.Lanes)
+	return nil
+}
+
+// stripVectors returns the vectors of the strip that starts at a row, and caches them if the pool has room to spare.
+func (r *runner) stripVectors(probe *state.Probe, p *Program, first int) ([]cover.Array, error) {
+	build := probe.Build
+	s, rows := &p.strips[first/state.StripRows], min(state.StripRows, build.Rows-first)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.vectors != nil {
+		return s.vectors, nil
+	}
+	worthKeeping := s.used || probe.Rows >= FewProbeRows
+	s.used = true
+	if worthKeeping {
+		granted, err := build.ReserveSpare(p.Build.Bytes(rows))
+		if err != nil {
+			return nil, err
+		}
+		if granted {
+			s.vectors = r.Vectors(nil, build.Keys, first, rows)
+			return s.vectors, nil
+		}
+	}
+	r.scratch = r.Vectors(r.scratch, build.Keys, first, rows)
+	return r.scratch, nil
+}
+
+func (r *runner) drop() {
+	r.program = nil
+	r.Unbind()
+}
