@@ -34,7 +34,7 @@ race: export CGO_ENABLED := 1
 race:
 	go test -race -short . -seeds=4
 	go test -race -run 'TestClos|TestCancel|TestPartitions|TestAPartition|TestAChunk|TestNoFailure|TestAFailing|TestTextPlans|BothInputs|TestProbesFromMany|TestAProbe' ./operators/join
-	go test -race -short -skip '$(RACE_SKIP)' ./operators ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/exec/tileorder
+	go test -race -short -skip '$(RACE_SKIP)' ./operators ./operators/join/internal/... ./operators/append ./operators/batchlog ./operators/scan ./runtime/... ./cmd/weft ./internal/exec/tileorder
 
 # Only these packages choose among the variants.
 purego:
