@@ -37,6 +37,7 @@ func (s *singleTaker) Take(o *tester.Outcome) error {
 			return secondMatch(s.Probe.Build.Run.Hoisted, table, row)
 		}
 	}
+	s.markPairs(p)
 	s.Output.AddPairs(p.Probes, p.Builds)
 	return nil
 }
