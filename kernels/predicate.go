@@ -1,4 +1,5 @@
-// Package kernels holds the types that the code written by weftgen fills in. A host only hands a [Predicate] to a join.
+// Package kernels holds the types that the code written by weftgen fills in, and the functions that it calls.
+// A host only hands a [Predicate] to a join.
 package kernels
 
 import "unsafe"

@@ -145,53 +145,19 @@ func (c *checker) require(user string, n *Node, t Type) *Node {
 	return n
 }
 
-var binaryOps = map[string]Op{
-	"+": OpAdd, "-": OpSub, "*": OpMul, "/": OpDiv, "//": OpQuo, "%": OpRem,
-	"&": OpBitAnd, "|": OpBitOr, "<<": OpShl, ">>": OpShr,
+// constantOf returns the value of an operand that must be the same in every row. It may be NULL.
+func (c *checker) constantOf(user, what string, n *Node, t Type) Value {
+	if n = c.require(user, n, t); n.Op != OpConst || n.Value.Err != nil {
+		c.fail(n.span(), "%s needs a constant %s, not %s", user, what, c.describe(n))
+	}
+	return n.Value
 }
 
 func (c *checker) operator(s *syntax) *Node {
 	if s.text == "IN" {
 		return c.in(s)
 	}
-	at, args := s.span, c.checkAll(s.args)
-	switch s.text {
-	case "AND":
-		return c.connect(at, OpAnd, args...)
-	case "OR":
-		return c.connect(at, OpOr, args...)
-	case "NOT":
-		return c.not(at, c.asCondition(args[0]))
-	case "IS NULL":
-		return c.node(at, OpIsNull, boolType, args[0])
-	case "IS":
-		return c.compare(at, OpSame, c.asCondition(args[0]), args[1])
-	case "IS NOT DISTINCT FROM":
-		return c.compare(at, OpSame, args[0], args[1])
-	case "=":
-		return c.compare(at, OpEq, args[0], args[1])
-	case "<>", "!=":
-		return c.not(at, c.compare(at, OpEq, args[0], args[1]))
-	case "<":
-		return c.compare(at, OpLt, args[0], args[1])
-	case "<=":
-		return c.compare(at, OpLe, args[0], args[1])
-	case ">":
-		return c.compare(at, OpLt, args[1], args[0])
-	case ">=":
-		return c.compare(at, OpLe, args[1], args[0])
-	case "BETWEEN":
-		return c.connect(at, OpAnd, c.compare(at, OpLe, args[1], args[0]), c.compare(at, OpLe, args[0], args[2]))
-	case "LIKE":
-		return c.onText(at, "LIKE", OpLike, boolType, args)
-	case "<<=":
-		return c.within(at, s.text, args[0], args[1])
-	case ">>=":
-		return c.within(at, s.text, args[1], args[0])
-	case "&", "|", "<<", ">>":
-		return c.onBits(at, s.text, binaryOps[s.text], args)
-	}
-	return c.arithmetic(at, s.text, args[0], args[1])
+	return c.spell(s.span, s.text, c.checkAll(s.args)...)
 }
 
 func (c *checker) in(s *syntax) *Node {

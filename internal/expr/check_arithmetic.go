@@ -1,7 +1,6 @@
 package expr
 
-func (c *checker) arithmetic(at span, symbol string, a, b *Node) *Node {
-	op := binaryOps[symbol]
+func (c *checker) arithmetic(at span, op Op, a, b *Node) *Node {
 	var n *Node
 	if x, y := a.Type.Kind, b.Type.Kind; isTemporal(x) || isTemporal(y) {
 		n = c.onTimes(at, op, c.besideTime(op, a, b), c.besideTime(op, b, a))
@@ -9,7 +8,7 @@ func (c *checker) arithmetic(at span, symbol string, a, b *Node) *Node {
 		n = c.onNumbers(at, op, a, b)
 	}
 	if n == nil {
-		c.fail(at, "cannot apply %s to %s and %s%s", symbol, c.describe(a), c.describe(b), arithmeticAdvice(a, b))
+		c.fail(at, "cannot apply %s to %s and %s%s", op.Row().Symbol, c.describe(a), c.describe(b), arithmeticAdvice(a, b))
 	}
 	return n
 }
@@ -149,13 +148,4 @@ func (c *checker) negate(at span, n *Node) *Node {
 		return c.node(at, OpMulInterval, intervalType, n, c.constant(at, intType, Value{Int: -1}))
 	}
 	return c.node(at, OpNeg, signedType(n.Type), n)
-}
-
-func (c *checker) onBits(at span, user string, op Op, args []*Node) *Node {
-	t := intType
-	for i, n := range args {
-		args[i] = c.require(user, n, intType)
-		t.Unsigned = t.Unsigned || op != OpBitCount && isUint64(n.Type)
-	}
-	return c.node(at, op, t, args...)
 }

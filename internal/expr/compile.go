@@ -68,7 +68,7 @@ func validateFunctions(functions []*Function) error {
 			return fmt.Errorf("function %d of the scope needs a Name and a Call", i)
 		}
 		name := strings.ToLower(f.Name)
-		if _, builtin := builtins[name]; builtin && name != "masklen" || seen[name] {
+		if row := byName[name]; row != nil && row.reserved || seen[name] {
 			return fmt.Errorf("function %s is already defined", f.Name)
 		}
 		seen[name] = true

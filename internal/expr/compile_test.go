@@ -164,7 +164,7 @@ func checkInvariants(t *testing.T, n *Node) {
 		case OpAdd, OpSub, OpMul, OpQuo, OpRem, OpNeg, OpAbs:
 			ok = own.Kind == Float && n.Type.Kind == Float ||
 				own.Kind.Exact() && n.Type.Kind.Exact() && (n.Op == OpMul || own.Scale == first.Scale)
-		case OpDiv, OpSqrt, OpPow, OpSin, OpCos, OpAsin:
+		case OpDiv, OpSqrt, OpPow:
 			ok = own.Kind == Float
 		case OpLeast, OpGreatest, OpCoalesce, OpCase:
 			ok = alike(own, n.Type)

@@ -28,7 +28,7 @@ type Evaluator struct {
 }
 
 // Eval sets out[i] to the value of n in row rows[i]. An overflow or a failed cast is a value:
-// Eval itself fails only if a host's function does.
+// Eval itself fails only if a host's function does, or for an operation that the table lacks.
 func (e *Evaluator) Eval(n *Node, in Input, rows []int32, out []Value) error {
 	return e.eval(n, in, rows, out[:len(rows)])
 }
@@ -103,34 +103,30 @@ func (e *Evaluator) eval(n *Node, in Input, rows []int32, out []Value) error {
 	case OpColumn:
 		in.Load(n, rows, out)
 		return nil
-	case OpAnd, OpOr:
-		return e.connect(n, in, rows, out, false)
-	case OpCase:
-		return e.cases(n, in, rows, out)
-	case OpCoalesce:
-		return e.coalesce(n, in, rows, out)
-	case OpLeast, OpGreatest:
-		return e.extreme(n, in, rows, out)
-	case OpCall:
-		return e.call(n, in, rows, out)
 	}
-
-	// The first operand is computed in place, so a chain a + b + c needs one buffer at any length.
-	a, err := e.operand(n.Args[0], in, rows, out)
-	if err != nil {
-		return err
+	row := n.Op.Row()
+	if row.control != nil {
+		return row.control(e, n, in, rows, out)
 	}
-	if len(n.Args) == 1 {
-		e.unary(n, a, out)
-		return nil
+	var args operands
+	if row.meaning == nil || len(n.Args) > len(args) {
+		return fmt.Errorf("the operation %d has no meaning for %d operands", n.Op, len(n.Args))
 	}
-	b := a
-	if n.Args[1] != n.Args[0] {
-		if b, err = e.operand(n.Args[1], in, rows, nil); err != nil {
+	for i, arg := range n.Args {
+		var err error
+		switch {
+		case i == 0: // It is computed in place, so a chain a + b + c needs one buffer at any length.
+			args[i], err = e.operand(arg, in, rows, out)
+		case arg == n.Args[0]:
+			args[i] = args[0]
+		default:
+			args[i], err = e.operand(arg, in, rows, nil)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	e.binary(n, a, b, out)
+	row.meaning(e, n, args, out)
 	return nil
 }
 

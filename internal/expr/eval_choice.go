@@ -62,6 +62,10 @@ func (e *Evaluator) match(n *Node, in Input, rows []int32, out []Value) error {
 	return err
 }
 
+func (e *Evaluator) connective(n *Node, in Input, rows []int32, out []Value) error {
+	return e.connect(n, in, rows, out, false)
+}
+
 func (e *Evaluator) connect(n *Node, in Input, rows []int32, out []Value, matching bool) error {
 	if len(rows) == 0 {
 		return nil
@@ -162,13 +166,16 @@ func (e *Evaluator) coalesce(n *Node, in Input, rows []int32, out []Value) error
 	return nil
 }
 
-func (e *Evaluator) extreme(n *Node, in Input, rows []int32, out []Value) error {
+// extreme is least for the direction -1, and greatest for 1.
+func extreme(direction int) func(*Evaluator, *Node, Input, []int32, []Value) error {
+	return func(e *Evaluator, n *Node, in Input, rows []int32, out []Value) error {
+		return e.extreme(direction, n, in, rows, out)
+	}
+}
+
+func (e *Evaluator) extreme(direction int, n *Node, in Input, rows []int32, out []Value) error {
 	if err := e.eval(n.Args[0], in, rows, out); err != nil {
 		return err
-	}
-	direction := 1
-	if n.Op == OpLeast {
-		direction = -1
 	}
 	order, start := orderOf(n.Type.Kind), e.mark()
 	for _, arg := range n.Args[1:] {

@@ -111,10 +111,10 @@ func TestExactArithmeticAgreesWithBig(t *testing.T) {
 			}
 			out := make([]Value, len(edges))
 			n := &Node{Op: op, Type: Type{Kind: Decimal}}
-			new(Evaluator).exactArithmetic(n, vector{edges, -1}, vector{[]Value{y}, 0}, out)
+			op.Row().meaning(new(Evaluator), n, operands{{edges, -1}, {[]Value{y}, 0}}, out)
 			for i, x := range edges {
 				if want := f(new(big.Int), toBig(&x), toBig(&y)); toBig(&out[i]).Cmp(want) != 0 || want.IsInt64() != (out[i].Big == nil) {
-					t.Errorf("%v %s %v is %v", toBig(&x), opSymbols[op], toBig(&y), out[i])
+					t.Errorf("%v %s %v is %v", toBig(&x), op.Row().Symbol, toBig(&y), out[i])
 				}
 			}
 		}

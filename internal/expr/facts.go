@@ -13,9 +13,9 @@ type facts struct {
 	size  int     // as MaxNodes counts it
 	cost  int     // a rough time per row
 
-	failure *Error     // an overflow or a failed cast here, without its Value
-	pattern *pattern   // of a LIKE with a constant pattern
-	members *memberSet // of an OR that compares one value with constants
+	failure  *Error     // an overflow or a failed cast here, without its Value
+	prepared any        // what the row's prepare made of constant operands
+	members  *memberSet // of an OR that compares one value with constants
 }
 
 // NewColumn returns a node that reads a column. String writes it as l.name or r.name, so different columns
@@ -66,59 +66,33 @@ func (n *Node) study() *facts {
 		f.uses[n.Side] = true
 	case OpOr:
 		f.members = newMemberSet(n.Args)
-	case OpLike:
-		if p := n.Args[1]; p.Op == OpConst {
-			f.pattern = new(pattern)
-			f.pattern.compile(p.Value.Text)
+	}
+	row := n.Op.Row()
+	if row.prepare != nil {
+		f.prepared = row.prepare(n)
+	}
+	if row.failure != nil {
+		if message, cause := row.failure(n); cause != nil {
+			f.failure = &Error{Source: n.Source, Start: n.Start, End: n.End, Message: message, Cause: cause}
 		}
 	}
-	f.failure = n.newFailure()
 	return f
 }
 
 func (n *Node) ownCost() int {
-	switch n.Op {
-	case OpConst, OpNot:
+	switch {
+	case n.Op == OpConst || n.Op == OpNot:
 		return 0
-	case OpColumn:
-		if n.Type.Kind == Text {
-			return 3
-		}
-	case OpDiv, OpQuo, OpRem, OpSqrt:
-		return 4
-	case OpLength, OpStartsWith, OpContains, OpCast, OpPow, OpSin, OpCos, OpAsin:
-		return 12
-	case OpLower, OpLike, OpAddInterval:
-		return 30
+	case n.Op == OpColumn && n.Type.Kind == Text:
+		return 3
 	}
-	return 1
+	return max(n.Op.Row().cost, 1)
 }
 
-// newFailure returns nil for an operation that cannot fail.
-func (n *Node) newFailure() *Error {
-	text := func(n *Node) string {
-		if n.Source == "" {
-			return "an expression"
-		}
-		return source(n.Source).quote(n.span())
+// written quotes the node's part of the text, for a message.
+func (n *Node) written() string {
+	if n.Source == "" {
+		return "an expression"
 	}
-	e := Error{Source: n.Source, Start: n.Start, End: n.End, Cause: ErrOverflow}
-	switch n.Op {
-	case OpCast:
-		e.Message, e.Cause = "cannot cast "+text(n.Args[0])+" to "+n.Type.String(), ErrCast
-	case OpAdd, OpSub, OpMul, OpQuo, OpRem, OpNeg, OpAbs, OpAddInterval, OpMulInterval:
-		switch n.Type.Kind {
-		case Float:
-			return nil
-		case Int:
-			e.Message = "integer overflow in " + text(n)
-		case Decimal:
-			e.Message = "decimal overflow in " + text(n)
-		default:
-			e.Message = "time overflow in " + text(n)
-		}
-	default:
-		return nil
-	}
-	return new(e)
+	return source(n.Source).quote(n.span())
 }

@@ -15,8 +15,10 @@ const errorsInBlock = 128
 func (e *Evaluator) failed(n *Node, operands ...*Value) Value {
 	spelled := e.scratch[:0]
 	for i, operand := range operands {
-		if i > 0 {
-			spelled = append(append(append(spelled, ' '), opSymbols[n.Op]...), ' ')
+		if symbol := n.Op.Row().Symbol; i > 0 && symbol != "" {
+			spelled = append(append(append(spelled, ' '), symbol...), ' ')
+		} else if i > 0 {
+			spelled = append(spelled, ", "...)
 		}
 		spelled = appendData(spelled, operand, n.Args[i].Type)
 	}

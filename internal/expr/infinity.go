@@ -106,8 +106,6 @@ func (e *Evaluator) onInfinite(n *Node, x, y *Value) Value {
 		return infinity(infiniteSign(x) - infiniteSign(y))
 	case n.Op == OpMul:
 		return infinity(signOf(x) * signOf(y))
-	case n.Op == OpAddInterval:
-		return infinity(signOf(x))
 	}
 	return e.failed(n, x, y)
 }

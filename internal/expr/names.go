@@ -146,9 +146,9 @@ func (g *guess) advice() string {
 	return "; did you mean " + sqltext.Brief(g.best) + "?"
 }
 
-func suggestKey[V any](name string, table map[string]V, more ...string) string {
+func suggestKey[V any](name string, table map[string]V) string {
 	guess := newGuess(name)
-	for _, key := range append(slices.Sorted(maps.Keys(table)), more...) {
+	for _, key := range slices.Sorted(maps.Keys(table)) {
 		guess.consider(key, key)
 	}
 	return guess.advice()

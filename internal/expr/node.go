@@ -3,7 +3,7 @@ package expr
 // Op is what a Node computes.
 type Op uint8
 
-// The operations of a checked expression. The checker spells the rest of the language with them:
+// The operations that other packages name; [Operations] has all. The checker spells the rest of the language with them:
 // a > b is Lt(b, a), a <> b is Not(Eq(a, b)), BETWEEN is an And, IN is an Or, and radians is a Mul.
 const (
 	OpConst  Op = iota // Value
@@ -52,24 +52,16 @@ const (
 	OpFloor
 	OpCeil
 	OpPow
-	OpSin
-	OpCos
-	OpAsin
 
-	OpLength
-	OpLower
 	OpStartsWith
-	OpContains
 	OpLike
 
 	OpAddInterval // a Timestamp, Time or Interval of the result's Type, moved by an Interval on the calendar
 	OpCall        // Function
 	OpMulInterval // an Interval times an Int
 
-	OpByteLength
-	OpMaskLength
-	OpNetworkStart
-	OpNetworkEnd
+	// The rows of the table that no other code names are numbered from here on.
+	firstNumberedOp
 )
 
 // Condition is a predicate, or none, as it passes through the public API. It shows a host nothing of the tree.

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -14,12 +15,6 @@ func (n *Node) String() string {
 	var p printer
 	p.node(n, bindOr)
 	return p.String()
-}
-
-var opSymbols = map[Op]string{
-	OpAnd: "AND", OpOr: "OR", OpEq: "=", OpLt: "<", OpLe: "<=", OpLike: "LIKE",
-	OpAdd: "+", OpSub: "-", OpMul: "*", OpDiv: "/", OpQuo: "//", OpRem: "%", OpAddInterval: "+", OpMulInterval: "*",
-	OpBitAnd: "&", OpBitOr: "|", OpShl: "<<", OpShr: ">>",
 }
 
 type printer struct{ strings.Builder }
@@ -51,8 +46,8 @@ func operatorOf(n *Node) (symbol string, bind int, args []*Node) {
 		return "", bindNot, nil
 	case n.Op == OpNeg:
 		return "", bindSign, nil
-	case opSymbols[n.Op] != "":
-		return opSymbols[n.Op], infix[opSymbols[n.Op]], n.Args
+	case n.Op.Row().Symbol != "":
+		return n.Op.Row().Symbol, infix[n.Op.Row().Symbol], n.Args
 	case n.Op == OpConst && isNumeric(n.Type.Kind) && signOf(&n.Value) < 0:
 		return "", bindSign, nil
 	}
@@ -133,12 +128,7 @@ func functionName(n *Node) string {
 	if n.Op == OpCall {
 		return sqltext.Name(n.Function.Name)
 	}
-	for name, builtin := range builtins {
-		if builtin.op == n.Op {
-			return name
-		}
-	}
-	return fmt.Sprint("op", n.Op)
+	return cmp.Or(n.Op.Row().Name, fmt.Sprint("op", n.Op))
 }
 
 func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

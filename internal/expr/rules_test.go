@@ -6,6 +6,8 @@ var rules = []struct{ text, want string }{
 	// Precedence.
 	{"1 + 2 * 3 - 4 - 1", "2"}, {"1 | 2 & 4", "0"}, {"1 << 2 + 1", "8"}, {"1 = 1 IS NULL", "false"},
 	{"NOT NULL IS NULL", "false"}, {"true OR false AND false", "true"}, {"not 1 = 2", "true"},
+	{"1 != 2 AND 1 <> 2 AND 2 >= 1 AND 1 <= 2", "true"}, {"l.span * l.b", "2 months|-30 days|00:00:00|NULL"},
+	{"length(l.s::BLOB)", "5|2|0|NULL"}, {"'0.0.0.1' <<= l.u::INET", "false|true|false|false"},
 	{"1 BETWEEN 0 AND 2 = true", "true"}, {"-'3'::INT -- comment\n + /* too */ 1", "-2"},
 
 	// Logic.
@@ -48,6 +50,17 @@ var rules = []struct{ text, want string }{
 	{"greatest(l.x, 0.0)", "0.1|nan|-0.0|9007199254740992.0"}, {"least(0.0, l.x)", "0.0|0.0|0.0|0.0"},
 	{"7.5::DOUBLE // -2", "-3.0"}, {"-7.5::DOUBLE % 2", "-1.5"}, {"1::DOUBLE % 0", "NULL"}, {"sqrt(-1)", "nan"},
 	{"asin(2)", "nan"}, {"pow(2, 10) + sin(0) + cos(0)", "1025.0"}, {"radians(180)", "3.141592653589793"}, {"1e100", "1e+100"},
+
+	{"pi()", "3.141592653589793"}, {"degrees(pi())", "180.0"}, {"power(l.b, 3)", "8.0|-1.0|0.0|125.0"}, {"exp(0) + ln(1) + tan(0)", "1.0"},
+	{"ln(l.b - 2)", "-inf|nan|nan|1.0986122886681096"}, {"log10(1000) + log10(0.001) * 2", "-3.0"}, {"log2(1024)", "10.0"},
+	{"acos(l.b)", "nan|3.141592653589793|1.5707963267948966|nan"}, {"round(acos(1 - pow(2, -27)) * pow(2, 13), 12)", "1.000000000621"},
+	{"atan(1) * 4", "3.141592653589793"}, {"atan2(0, l.b)", "0.0|3.141592653589793|0.0|0.0"},
+	{"sign(l.x)", "1|0|0|1"}, {"sign(l.a)", "1|-1|0|NULL"}, {"sign(l.d)", "1|-1|0|1"},
+	{"round(l.b / 2)", "1.0|-1.0|0.0|3.0"}, {"round(2.26::DOUBLE, 1)", "2.3"}, {"round(1e308::DOUBLE, 5)", "1e+308"}, {"round(150::DOUBLE, -2)", "200.0"},
+	{"round(l.d)", "2|-3|0|0"}, {"round(12.55, 1)", "12.6"}, {"round(12.55, 5)", "12.55"}, {"round(12.55, -1)", "10"}, {"round(1.5, NULL)", "NULL"},
+	{"round(l.a, -1)", "10|uncast|0|NULL"}, {"round(haversine_km(0, 170, 0, -170), 6)", "2223.901605"}, {"round(haversine_km(10, 0, -10, 180), 3)", "20015.114"},
+	{"haversine_km(l.f, 0, 0, 0) > 11", "true|true|false|NULL"},
+	{"nullif(l.b, 2)", "NULL|-1|0|5"}, {"ifnull(l.a, 3)", "7|-9223372036854775808|0|3"}, {"nullif(l.b, NULL)", "2|-1|0|5"},
 
 	// Decimals.
 	{"0.1 + 0.2 = 0.3", "true"}, {"l.d * r.d + 1", "3.2500|7.2500|1.0000|1.0100"}, {"l.d // 0.4", "3|-6|0|0"},

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -88,24 +87,24 @@ func (p *pattern) cutThrough(s, piece string) (string, bool) {
 	return "", false
 }
 
-// lower differs from strings.ToLower in keeping bytes that are not UTF-8, and in sharing one allocation among many texts.
-func (e *Evaluator) lower(s string) string {
-	first := strings.IndexFunc(s, func(r rune) bool { return unicode.ToLower(r) != r })
+// mapRunes differs from strings.Map in keeping bytes that are not UTF-8, and in sharing one allocation among many texts.
+func (e *Evaluator) mapRunes(s string, change func(rune) rune) string {
+	first := strings.IndexFunc(s, func(r rune) bool { return change(r) != r })
 	if first < 0 {
 		return s
 	}
-	lowered := append(e.scratch[:0], s[:first]...)
+	changed := append(e.scratch[:0], s[:first]...)
 	for s = s[first:]; s != ""; {
 		r, size := utf8.DecodeRuneInString(s)
 		if r == utf8.RuneError {
-			lowered = append(lowered, s[:size]...)
+			changed = append(changed, s[:size]...)
 		} else {
-			lowered = utf8.AppendRune(lowered, unicode.ToLower(r))
+			changed = utf8.AppendRune(changed, change(r))
 		}
 		s = s[size:]
 	}
-	e.scratch = lowered
-	return e.keep(lowered)
+	e.scratch = changed
+	return e.keep(changed)
 }
 
 // keep copies a new text into a block that it shares with many others.

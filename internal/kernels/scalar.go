@@ -3,6 +3,7 @@
 package kernels
 
 import (
+	"github.com/weft/weft/kernels"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -125,9 +126,7 @@ func layScalar(s *Table) {
 		{Shape: "v.f64 trunc.f64:0", Run: truncVF64},
 		{Shape: "v.f64 toint.i64:0", Run: tointVF64},
 		{Shape: "v.f64 v.f64 pow.f64:0,1", Run: powVVF64},
-		{Shape: "v.f64 sin.f64:0", Run: sinVF64},
-		{Shape: "v.f64 cos.f64:0", Run: cosVF64},
-		{Shape: "v.f64 asin.f64:0", Run: asinVF64},
+		{Shape: "v.f64 v.f64 atan2.f64:0,1", Run: atan2VVF64},
 		{Shape: "s.mask", Run: copySMask},
 		{Shape: "v.mask", Run: copyVMask},
 		{Shape: "v.mask v.mask and.mask:0,1", Run: andVVMask},
@@ -309,6 +308,18 @@ func layScalar(s *Table) {
 		{Shape: "v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 add.i32:3,4", Run: subAbsAddVSVI32},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 add.i64:3,4", Run: subAbsAddVSVI64},
 		{Shape: "v.f64 s.f64 sub.f64:0,1 abs.f64:2 v.f64 add.f64:3,4", Run: subAbsAddVSVF64},
+		{Shape: "v.f64 sin.f64:0", Run: sinVF64},
+		{Shape: "v.f64 cos.f64:0", Run: cosVF64},
+		{Shape: "v.f64 asin.f64:0", Run: asinVF64},
+		{Shape: "v.f64 tan.f64:0", Run: tanVF64},
+		{Shape: "v.f64 acos.f64:0", Run: acosVF64},
+		{Shape: "v.f64 atan.f64:0", Run: atanVF64},
+		{Shape: "v.f64 exp.f64:0", Run: expVF64},
+		{Shape: "v.f64 ln.f64:0", Run: lnVF64},
+		{Shape: "v.f64 log2.f64:0", Run: log2VF64},
+		{Shape: "v.f64 log10.f64:0", Run: log10VF64},
+		{Shape: "v.f64 round.f64:0", Run: roundVF64},
+		{Shape: "v.f64 archaversine.f64:0", Run: archaversineVF64},
 	}
 	s.Index = index
 	s.Greatest = greatest
@@ -2637,53 +2648,18 @@ func powVVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
 	}
 }
 
-// sinVF64 computes sin(v0).
-func sinVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+// atan2VVF64 computes atan2(v0, v1).
+func atan2VVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
 	written := int64(0)
 	row := int64(0)
 	for row < int64(rows) {
 		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
-		t2 := unsafe.Add(out, written*8)
+		t2 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(2))), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(3))), row*4)))*8)
+		t3 := unsafe.Add(out, written*8)
 		i := int64(0)
 		for i < int64(lanes) {
-			*(*float64)(unsafe.Add(t2, i*8)) = math.Sin(*(*float64)(unsafe.Add(t1, i*8)))
-			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Sin(*(*float64)(unsafe.Add(t1, i*8+8)))
-			i += 2
-		}
-		written += int64(lanes)
-		row += 1
-	}
-}
-
-// cosVF64 computes cos(v0).
-func cosVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
-	written := int64(0)
-	row := int64(0)
-	for row < int64(rows) {
-		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
-		t2 := unsafe.Add(out, written*8)
-		i := int64(0)
-		for i < int64(lanes) {
-			*(*float64)(unsafe.Add(t2, i*8)) = math.Cos(*(*float64)(unsafe.Add(t1, i*8)))
-			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Cos(*(*float64)(unsafe.Add(t1, i*8+8)))
-			i += 2
-		}
-		written += int64(lanes)
-		row += 1
-	}
-}
-
-// asinVF64 computes asin(v0).
-func asinVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
-	written := int64(0)
-	row := int64(0)
-	for row < int64(rows) {
-		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
-		t2 := unsafe.Add(out, written*8)
-		i := int64(0)
-		for i < int64(lanes) {
-			*(*float64)(unsafe.Add(t2, i*8)) = math.Asin(*(*float64)(unsafe.Add(t1, i*8)))
-			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Asin(*(*float64)(unsafe.Add(t1, i*8+8)))
+			*(*float64)(unsafe.Add(t3, i*8)) = math.Atan2(*(*float64)(unsafe.Add(t1, i*8)), *(*float64)(unsafe.Add(t2, i*8)))
+			*(*float64)(unsafe.Add(t3, i*8+8)) = math.Atan2(*(*float64)(unsafe.Add(t1, i*8+8)), *(*float64)(unsafe.Add(t2, i*8+8)))
 			i += 2
 		}
 		written += int64(lanes)
@@ -6749,6 +6725,222 @@ func subAbsAddVSVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
 		for i < int64(lanes) {
 			*(*float64)(unsafe.Add(t4, i*8)) = float64(math.Abs(float64(*(*float64)(unsafe.Add(t1, i*8))-t2)) + *(*float64)(unsafe.Add(t3, i*8)))
 			*(*float64)(unsafe.Add(t4, i*8+8)) = float64(math.Abs(float64(*(*float64)(unsafe.Add(t1, i*8+8))-t2)) + *(*float64)(unsafe.Add(t3, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// sinVF64 computes sin(v0).
+func sinVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Sin(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Sin(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// cosVF64 computes cos(v0).
+func cosVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Cos(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Cos(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// asinVF64 computes asin(v0).
+func asinVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Asin(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Asin(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// tanVF64 computes tan(v0).
+func tanVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Tan(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Tan(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// acosVF64 computes acos(v0).
+func acosVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = kernels.Acos(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = kernels.Acos(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// atanVF64 computes atan(v0).
+func atanVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Atan(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Atan(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// expVF64 computes exp(v0).
+func expVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Exp(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Exp(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// lnVF64 computes ln(v0).
+func lnVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Log(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Log(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// log2VF64 computes log2(v0).
+func log2VF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = kernels.Log2(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = kernels.Log2(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// log10VF64 computes log10(v0).
+func log10VF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = kernels.Log10(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = kernels.Log10(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// roundVF64 computes round(v0).
+func roundVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = math.Round(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = math.Round(*(*float64)(unsafe.Add(t1, i*8+8)))
+			i += 2
+		}
+		written += int64(lanes)
+		row += 1
+	}
+}
+
+// archaversineVF64 computes archaversine(v0).
+func archaversineVF64(out, in unsafe.Pointer, rows, lanes, flip int) {
+	written := int64(0)
+	row := int64(0)
+	for row < int64(rows) {
+		t1 := unsafe.Add(*(*unsafe.Pointer)(in), int64(*(*uint32)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(in, word*(1))), row*4)))*8)
+		t2 := unsafe.Add(out, written*8)
+		i := int64(0)
+		for i < int64(lanes) {
+			*(*float64)(unsafe.Add(t2, i*8)) = kernels.Archaversine(*(*float64)(unsafe.Add(t1, i*8)))
+			*(*float64)(unsafe.Add(t2, i*8+8)) = kernels.Archaversine(*(*float64)(unsafe.Add(t1, i*8+8)))
 			i += 2
 		}
 		written += int64(lanes)

@@ -35,7 +35,7 @@ var stockShapes = []struct {
 	{ints, []string{"v & v2", "v | v2", "v ^ v2", "v << v2", "v >> v2", "popcount(v)", "mulhi(v, v2)", "withsign(v, v2)"}},
 	{longs, []string{"v", "v / v2", "v % v2", "tofloat(v)"}},
 	{doubles, []string{
-		"v", "div(v, v2)", "v % v2", "sqrt(v)", "floor(v)", "ceil(v)", "trunc(v)", "toint(v)", "pow(v, v2)", "sin(v)", "cos(v)", "asin(v)",
+		"v", "div(v, v2)", "v % v2", "sqrt(v)", "floor(v)", "ceil(v)", "trunc(v)", "toint(v)", "pow(v, v2)", "atan2(v, v2)",
 	}},
 	{[]lane.Type{lane.Mask}, []string{"s", "v", "v & v2", "v | v2", "v ^ v2", "v & s", "v | s", "v & !v2"}},
 	{[]lane.Type{lane.I8, lane.I16, lane.I32, lane.U8, lane.U16, lane.U32}, []string{"i64(v)"}},
@@ -68,6 +68,18 @@ var stockShapes = []struct {
 		"square(v-s)", "square(v-s) + v2", "square(v-s) + square(v2-s2)", "square(v-s)+v2 < s2",
 		"abs(v-s)", "abs(v-s) + v2",
 	}},
+
+	// The curves of the language's table, such as sin and exp.
+	{doubles, curveShapes()},
+}
+
+func curveShapes() (shapes []string) {
+	for _, op := range lane.Arithmetic(lane.F64) {
+		if op.Curve() != nil {
+			shapes = append(shapes, op.String()+"(v)")
+		}
+	}
+	return shapes
 }
 
 var operators = map[token.Token]lane.Op{

@@ -4,6 +4,7 @@ package compiler
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/dave/jennifer/jen"
@@ -23,6 +24,7 @@ type Files map[string][]byte
 const stockGenerator = "go generate, from shapes.go and stock.go in gen/internal/compiler"
 
 // Stock generates weft's own kernels. The paths are relative to the module's root.
+// With ErrNoAssembler it still returns the files of every other architecture.
 func Stock() (Files, error) {
 	shapes, list, err := stockLanes()
 	if err != nil {
@@ -33,8 +35,13 @@ func Stock() (Files, error) {
 	if err := files.addScalarSet(shapes, list); err != nil {
 		return nil, err
 	}
+	var lacking error
 	for _, compile := range architectures {
 		arch, err := compile(stockGenerator, list)
+		if errors.Is(err, ErrNoAssembler) {
+			lacking = err
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +49,7 @@ func Stock() (Files, error) {
 			return nil, err
 		}
 	}
-	return files, nil
+	return files, lacking
 }
 
 func laneKernel(name string, shape lane.Shape) kernel {

@@ -162,12 +162,10 @@ var table = map[lane.Op]row{
 	},
 
 	// These have no vector form that matches Go's result bit for bit, so every variant runs the scalar kernel.
-	lane.Quo:  {scalar: all(scalar.Operator("/"))},
-	lane.Rem:  {scalar: cells(scalar.Operator("%"), scalar.Math("Mod"), nil)},
-	lane.Pow:  {scalar: all(scalar.Math("Pow"))},
-	lane.Sin:  {scalar: all(scalar.Math("Sin"))},
-	lane.Cos:  {scalar: all(scalar.Math("Cos"))},
-	lane.Asin: {scalar: all(scalar.Math("Asin"))},
+	lane.Quo:   {scalar: all(scalar.Operator("/"))},
+	lane.Rem:   {scalar: cells(scalar.Operator("%"), scalar.Math("Mod"), nil)},
+	lane.Pow:   {scalar: all(scalar.Math("Pow"))},
+	lane.Atan2: {scalar: all(scalar.Math("Atan2"))},
 
 	lane.Lt: comparison("<", 0x11, [4]any{swapped(x86.VPCMPGTB), swapped(x86.VPCMPGTW), swapped(x86.VPCMPGTD), swapped(x86.VPCMPGTQ)},
 		cells(arm64.Swapped("cmgt"), arm64.Swapped("fcmgt"), nil)),
@@ -194,8 +192,13 @@ var table = map[lane.Op]row{
 	},
 }
 
-// Scalar finds an operation's lowering to Go.
-func Scalar(op lane.Op, t lane.Type) scalar.Lowering { return table[op].scalar[t] }
+// Scalar finds an operation's lowering to Go. That is the only one that the language's curves have.
+func Scalar(op lane.Op, t lane.Type) scalar.Lowering {
+	if curve := op.Curve(); curve != nil {
+		return scalar.Function(curve.F)
+	}
+	return table[op].scalar[t]
+}
 
 // NEON finds an operation's lowering to NEON.
 func NEON(op lane.Op, t lane.Type) arm64.Lowering { return table[op].neon[t] }

@@ -1,6 +1,8 @@
 package scalar
 
 import (
+	"reflect"
+	"runtime"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -61,6 +63,15 @@ func Shift(operator string) Lowering {
 // Conversion lowers to a conversion to a type.
 func Conversion(to lane.Type) Lowering {
 	return func(o operation) term { return term{Statement: goType(to).Call(o.arguments()...)} }
+}
+
+// Function lowers to a call of an exported function.
+func Function(f func(float64) float64) Lowering {
+	name := runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name()
+	dot := strings.LastIndex(name, ".")
+	return func(o operation) term {
+		return term{Statement: jen.Qual(name[:dot], name[dot+1:]).Call(o.arguments()...)}
+	}
 }
 
 // Math lowers to a function of package math.

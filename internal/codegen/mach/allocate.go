@@ -38,7 +38,8 @@ func (f *Func) Write(m Machine) (frameBytes int) {
 	return frameBytes
 }
 
-// lifetimes returns the registers in order of first appearance.
+// lifetimes sets the first and last instruction of each register, and the cost of spilling it: its uses, which count
+// 16 times more in each loop, over its length of life. It returns the registers in order of first appearance.
 func lifetimes(code []*Inst) (regs []*Reg) {
 	position := map[*Inst]int{}
 	for i, in := range code {
@@ -70,7 +71,9 @@ func lifetimes(code []*Inst) (regs []*Reg) {
 	return regs
 }
 
-// scan reports whether every value got a register.
+// scan gives each value a register, in order of first appearance. It prefers that of the first operand of the value's
+// instruction, which spares a move. When none is free, the cheapest of the live values is spilled for its whole life.
+// It reports whether every value got a register.
 func scan(regs []*Reg, available []int) (fits bool) {
 	fits = true
 	holder := map[int]*Reg{}

@@ -6,15 +6,14 @@ import (
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/kernels"
 )
 
-// Assumption has the fields of a kernels.Assumption. The compiler cannot import that package, which it generates.
-type Assumption struct {
-	Min, Max        int64
-	Nulls, AnyFloat bool
-}
+// Assumption is a kind of data that weftgen compiles for, such as small integers without NULL. Generated code lists
+// those for which it has kernels. A join that lowers the predicate under the same one gets the same graph, and so finds them.
+type Assumption kernels.Assumption
 
-// Facts returns the most that the assumption allows of each input.
+// Facts describes the widest data that the assumption allows, for each input.
 func (a Assumption) Facts(h *lower.Hoisted) []lower.Facts {
 	facts := make([]lower.Facts, len(h.Inputs))
 	for i, input := range h.Inputs {
@@ -24,13 +23,16 @@ func (a Assumption) Facts(h *lower.Hoisted) []lower.Facts {
 		case t.Kind == expr.Bool:
 			f.Range = lane.Range{Hi: 1}
 		case t.Kind == expr.Float:
-			if f.Range = (lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}); a.AnyFloat {
+			f.Range = lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}
+			if a.AnyFloat {
 				f.Range = lane.AnyFloat
 			}
 			f.Range.Single = t.Bits <= 32
 		case t.Kind == expr.Date && a.Max != math.MaxInt32 && a.Max != math.MaxInt64:
+			// Dates that may be infinite would leave their sums in doubt, so only "any integer" allows them.
 			f.Range = lane.Range{Lo: max(a.Min, lower.OrdinaryDates.Lo), Hi: min(a.Max, lower.OrdinaryDates.Hi)}
 		case f.Unsigned && a.Max < math.MaxInt64:
+			// A negative lane would stand for a value of 2^63 or more.
 			f.Range.Lo = 0
 		}
 		facts[i] = f
@@ -38,8 +40,9 @@ func (a Assumption) Facts(h *lower.Hoisted) []lower.Facts {
 	return facts
 }
 
-// Covering returns the assumption's facts, if rows with the actual facts keep to them. NULLs may be added:
-// kernels for a chain of ANDs serve unchanged then, with the NULLs masked out after them.
+// Covering returns the assumption's facts, if rows with the actual facts keep to them. NULL alone does not break an
+// assumption, and is added to its facts. Lowering then tests the values as before and masks the NULLs out afterwards,
+// so the kernel of a chain of ANDs still matches. Where none does, stock kernels run.
 func (a Assumption) Covering(h *lower.Hoisted, actual []lower.Facts) ([]lower.Facts, bool) {
 	facts := a.Facts(h)
 	for i, f := range actual {

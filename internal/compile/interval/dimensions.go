@@ -54,8 +54,9 @@ func partsOf(chain *lane.Node, op lane.Op) (parts []*lane.Node) {
 // maxBranches bounds the number of orders in which the build side's keys are held.
 const maxBranches = 4
 
-// Branches finds an Or that the predicate implies, whose parts bound different values. In a single order of the rows
-// each part would leave about the square root of the tiles open. It returns the parts, with their dimensions.
+// Branches finds a conjunct of the predicate that is an Or of tests on different values, as in a = x OR b = y.
+// No one order of the build rows serves both well: each test would rule out all but about the square root of the
+// tiles. So the join may index the rows once for each part. It returns the parts, with their dimensions.
 func Branches(g *lane.Graph, predicate *lane.Node, others ...*lane.Node) (branches []*lane.Node, dimensions []Dimensions) {
 	conjuncts := partsOf(predicate, lane.And)
 	for i, conjunct := range conjuncts {

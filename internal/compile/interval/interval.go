@@ -1,7 +1,12 @@
-// Package interval evaluates an expression on the bounds of a tile of build rows, in place of their values.
+// Package interval decides a predicate for a whole tile, a run of build rows, from the least and greatest values in it.
 //
-// It does so symbolically: the result is another expression on lanes, with a lane for each tile, that the same
-// kernels run. NULL and errors need no rules here, since they have become masks of their own.
+// It does so by rewriting. From build - probe < 5 it makes two expressions on the tile's bounds:
+//
+//	May:  lowest(build) - probe < 5     if this is false, no row of the tile matches
+//	Must: highest(build) - probe < 5    if this is true, every row does
+//
+// These are ordinary expressions on lanes, with a lane for each tile, so the same kernels run them. NULL and errors
+// need no rules here, since lowering has made masks of them. An operation without a rule is bounded by its Range.
 package interval
 
 import (
@@ -75,11 +80,13 @@ func (e *Evaluator) truth(n *lane.Node) Truth {
 		return Truth{e.All(a.Must, b.Must), e.All(a.May, b.May)}
 	case lane.Or:
 		return Truth{e.Any(a.Must, b.Must), e.Any(a.May, b.May)}
+	case lane.Xor:
+		return Truth{
+			Must: e.Any(e.All(a.Must, e.Not(b.May)), e.All(e.Not(a.May), b.Must)),
+			May:  e.Any(e.All(a.May, e.Not(b.Must)), e.All(e.Not(a.Must), b.May)),
+		}
 	}
-	return Truth{
-		Must: e.Any(e.All(a.Must, e.Not(b.May)), e.All(e.Not(a.May), b.Must)),
-		May:  e.Any(e.All(a.May, e.Not(b.Must)), e.All(e.Not(a.Must), b.May)),
-	}
+	return Truth{Must: e.Bool(false), May: e.Bool(true)}
 }
 
 func (e *Evaluator) comparison(n *lane.Node) Truth {
@@ -142,7 +149,10 @@ func (e *Evaluator) interval(n *lane.Node) Interval {
 	a, b := e.Interval(n.Args[0]), e.Interval(n.Args[len(n.Args)-1])
 	c := &calculation{Evaluator: e, of: n, overflow: e.Bool(false)}
 	v := Interval{NaN: e.Any(a.NaN, b.NaN, c.makesNaN(a, b)), Real: e.All(a.Real, b.Real)}
-	v.Lo, v.Hi = rules[n.Op](c, a, b)
+	if n.Op == lane.Pow { // pow(NaN, 0) and pow(1, NaN) are 1.
+		v.Real = e.Bool(true)
+	}
+	v.Lo, v.Hi = ruleOf(n.Op)(c, a, b)
 	if n.Wraps {
 		v.Lo, v.Hi = e.Select(c.overflow, e.Int(n.Range.Lo), v.Lo), e.Select(c.overflow, e.Int(n.Range.Hi), v.Hi)
 	}
@@ -160,10 +170,10 @@ func Follows(n *lane.Node) bool {
 	case lane.Min, lane.Max:
 		return !n.Range.NaN
 	}
-	return n.Op == lane.Select || rules[n.Op] != nil
+	return n.Op == lane.Select || ruleOf(n.Op) != nil
 }
 
-// ordered replaces NaN.
+// ordered replaces NaN by a number, so that the result can serve as a bound.
 func (e *Evaluator) ordered(x *lane.Node, instead float64) *lane.Node {
 	return e.Select(e.IsNaN(x), e.Float(instead), x)
 }

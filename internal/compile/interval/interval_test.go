@@ -14,14 +14,8 @@ import (
 var seeds = flag.Uint64("seeds", 4000, "how many random expressions to bound")
 
 var operations = map[lane.Type][]lane.Op{
-	lane.I64: {
-		lane.Neg, lane.Abs, lane.Square, lane.Popcount, lane.Add, lane.Sub, lane.Mul, lane.Min, lane.Max,
-		lane.Quo, lane.Rem, lane.And, lane.Or, lane.Xor, lane.Shl, lane.Shr, lane.Select,
-	},
-	lane.F64: {
-		lane.Neg, lane.Abs, lane.Square, lane.Sqrt, lane.Floor, lane.Ceil, lane.Trunc, lane.Sin, lane.Cos, lane.Asin,
-		lane.ToFloat, lane.Add, lane.Sub, lane.Mul, lane.Div, lane.Min, lane.Max, lane.Rem, lane.Pow, lane.Select,
-	},
+	lane.I64:  append(lane.Arithmetic(lane.I64), lane.Select),
+	lane.F64:  append(lane.Arithmetic(lane.F64), lane.ToFloat, lane.Select),
 	lane.Mask: {lane.Lt, lane.Le, lane.Eq, lane.Not, lane.And, lane.Or, lane.Xor, lane.Select},
 }
 
@@ -60,7 +54,7 @@ func (w *tile) operation(t lane.Type, op lane.Op, operand func(lane.Type) *lane.
 	case op == lane.Rem:
 		d := operand(t)
 		return w.Op(op, operand(t), w.Select(w.Equal(d, w.Float(0)), w.Float(1), d))
-	case op >= lane.Sqrt && op != lane.Pow || slices.Contains([]lane.Op{lane.Neg, lane.Abs, lane.Square, lane.Popcount}, op):
+	case op.Operands() == 1:
 		return w.Op(op, operand(t))
 	}
 	return w.Op(op, operand(t), operand(t))

@@ -7,7 +7,8 @@ import (
 	"github.com/weft/weft/internal/compile/lane"
 )
 
-// calculation bounds one operation. Rounding keeps order, so the operation on floats' bounds gives bounds.
+// calculation bounds one operation. IEEE rounding never reverses the order of two results, so for floats as for
+// integers, the operation on the operands' bounds gives bounds.
 type calculation struct {
 	*Evaluator
 	of *lane.Node
@@ -21,7 +22,7 @@ var rules = map[lane.Op]rule{
 	lane.Add: rising, lane.Min: rising, lane.Max: rising, lane.Shr: rising,
 	lane.ToFloat: rising, lane.Floor: rising, lane.Ceil: rising, lane.Trunc: rising,
 	lane.Mul: corners, lane.Quo: corners, lane.Div: quotient,
-	lane.Sin: wave, lane.Cos: wave, lane.Asin: arcsine,
+	lane.Pow: power, lane.Atan2: angle,
 	lane.Sub: func(c *calculation, a, b Interval) (lo, hi *lane.Node) {
 		return c.lower(a.Lo, b.Hi), c.upper(a.Hi, b.Lo)
 	},
@@ -34,6 +35,14 @@ var rules = map[lane.Op]rule{
 	lane.Sqrt: func(c *calculation, a, _ Interval) (lo, hi *lane.Node) {
 		return c.lower(c.Op(lane.Max, a.Lo, c.Float(0))), c.upper(c.Op(lane.Max, a.Hi, c.Float(0)))
 	},
+}
+
+// ruleOf returns nil for an operation without a rule. Its bounds are then its Range.
+func ruleOf(op lane.Op) rule {
+	if curve := op.Curve(); curve != nil {
+		return curveRules[curve.Course]
+	}
+	return rules[op]
 }
 
 func (c *calculation) apply(op lane.Op, args ...*lane.Node) *lane.Node {
@@ -99,24 +108,6 @@ func magnitude(c *calculation, a, _ Interval) (lo, hi *lane.Node) {
 	return c.Op(lane.Max, c.Op(lane.Max, a.Lo, c.negated(a.Hi)), zero), c.Op(lane.Max, c.negated(a.Lo), a.Hi)
 }
 
-// slack is far more than the error of the library's sine, cosine and arcsine, which need not keep order exactly.
-const slack = 1e-6
-
-// wave relies on the slope of sine and cosine being at most 1.
-func wave(c *calculation, a, _ Interval) (lo, hi *lane.Node) {
-	half := c.Float(0.5)
-	middle := c.Op(lane.Add, c.Op(lane.Mul, a.Lo, half), c.Op(lane.Mul, a.Hi, half))
-	reach := c.Op(lane.Add, c.Op(lane.Max, c.Op(lane.Sub, a.Hi, middle), c.Op(lane.Sub, middle, a.Lo)), c.Float(slack))
-	value := c.Op(c.of.Op, middle)
-	return c.Op(lane.Max, c.ordered(c.Op(lane.Sub, value, reach), -2), c.Float(-1-slack)),
-		c.Op(lane.Min, c.ordered(c.Op(lane.Add, value, reach), 2), c.Float(1+slack))
-}
-
-func arcsine(c *calculation, a, _ Interval) (lo, hi *lane.Node) {
-	clamp := func(x *lane.Node) *lane.Node { return c.Op(lane.Min, c.Op(lane.Max, x, c.Float(-1)), c.Float(1)) }
-	return c.Op(lane.Sub, c.lower(clamp(a.Lo)), c.Float(slack)), c.Op(lane.Add, c.upper(clamp(a.Hi)), c.Float(slack))
-}
-
 // makesNaN is set where the operation may give NaN for operands that are not.
 func (c *calculation) makesNaN(a, b Interval) *lane.Node {
 	beyond := func(v Interval, lo, hi float64) *lane.Node {
@@ -130,17 +121,21 @@ func (c *calculation) makesNaN(a, b Interval) *lane.Node {
 		return c.Any(below, above)
 	}
 	infinite := func(v Interval) *lane.Node { return beyond(v, -math.MaxFloat64, math.MaxFloat64) }
-	if c.of.Range.NaN {
-		switch c.of.Op {
-		case lane.Add, lane.Sub, lane.Mul, lane.Sin, lane.Cos:
-			return c.Any(infinite(a), infinite(b))
-		case lane.Div:
-			return c.Any(infinite(a), c.holdsZero(b))
-		case lane.Sqrt:
-			return beyond(a, 0, math.Inf(1))
-		case lane.Asin:
-			return beyond(a, -1, 1)
-		}
+	if !c.of.Range.NaN {
+		return c.Bool(false)
 	}
-	return c.Bool(false)
+	if curve := c.of.Op.Curve(); curve != nil {
+		return beyond(a, curve.Domain[0], curve.Domain[1])
+	}
+	switch c.of.Op {
+	case lane.Neg, lane.Abs, lane.Square, lane.Floor, lane.Ceil, lane.Trunc, lane.Atan2:
+		return c.Bool(false)
+	case lane.Add, lane.Sub, lane.Mul:
+		return c.Any(infinite(a), infinite(b))
+	case lane.Div:
+		return c.Any(infinite(a), c.holdsZero(b))
+	case lane.Sqrt, lane.Pow:
+		return beyond(a, 0, math.Inf(1))
+	}
+	return c.Bool(true)
 }

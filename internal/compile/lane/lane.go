@@ -1,5 +1,6 @@
-// Package lane is the vector IR that the kernel compiler and the run time share: total operations on lanes of
-// integers, floats and truth values. It knows nothing of NULL or errors, which arrive here as truth values.
+// Package lane is the vector IR that the kernel compiler and the run time share: operations that never fail, on lanes
+// of integers, floats and truth values. A lane is one element of a vector, and so one row or one pair of rows.
+// The package knows nothing of NULL or errors, which arrive here as truth values.
 package lane
 
 // Type is what one lane holds.
@@ -87,38 +88,18 @@ const (
 	Ceil
 	Trunc
 	Pow
-	Sin
-	Cos
-	Asin
+	Atan2
 
 	Lt
 	Le // of floats
 	Eq
 	Select // a ? b : c
 
+	// The language's curves, such as sin and exp, are numbered from here on.
+	firstCurve
 	// OpCount is where the kernel compiler starts to number operations of its own.
-	OpCount
+	OpCount Op = 192
 )
-
-var opNames = [OpCount]string{
-	Input: "input", Const: "const", Lowest: "lowest", Highest: "highest", Convert: "convert", ToFloat: "tofloat",
-	ToInt: "toint", Add: "add", Sub: "sub", Mul: "mul", Square: "square", Neg: "neg", Abs: "abs", Min: "min",
-	Max: "max", Quo: "quo", Rem: "rem", MulHi: "mulhi", WithSign: "withsign", And: "and", Or: "or", Xor: "xor",
-	Not: "not", Shl: "shl", Shr: "shr", Popcount: "popcount", Div: "div", Sqrt: "sqrt", Floor: "floor", Ceil: "ceil",
-	Trunc: "trunc", Pow: "pow", Sin: "sin", Cos: "cos", Asin: "asin", Lt: "lt", Le: "le", Eq: "eq", Select: "choose",
-}
-
-func (op Op) String() string { return opNames[op] }
-
-// OpNamed is the inverse of Op.String.
-func OpNamed(name string) (Op, bool) {
-	for op, known := range opNames {
-		if known == name {
-			return Op(op), true
-		}
-	}
-	return 0, false
-}
 
 // Compares reports whether op turns two numbers into a Mask.
 func (op Op) Compares() bool { return op == Lt || op == Le || op == Eq }

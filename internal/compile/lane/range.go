@@ -3,6 +3,8 @@ package lane
 import (
 	"math"
 	"math/bits"
+
+	"github.com/weft/weft/internal/expr"
 )
 
 // Range bounds the values of an I64 or F64 node.
@@ -159,10 +161,15 @@ func floatRange(op Op, a, b Range) Range {
 		return Range{Min: a.Min * a.Min, Max: a.Max * a.Max, NaN: a.NaN}
 	case Sqrt:
 		return Range{Max: math.Sqrt(max(a.Max, 0)), NaN: a.NaN || a.Min < 0}
-	case Sin, Cos:
-		return Range{Min: -2, Max: 2, NaN: !a.Finite()}
-	case Asin:
-		return Range{Min: -2, Max: 2, NaN: a.NaN || a.Min < -1 || a.Max > 1}
+	case Atan2:
+		return Range{Min: -4, Max: 4, NaN: a.NaN || b.NaN}
+	case Pow:
+		if a.Min >= 0 && !a.NaN && !b.NaN {
+			return Range{Min: math.Inf(-1), Max: math.Inf(1)}
+		}
+	}
+	if curve := op.Curve(); curve != nil {
+		return curveRange(curve, a)
 	}
 	compute := floatOps[op]
 	if compute == nil || !a.Finite() || !b.Finite() || op == Div && b.Min <= 0 && b.Max >= 0 {
@@ -170,6 +177,25 @@ func floatRange(op Op, a, b Range) Range {
 	}
 	w, x, y, z := compute(a.Min, b.Min), compute(a.Min, b.Max), compute(a.Max, b.Min), compute(a.Max, b.Max)
 	return Range{Min: min(w, x, y, z), Max: max(w, x, y, z)}
+}
+
+// Slack is far more than the error of a library's function, which need not keep order exactly.
+// It is relative to the size of the result, and absolute for one below 1.
+const Slack = 1e-6
+
+func curveRange(curve *expr.Curve, a Range) Range {
+	first, last := curve.Domain[0], curve.Domain[1]
+	r := Range{Min: math.Inf(-1), Max: math.Inf(1), NaN: a.NaN || a.Min < first || a.Max > last}
+	switch curve.Course {
+	case expr.Wave:
+		r.Min, r.Max = -2, 2
+	case expr.Rising, expr.Falling:
+		x, y := curve.F(min(max(a.Min, first), last)), curve.F(min(max(a.Max, first), last))
+		// The limits keep infinity minus infinity from making NaN.
+		lo, hi := min(x, y, math.MaxFloat64), max(x, y, -math.MaxFloat64)
+		r.Min, r.Max = lo-Slack*(1+math.Abs(lo)), hi+Slack*(1+math.Abs(hi))
+	}
+	return r
 }
 
 var floatOps = map[Op]func(a, b float64) float64{

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/weft/weft/internal/compile/lane"
@@ -107,15 +108,15 @@ func (w *world) expect(t *testing.T, n *lane.Node, want uint64) {
 	}
 }
 
+// taking lists the operations on a type that have a number of operands.
+func taking(operands int, t lane.Type) []lane.Op {
+	return slices.DeleteFunc(lane.Arithmetic(t), func(op lane.Op) bool { return op.Operands() != operands })
+}
+
 var (
-	unary = map[lane.Type][]lane.Op{
-		lane.I64: {lane.Neg, lane.Abs, lane.Square, lane.Popcount},
-		lane.F64: {lane.Neg, lane.Abs, lane.Square, lane.Sqrt, lane.Floor, lane.Ceil, lane.Trunc, lane.Sin, lane.Cos, lane.Asin},
-	}
-	binary = map[lane.Type][]lane.Op{
-		lane.I64: {lane.Add, lane.Sub, lane.Add, lane.Sub, lane.Mul, lane.Min, lane.Max, lane.Quo, lane.Rem, lane.And, lane.Or, lane.Xor, lane.Shl, lane.Shr},
-		lane.F64: {lane.Add, lane.Sub, lane.Mul, lane.Div, lane.Min, lane.Max, lane.Rem, lane.Pow},
-	}
+	unary = map[lane.Type][]lane.Op{lane.I64: taking(1, lane.I64), lane.F64: taking(1, lane.F64)}
+	// Sums come more often, since comparisons rewrite them.
+	binary = map[lane.Type][]lane.Op{lane.I64: append(taking(2, lane.I64), lane.Add, lane.Sub), lane.F64: taking(2, lane.F64)}
 )
 
 func (w *world) number(t lane.Type, depth int) sample {

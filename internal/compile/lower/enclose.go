@@ -95,7 +95,7 @@ func (l *Lowering) combine(op lane.Op, a, b enclosure) enclosure {
 	return e
 }
 
-// Ends returns floats that are at most and at least the value of n. scaled says whether to apply a decimal's scale.
+// Ends returns a lower and an upper bound of n, as floats. scaled says whether to divide by a decimal's power of ten.
 func (l *Lowering) Ends(n *expr.Node, scaled bool) (lo, hi Number) {
 	if n.Type.Kind == expr.Float {
 		return l.Number(n), l.Number(n)

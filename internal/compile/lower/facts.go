@@ -14,7 +14,7 @@ type Facts struct {
 	Nulls bool
 	// Unsigned says that a negative Value stands for one of 2^63 or more.
 	Unsigned bool
-	// Errors and Wide give the reasons for which rows are in Doubt.
+	// Errors says that some rows are in Doubt because they hold an error, and Wide, because their number does not fit.
 	Errors, Wide bool
 	// Size bounds the magnitude of Approx, if Wide is set.
 	Size float64
@@ -47,18 +47,20 @@ func (h *Hoisted) OrdinaryRows() []Facts {
 	facts := h.AnyRows()
 	for i := range facts {
 		f := &facts[i]
-		if f.Nulls, f.Errors, f.Wide = false, false, false; f.Range == lane.AnyFloat {
+		f.Nulls, f.Errors, f.Wide = false, false, false
+		switch kind := h.Keys[h.Inputs[i].Key].Expr.Type.Kind; {
+		case kind == expr.Float:
 			f.Range = lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}
-		} else if h.Keys[h.Inputs[i].Key].Expr.Type.Kind == expr.Date {
+		case kind == expr.Date:
 			f.Range = OrdinaryDates
-		} else if !f.Unsigned {
+		case !f.Unsigned:
 			f.Range = lane.Range{Lo: -1 << 61, Hi: 1<<61 - 1}
 		}
 	}
 	return facts
 }
 
-// Union is what holds for the rows of both.
+// Union is what holds for the rows of both. It leaves Ties unset, which tells how text was coded and not what the rows are.
 func (f Facts) Union(other Facts) Facts {
 	return Facts{
 		Range: f.Range.Union(other.Range), Nulls: f.Nulls || other.Nulls, Unsigned: f.Unsigned || other.Unsigned,

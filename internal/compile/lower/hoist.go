@@ -1,7 +1,11 @@
 // Package lower turns a checked predicate into lanes.
 //
+// It works in two steps. Hoisting sets apart the keys: the columns, and the parts of one side that lanes cannot compute,
+// such as lower(l.name). Their values are made once a row. Lowering then builds a graph of lane operations on the keys,
+// for rows of which some facts are known, such as their ranges. It runs again when the rows outgrow those facts.
+//
 // Lanes cannot hold everything: an overflow, a decimal beyond 64 bits, a LIKE between two columns. So each value
-// comes with a mask of doubt, and the few pairs that end in doubt are left to the exact evaluator.
+// comes with a mask of doubt, and the pairs that end in doubt are left to the exact evaluator.
 package lower
 
 import (
@@ -17,10 +21,10 @@ type Key struct {
 	Expr *expr.Node
 }
 
-// Unsigned reports whether the key is a uint64. A choice among signed and unsigned values has that type too,
-// yet may be negative.
+// Unsigned reports whether every value of the key is a uint64. A choice such as coalesce(unsigned, signed) has that
+// type too, but may be negative.
 func (k Key) Unsigned() bool {
-	return k.Expr.Type.Unsigned && (k.Expr.Op < expr.OpLeast || k.Expr.Op > expr.OpCase)
+	return k.Expr.Type.Unsigned && !isChoice(k.Expr.Op)
 }
 
 // Input is a key as lanes see it.
@@ -77,7 +81,7 @@ func (h *Hoisted) Place(side expr.Side, column int) int {
 	return place
 }
 
-// Add returns the expression in terms of keys: each of its columns has the number of a key for a path.
+// Add returns the expression in terms of keys. Each column node of the result stands for the key whose number is its Path[0].
 func (h *Hoisted) Add(n *expr.Node) *expr.Node {
 	if h.hoisted[n] == nil {
 		h.hoisted[n] = h.hoist(n)
@@ -143,16 +147,17 @@ func (h *Hoisted) input(in Input) int {
 	return h.inputs[in]
 }
 
-// ordered returns the inputs for two texts of different sides.
+// ordered returns the inputs for two texts of different sides, both coded in the order of the build side's.
 func (h *Hoisted) ordered(a, b Input) (int, int) {
 	if h.Keys[a.Key].Side != h.Build {
 		second, first := h.ordered(b, a)
 		return first, second
 	}
-	const ownOrder = -2
+	const ownOrder = -2 // stands for the input's own number, until that is known
 	a.Order = ownOrder
-	// Lowering comes here again while batches are read, and must then write nothing.
-	if b.Order = h.input(a); h.Inputs[b.Order].Order == ownOrder {
+	b.Order = h.input(a)
+	// Lowering calls this again while other goroutines read Inputs, so only the first call may write.
+	if h.Inputs[b.Order].Order == ownOrder {
 		h.Inputs[b.Order].Order = b.Order
 	}
 	return b.Order, h.input(b)
@@ -190,42 +195,7 @@ func (h *Hoisted) Name(n *lane.Node) string {
 
 func paired(n *expr.Node) bool { return n.Uses(expr.Left) && n.Uses(expr.Right) }
 
-func isComparison(op expr.Op) bool { return op >= expr.OpEq && op <= expr.OpSame }
-
 func comparesTextAcross(n *expr.Node) bool {
 	return (isComparison(n.Op) || n.Op == expr.OpStartsWith) && n.Args[0].Type.Kind == expr.Text &&
 		paired(n) && !paired(n.Args[0]) && !paired(n.Args[1])
-}
-
-// IsNumber reports whether lanes can hold values of a type.
-func IsNumber(t expr.Type) bool { return t.Kind.Exact() || t.Kind == expr.Float || t.Kind == expr.Bool }
-
-// hasLanes reports whether the operation at the top of n is done in lanes.
-func hasLanes(n *expr.Node) bool {
-	if n.Op == expr.OpIsNull {
-		return true
-	}
-	unsigned := false
-	for _, arg := range n.Args {
-		if !IsNumber(arg.Type) {
-			return false
-		}
-		unsigned = unsigned || arg.Type.Unsigned
-	}
-	switch n.Op {
-	case expr.OpAdd, expr.OpSub, expr.OpMul, expr.OpQuo, expr.OpRem, expr.OpNeg, expr.OpAbs:
-		// Half of all uint64 would be in doubt, and that is cheaper to settle once a row.
-		return !unsigned || paired(n)
-	case expr.OpToFloat:
-		from := n.Args[0].Type
-		return from.Kind == expr.Int || paired(n) || n.Args[0].Op == expr.OpColumn && from.Precision <= exactDigits
-	case expr.OpFloor, expr.OpCeil:
-		return n.Type.Kind == expr.Float
-	case expr.OpCast:
-		from := n.Args[0].Type.Kind
-		return n.Type.Kind == expr.Int && (from == expr.Int || from == expr.Bool)
-	case expr.OpRescale:
-		return n.Args[0].Type.Kind != expr.Bool
-	}
-	return rules[n.Op] != nil || isComparison(n.Op) || n.Op == expr.OpNot || n.Op == expr.OpAnd || n.Op == expr.OpOr
 }

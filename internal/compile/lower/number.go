@@ -10,7 +10,8 @@ import (
 // exactDigits is the number of decimal digits that a float64 always holds.
 const exactDigits = 15
 
-// Number is a value in lanes: an I64, an F64, or a Mask for a Bool. Doubt overrules Null, and both overrule Lanes.
+// Number is a value in lanes: an I64, an F64, or a Mask for a Bool. Where Doubt is set, only the exact evaluator knows
+// the value. Elsewhere it is NULL where Null is set, and otherwise what Lanes holds.
 type Number struct {
 	Lanes, Null, Doubt *lane.Node
 	// big is set where an I64 stands for a value of 2^63 or more.
@@ -19,27 +20,6 @@ type Number struct {
 	ties bool
 	// infinity is the I64 from which on a date or a timestamp is infinite, and 0 in other types.
 	infinity int64
-}
-
-type rule func(l *Lowering, n *expr.Node, args []Number) Number
-
-// rules has the operations that give a Number. It is filled in init, since some rules lower their own operands.
-var rules map[expr.Op]rule
-
-func init() {
-	rules = map[expr.Op]rule{
-		expr.OpAdd: arithmetic(lane.Add), expr.OpSub: arithmetic(lane.Sub), expr.OpMul: arithmetic(lane.Mul),
-		expr.OpNeg: arithmetic(lane.Neg), expr.OpAbs: arithmetic(lane.Abs), expr.OpDiv: arithmetic(lane.Div),
-		expr.OpSqrt: arithmetic(lane.Sqrt), expr.OpFloor: arithmetic(lane.Floor), expr.OpCeil: arithmetic(lane.Ceil),
-		expr.OpPow: arithmetic(lane.Pow), expr.OpSin: arithmetic(lane.Sin), expr.OpCos: arithmetic(lane.Cos),
-		expr.OpAsin: arithmetic(lane.Asin),
-		expr.OpQuo:  division(lane.Quo), expr.OpRem: division(lane.Rem),
-		expr.OpBitAnd: bitwise(lane.And), expr.OpBitOr: bitwise(lane.Or), expr.OpBitXor: bitwise(lane.Xor),
-		expr.OpBitCount: bitwise(lane.Popcount), expr.OpShl: shift(lane.Shl), expr.OpShr: shift(lane.Shr),
-		expr.OpLeast: extreme(lane.Min), expr.OpGreatest: extreme(lane.Max),
-		expr.OpCoalesce: (*Lowering).coalesce, expr.OpCase: (*Lowering).chooseCase,
-		expr.OpRescale: (*Lowering).rescale, expr.OpToFloat: (*Lowering).toFloat, expr.OpCast: (*Lowering).castToInt,
-	}
 }
 
 // Number lowers an expression that Add returned.
@@ -75,14 +55,15 @@ func (l *Lowering) number(n *expr.Node) Number {
 	for i, arg := range n.Args {
 		args[i] = l.Number(arg)
 	}
-	v := rules[n.Op](l, n, args)
-	if n.Op >= expr.OpLeast && n.Op <= expr.OpCase {
+	v := lowerings()[n.Op].rule(l, n, args)
+	if isChoice(n.Op) {
 		return v
 	}
 	return l.finiteArithmetic(n, v, args)
 }
 
-// Signed returns a number whose lanes are ordered as int64 or float64 are.
+// Signed returns a number whose lanes can be read as plain int64 or float64. A uint64 beyond that, and an infinite
+// time, are put in doubt.
 func (l *Lowering) Signed(v Number) Number {
 	if v.Lanes.Type == lane.Mask {
 		v.Lanes = l.Select(v.Lanes, l.Int(1), l.Int(0))
@@ -121,11 +102,7 @@ func (l *Lowering) part(input int, part Part, t lane.Type, values lane.Range) *l
 
 func (l *Lowering) input(number int) Number {
 	facts, kind := l.facts[number], l.hoisted.Keys[l.hoisted.Inputs[number].Key].Expr.Type.Kind
-	t := lane.I64
-	if kind == expr.Float {
-		t = lane.F64
-	}
-	v := l.plain(l.part(number, Value, t, facts.Range))
+	v := l.plain(l.part(number, Value, laneType(expr.Type{Kind: kind}), facts.Range))
 	if v.ties = facts.Ties; facts.Unsigned {
 		v.big = l.Less(v.Lanes, l.Int(0))
 	}
@@ -164,7 +141,8 @@ func (l *Lowering) apply(op lane.Op, args []Number) Number {
 	return l.strict(l.Op(op, lanes...), args)
 }
 
-// overflow is where the operation that gave result may overflow. One that just passed an operand on does not.
+// overflow is where the operation that gave result may overflow. If the graph simplified it to an operand, as it does
+// x + 0, any overflow is that operand's own.
 func (l *Lowering) overflow(result *lane.Node, args []Number) *lane.Node {
 	if result == args[0].Lanes || result == args[len(args)-1].Lanes {
 		return l.Bool(false)

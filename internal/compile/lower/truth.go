@@ -45,7 +45,7 @@ func (l *Lowering) Truth(n *expr.Node) Truth {
 }
 
 func isPredicate(n *expr.Node) bool {
-	return comparesTextAcross(n) || n.Op >= expr.OpNot && n.Op <= expr.OpSame && hasLanes(n)
+	return comparesTextAcross(n) || n.Op.Row().Lowering == isTruth && hasLanes(n)
 }
 
 func (l *Lowering) truth(n *expr.Node) Truth {
@@ -98,7 +98,7 @@ type test struct {
 	ties bool
 }
 
-// none is Not, spelled for an Or of both sides' masks as an And, whose parts can be hoisted.
+// none is Not. It spells NOT (build OR probe) as NOT build AND NOT probe, whose parts are computed once a row.
 func (l *Lowering) none(mask *lane.Node) *lane.Node {
 	result := l.Bool(true)
 	isPart := func(m *lane.Node) bool { return m.Op != lane.Or || m.OneSided() }

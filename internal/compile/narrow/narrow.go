@@ -55,7 +55,7 @@ func (w *narrower) intType(width int) lane.Type {
 	return t
 }
 
-// as computes the low bits of n that a type holds.
+// as rewrites n to compute in lanes of type t. An integer that t cannot hold keeps only its low bits.
 func (w *narrower) as(n *lane.Node, t lane.Type) *lane.Node {
 	if n.Type == lane.Mask {
 		t = lane.Mask
@@ -98,8 +98,8 @@ func (w *narrower) rewrite(n *lane.Node, t lane.Type) *lane.Node {
 	return w.Raw(n.Op, t, args...)
 }
 
-// logic regroups a chain of And or Or. Each side's masks are combined once a row, and comparisons
-// in lanes of one type stand in twos, as kernels take them.
+// logic regroups a chain of And or Or. Masks of one side go together, so that they are combined once a row and not
+// for each pair. Comparisons of one lane type are paired up, since stock kernels do two such tests in one pass.
 func (w *narrower) logic(n *lane.Node) *lane.Node {
 	combine := w.All
 	if n.Op == lane.Or {
@@ -160,8 +160,11 @@ func (w *narrower) need(n *lane.Node) int {
 		width = max(width, int(last.Hi)+1, unsignedBits(first))
 	case lane.Popcount:
 		width = max(width, unsignedBits(first))
-	case lane.ToInt:
-		width = 64
+	case lane.Add, lane.Sub, lane.Mul, lane.Square, lane.Neg, lane.And, lane.Or, lane.Xor, lane.Select:
+	default:
+		if !n.Type.IsFloat() {
+			width = 64
+		}
 	}
 	w.needed[n] = min(width, 64)
 	return w.needed[n]

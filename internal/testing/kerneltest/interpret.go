@@ -94,7 +94,6 @@ func onIntegers(op lane.Op, t lane.Type, a, b uint64) (result uint64, defined bo
 
 var floatFunctions = map[lane.Op]func(float64) float64{
 	lane.Abs: math.Abs, lane.Sqrt: math.Sqrt, lane.Floor: math.Floor, lane.Ceil: math.Ceil, lane.Trunc: math.Trunc,
-	lane.Sin: math.Sin, lane.Cos: math.Cos, lane.Asin: math.Asin,
 }
 
 // onFloats serves float32 too: float64 has so many more bits that rounding twice gives the same.
@@ -132,8 +131,13 @@ func onFloats(step lane.Step, x, y float64) (result uint64, defined bool) {
 		return fromFloat(step.Type, math.Mod(x, y)), y != 0
 	case lane.Pow:
 		z = math.Pow(x, y)
+	case lane.Atan2:
+		z = math.Atan2(x, y)
 	default:
 		function := floatFunctions[step.Op]
+		if curve := step.Op.Curve(); curve != nil {
+			function = curve.F
+		}
 		if function == nil {
 			panic(fmt.Sprintf("kerneltest: %v is no operation on floats", step.Op))
 		}

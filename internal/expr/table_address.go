@@ -11,6 +11,19 @@ import (
 // An address and a UUID are both a Text whose bytes sort as the values do. So they are compared, hashed and pruned
 // by the same code as any text.
 
+func addressRows() []*Operation {
+	return []*Operation{
+		{Symbol: "<<=", Operands: two, typing: func(c *checker, k call) *Node { return c.within(k, k.args[0], k.args[1]) }},
+		{Symbol: ">>=", Operands: two, typing: func(c *checker, k call) *Node { return c.within(k, k.args[1], k.args[0]) }},
+		{
+			Name: "masklen", Operands: one, meaning: ofOne(maskLength),
+			typing: func(c *checker, k call) *Node { return c.node(k.at, k.Op, intType, c.address(k.name, k.args[0])) },
+		},
+		{Name: "network_start", meaning: ofOne(networkStart), cost: 12},
+		{Name: "network_end", meaning: ofOne(networkEnd), cost: 12},
+	}
+}
+
 func inetValue(network netip.Prefix) Value {
 	var space [18]byte
 	code := append(space[:0], 6)
@@ -77,8 +90,7 @@ func maskLength(x *Value) Value { return Value{Int: int64(x.Text[len(x.Text)-1])
 
 // networkStart and networkEnd are the least and the greatest value that a network holds.
 func networkStart(x *Value) Value {
-	start := networkOf(x.Text)
-	return inetValue(start.Masked())
+	return inetValue(networkOf(x.Text).Masked())
 }
 
 func networkEnd(x *Value) Value {
@@ -92,12 +104,12 @@ func networkEnd(x *Value) Value {
 }
 
 // within spells "inner lies within outer" as a range of addresses, which the join can index.
-func (c *checker) within(at span, user string, inner, outer *Node) *Node {
-	inner, outer = c.address(user, inner), c.address(user, outer)
-	return c.connect(at, OpAnd,
-		c.compare(at, OpLe, c.node(at, OpNetworkStart, inetType, outer), inner),
-		c.compare(at, OpLe, inner, c.node(at, OpNetworkEnd, inetType, outer)),
-		c.compare(at, OpLe, c.node(at, OpMaskLength, intType, outer), c.node(at, OpMaskLength, intType, inner)))
+func (c *checker) within(k call, inner, outer *Node) *Node {
+	inner, outer = c.address(k.name, inner), c.address(k.name, outer)
+	return c.connect(k.at, OpAnd,
+		c.compare(k.at, OpLe, c.apply(k.at, "network_start", inetType, outer), inner),
+		c.compare(k.at, OpLe, inner, c.apply(k.at, "network_end", inetType, outer)),
+		c.compare(k.at, OpLe, c.spell(k.at, "masklen", outer), c.spell(k.at, "masklen", inner)))
 }
 
 // address reads text as an address, and refuses every other type.

@@ -1,0 +1,222 @@
+package weft_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join"
+)
+
+// The tests here range over the language's table. They find the types that each row takes by trying them, and hold
+// what is made of its other cells to its exact meaning.
+
+// operandColumns give a value for a place from 0 to 1. Values mostly rise with it, so that bounds say something.
+var operandColumns = []struct {
+	name  string
+	t     arrow.DataType
+	value func(b array.Builder, place float64)
+}{
+	{"id", arrow.PrimitiveTypes.Int32, func(b array.Builder, _ float64) { b.(*array.Int32Builder).Append(int32(b.Len())) }},
+	{"ok", arrow.FixedWidthTypes.Boolean, func(b array.Builder, p float64) { b.(*array.BooleanBuilder).Append(p < 0.4) }},
+	{"n", arrow.PrimitiveTypes.Int64, func(b array.Builder, p float64) { b.(*array.Int64Builder).Append(int64(80*p) - 20) }},
+	{"x", arrow.PrimitiveTypes.Float64, func(b array.Builder, p float64) { b.(*array.Float64Builder).Append(math.Sinh(8*p - 3)) }},
+	{"price", &arrow.Decimal128Type{Precision: 9, Scale: 2}, func(b array.Builder, p float64) {
+		b.(*array.Decimal128Builder).Append(decimal128.FromI64(int64(300*p) - 120))
+	}},
+	{"s", arrow.BinaryTypes.String, func(b array.Builder, p float64) {
+		words := []string{"", "%a", "A_", "Ab", "a", "a%", "a b ", "ab", "abab", "abc", "ba", "martha", "marhta", "Éa", "éa", "ñ"}
+		b.(*array.StringBuilder).Append(words[int(p*float64(len(words)))])
+	}},
+	{"net", arrow.BinaryTypes.String, func(b array.Builder, p float64) {
+		b.(*array.StringBuilder).Append(fmt.Sprintf("10.%d.0.0/%d", int(40*p), 13+int(1000*p)%5))
+	}},
+	{"day", arrow.FixedWidthTypes.Date32, func(b array.Builder, p float64) { b.(*array.Date32Builder).Append(arrow.Date32(19600 + 500*p)) }},
+	// These hours lie around a change from summer time.
+	{"t", arrow.FixedWidthTypes.Timestamp_ms, func(b array.Builder, p float64) {
+		b.(*array.TimestampBuilder).Append(arrow.Timestamp(1729980000e3 + 6*3600e3*p))
+	}},
+	{"local", &arrow.TimestampType{Unit: arrow.Second}, func(b array.Builder, p float64) {
+		b.(*array.TimestampBuilder).Append(arrow.Timestamp(1711843200 + 5*3600*p))
+	}},
+}
+
+var operandConstants = []string{"1", "2", "'a'"}
+
+func operandTable(random *rand.Rand, rows int) arrow.RecordBatch {
+	var fields []arrow.Field
+	for _, column := range operandColumns {
+		fields = append(fields, arrow.Field{Name: column.name, Type: column.t, Nullable: true})
+	}
+	builder := array.NewRecordBuilder(memory.NewGoAllocator(), arrow.NewSchema(fields, nil))
+	for row := range rows {
+		for i, column := range operandColumns {
+			if i > 0 && row > rows/2 && random.IntN(30) == 0 {
+				builder.Field(i).AppendNull()
+			} else {
+				column.value(builder.Field(i), (float64(row)+random.Float64())/float64(rows))
+			}
+		}
+	}
+	return builder.NewRecordBatch()
+}
+
+// allPairs is an expr.Input whose rows are the pairs of two tables.
+type allPairs [2]arrow.RecordBatch
+
+func (p allPairs) Load(column *expr.Node, pairs []int32, out []expr.Value) {
+	values, width := p[column.Side].Column(column.Path[0]), int(p[expr.Right].NumRows())
+	read := keys.Values(values)
+	for i, pair := range pairs {
+		out[i] = read([]int{int(pair) / width, int(pair) % width}[column.Side])
+	}
+}
+
+func (p allPairs) scope(parameters map[string]any) expr.Scope {
+	fields := keys.Fields(p[expr.Left].Schema().Fields())
+	return expr.Scope{Left: fields, Right: fields, Parameters: parameters}
+}
+
+func (p allPairs) values(t *testing.T, n *expr.Node) []expr.Value {
+	pairs := make([]int32, p[expr.Left].NumRows()*p[expr.Right].NumRows())
+	for i := range pairs {
+		pairs[i] = int32(i)
+	}
+	values := make([]expr.Value, len(pairs))
+	if err := new(expr.Evaluator).Eval(n, p, pairs, values); err != nil {
+		t.Fatal(err)
+	}
+	return values
+}
+
+func spellCall(row *expr.Operation, args []string) string {
+	switch {
+	case row.Symbol == "":
+		return row.Name + "(" + strings.Join(args, ", ") + ")"
+	case row.Symbol == "NOT":
+		return "(NOT " + args[0] + ")"
+	case row.Symbol == "IS":
+		return "(" + args[0] + " IS TRUE)"
+	}
+	return "(" + args[0] + " " + row.Symbol + " " + strings.Join(args[1:], " AND ") + ")"
+}
+
+// callsOf returns some calls of a row that have a type, and a value in every pair. Their columns are of the given sides.
+func (p allPairs) callsOf(t *testing.T, random *rand.Rand, row *expr.Operation, sides ...string) (calls []string) {
+	const wanted, attempts = 4, 1500
+	tried := map[string]bool{}
+	for attempt := 0; attempt < attempts && len(calls) < wanted; attempt++ {
+		args := make([]string, row.Operands.Least+random.IntN(min(row.Operands.Most, 4)-row.Operands.Least+1))
+		column, first := "", random.IntN(2)
+		for i := range args {
+			if column == "" || random.IntN(2) == 0 {
+				column = operandColumns[1+random.IntN(len(operandColumns)-1)].name
+			}
+			args[i] = sides[(first+i)%len(sides)] + column
+			switch {
+			case len(args) > 1 && random.IntN(4) == 0:
+				args[i] = operandConstants[random.IntN(len(operandConstants))]
+			case len(args) == 1 && len(sides) == 2: // Lanes and interval rules serve what depends on both sides.
+				args[i] = fmt.Sprintf([]string{"(l.%[1]s - r.%[1]s)", "coalesce(l.%[1]s, r.%[1]s)"}[first], column)
+			}
+		}
+		text := spellCall(row, args)
+		if tried[text] {
+			continue
+		}
+		tried[text] = true
+		n, err := expr.CompileValue(text, p.scope(nil))
+		if err == nil && (n.Op != expr.OpConst || len(args) == 0) && !slices.ContainsFunc(p.values(t, n), func(v expr.Value) bool { return v.Err != nil }) {
+			calls = append(calls, text)
+		}
+	}
+	if len(calls) == 0 {
+		t.Fatalf("no operands suit %s%s", row.Name, row.Symbol)
+	}
+	return calls
+}
+
+// testsOf returns predicates on a call, which compare it with one of its own values unless it is a condition.
+func (p allPairs) testsOf(t *testing.T, random *rand.Rand, call string) (predicates []string, parameters map[string]any) {
+	n, err := expr.CompileValue(call, p.scope(nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n.Type.Kind == expr.Bool {
+		return []string{call, "NOT " + call}, nil
+	}
+	values := p.values(t, n)
+	parameters = map[string]any{"c": expr.Constant{Type: n.Type, Value: values[random.IntN(len(values))]}}
+	return []string{call + " = $c", call + []string{" < $c", " <= $c"}[random.IntN(2)], call + []string{" > $c", " >= $c"}[random.IntN(2)]}, parameters
+}
+
+func eachWrittenRow(t *testing.T, test func(t *testing.T, random *rand.Rand, row *expr.Operation)) {
+	for _, row := range expr.Operations() {
+		if row.Written() {
+			t.Run(row.Name+row.Symbol, func(t *testing.T) { test(t, rand.New(rand.NewPCG(*firstSeed, uint64(row.Op))), row) })
+		}
+	}
+}
+
+func (p allPairs) join(t *testing.T, options join.Options) (pairs []int) {
+	env, err := weft.NewEnv(weft.WithThreads(1))
+	source := func(side expr.Side) operators.Source { return operators.FromBatches(p[side].Schema(), p[side]) }
+	options.Select = "l.id, r.id AS other"
+	j, refusal := join.New(source(expr.Left), source(expr.Right), options)
+	if err = errors.Join(err, refusal); err != nil {
+		t.Fatal(err)
+	}
+	var mutex sync.Mutex
+	err = operators.Drain(t.Context(), env, j, func(batch arrow.RecordBatch) error {
+		mutex.Lock()
+		defer mutex.Unlock()
+		for i := range int(batch.NumRows()) {
+			pairs = append(pairs, rowNumber(batch.Column(0), i)*int(p[expr.Right].NumRows())+rowNumber(batch.Column(1), i))
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatalf("%s: %v", options.On, err)
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
+func TestEveryOperationJoinsAsItMeans(t *testing.T) {
+	eachWrittenRow(t, func(t *testing.T, random *rand.Rand, row *expr.Operation) {
+		p := allPairs{operandTable(random, 8), operandTable(random, 260)}
+		for _, call := range p.callsOf(t, random, row, "l.", "r.") {
+			predicates, parameters := p.testsOf(t, random, call)
+			for _, on := range predicates {
+				n, err := expr.Compile(on, p.scope(parameters))
+				if err != nil {
+					t.Fatal(err)
+				}
+				var want []int
+				for pair, v := range p.values(t, n) {
+					if v.Int == 1 {
+						want = append(want, pair)
+					}
+				}
+				got := p.join(t, join.Options{On: on, Parameters: parameters, Build: join.BuildRight, Strategy: join.Indexed})
+				if !slices.Equal(got, want) {
+					t.Errorf("%s with %v gives %d pairs, want %d", on, parameters, len(got), len(want))
+				}
+			}
+		}
+	})
+}
