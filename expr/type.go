@@ -59,6 +59,8 @@ type Type struct {
 	Precision int
 	// Fields are the members of a Struct.
 	Fields []Field
+	// Name, if set, is what messages call an Other.
+	Name string
 }
 
 // Field is a named column, or a member of a struct.
@@ -67,6 +69,9 @@ type Field struct {
 	Type Type
 	// Unordered, if set, says why this text must not be ordered by letter: its values look like numbers, say.
 	Unordered string
+	// CodeShape, if set, is the one shape of this text's values, such as #####. They may be numbers, so they are not
+	// ordered against codes of another shape.
+	CodeShape string
 }
 
 var (

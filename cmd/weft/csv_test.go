@@ -52,6 +52,8 @@ func TestADoubtfulColumnStopsOnlyARunThatUsesIt(t *testing.T) {
 	saveFiles(t, map[string]string{"t.csv": text})
 	for line, want := range map[string]string{
 		"scan t.csv --select id --where id>1":           "id 2",
+		"join - - --on l.id<r.id --select r.id":         "id 2",
+		"join - - --on true --count":                    "4",
 		"scan t.csv --count":                            "2",
 		"join t.csv t.csv --on l.id<r.id --select r.id": "id 2",
 		"scan t.csv --where size>1 --csv-null NA":       "id,size 1,20",
@@ -66,6 +68,33 @@ func TestADoubtfulColumnStopsOnlyARunThatUsesIt(t *testing.T) {
 	for _, line := range []string{"scan t.csv", "join t.csv t.csv --on l.size=r.size --count"} {
 		if got := call(t, "", strings.Fields(line)...); got.code != exitFailure || got.stdout != "" || !strings.Contains(got.stderr, "--csv-null 'NA'") {
 			t.Errorf("%s gave %v", line, got)
+		}
+	}
+}
+
+func TestCodesOfTwoWidthsAreNotOrderedByLetter(t *testing.T) {
+	saveFiles(t, map[string]string{"t.csv": "short,long,other\n090,0100,200\n007,0005,003\n"})
+	expectOutcomes(t, map[string]string{
+		"scan|t.csv|--count|--where|short < long":                           `!codes of two widths, "###" and "####"`,
+		"scan|t.csv|--count|--where|least(lower(short), '1', long) = short": "!codes of two widths",
+		"join|t.csv|t.csv|--count|--on|l.long BETWEEN r.short AND r.other":  "!codes of two widths",
+		"scan|t.csv|--select|short|--where|short < other AND long < '1'":    "short 090",
+		"scan|t.csv|--select|short|--where|short::INT < long::INT":          "short 090",
+		"scan|t.csv|--count|--where|short::TEXT < long OR short = long":     "0",
+		"scan|t.csv|--count|--where|short < long|--csv-types|long=text":     "0",
+	})
+	if written := succeed(t, "", "scan", "t.csv", "--format", "arrow"); strings.Contains(written, "weft.") {
+		t.Error("the output has weft's own metadata")
+	}
+}
+
+func TestNullsAmongValuesThatStayTextReadBack(t *testing.T) {
+	for values, nulls := range map[string]string{
+		"12024-01-31": "2", "2024-01-31\n-0044-03-15": "2", "0044-03-15 (BC)": "2", "12024-01-31 10:00:00.5Z": "2",
+		"123456789012345678901234.567\n1.000": "2", "007\n12": "0", "word": "0",
+	} {
+		if got := sorted(succeed(t, "x\n\"\"\n"+values+"\n\"\"\n", "scan", "-", "--count", "--where", "x IS NULL")); got != nulls {
+			t.Errorf("%q has %s NULLs, want %s", values, got, nulls)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func addInputFlags(command *cobra.Command) inputFlags {
 	return flags
 }
 
-// parquetOptions reads the flags that addInputFlags adds for Parquet, and the memory limit.
+// parquetOptions reads the flags that addInputFlags adds for Parquet, and those of memory.
 func parquetOptions(command *cobra.Command) (options scan.Options, err error) {
 	flags := command.Flags()
 	sizeOf := func(name string) int64 {
@@ -38,6 +38,9 @@ func parquetOptions(command *cobra.Command) (options scan.Options, err error) {
 		return 0
 	}
 	options.SeekBytes, options.MemoryLimit = sizeOf("seek-size"), sizeOf("memory-limit")
+	if dir := flags.Lookup("spill-dir"); dir != nil {
+		options.SpillDir = dir.Value.String()
+	}
 	if options.Timeout, err = flags.GetDuration("http-timeout"); err != nil || options.Timeout <= 0 {
 		return options, usage("--http-timeout must be above zero, such as 10s")
 	}

@@ -39,7 +39,11 @@ func refuseOverwrites(command *cobra.Command, inputs []string) error {
 	if rows == nil && !slices.ContainsFunc(destinations, destination.Occupied) {
 		return nil
 	}
-	for _, path := range input.LocalFiles(inputs) {
+	paths, err := input.LocalFiles(inputs)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
 		file, _ := os.Stat(path) // Opening the input reports any error.
 		if path == input.Stdin {
 			path, file = "on standard input", regularFileOf(command.InOrStdin())

@@ -37,7 +37,7 @@ func (f inputFlags) withPipeTwice(command *cobra.Command, use sidesUser) error {
 	}
 	return f.with(command, []string{input.Stdin}, []expr.Unchecked{{}}, func(inputs []*input.Input) (err error) {
 		// A pipe is read in turns anyway, and one partition keeps the order that --nearest breaks ties by.
-		log, err := batchlog.New(inputs[0], batchlog.Options{Partitions: 1})
+		log, err := batchlog.New(inputs[0], batchlog.Options{Partitions: 1, NarrowBody: true})
 		if err != nil {
 			return err
 		}

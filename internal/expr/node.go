@@ -89,6 +89,7 @@ type Node struct {
 
 	label     string // of OpColumn: its name as String writes it
 	unordered string // why this text must not be ordered, if so
+	codeShape string // as in Field
 	literal   bool   // a number written with a point or an exponent, which rounds to a float beside it
 	weak      bool   // a float64 parameter, which is rounded like a literal in a comparison
 	facts     *facts // nil in a node that was built as a struct literal

@@ -48,6 +48,9 @@ func nounOf(t Type) string {
 	if isCoded(t) {
 		return map[Form]string{UUID: "a UUID", Inet: "an address"}[t.Form]
 	}
+	if t.Name != "" {
+		return sqltext.Printable(sqltext.Shorten(t.Name, maxReason))
+	}
 	return nouns[min(t.Kind, Other)]
 }
 

@@ -36,6 +36,9 @@ type Options struct {
 	// do meanwhile. The body then goes at the pace of the slowest, and nothing is spilled. The two inputs of a join
 	// are not independent. A hold overrides it.
 	IndependentScans bool
+	// NarrowBody promises that a scan that is narrowed before a run is read for no other columns, as a join's input is.
+	// The body is then spared those columns too. To open a scan for one of them is an error.
+	NarrowBody bool
 }
 
 // Log shares one body among its scans. It is safe for concurrent use.

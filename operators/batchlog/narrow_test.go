@@ -1,6 +1,7 @@
 package batchlog_test
 
 import (
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -72,4 +73,21 @@ func TestAJoinThatFailsWhileBuildingEndsTheRun(t *testing.T) {
 	if used := f.env.Pool.Used(); used != 0 {
 		t.Errorf("the log still holds %d bytes", used)
 	}
+}
+
+func TestANarrowedBodyRefusesWhatWasLeftOut(t *testing.T) {
+	body := &counter{Batches: 3, Rows: 10}
+	withLog(t, body, 0, batchlog.Options{NarrowBody: true}, func(f *fixture) {
+		first, second := f.scan(""), f.scan("")
+		narrowed := first.Narrow([]int{0}, operators.Condition{})
+		late := second.Narrow([]int{0}, operators.Condition{})
+		stream := f.open(narrowed)
+		for _, wider := range []operators.Source{second, second.Narrow([]int{1}, operators.Condition{})} {
+			if _, err := wider.Open(f.Context(), f.env, 0, 1); err == nil || !strings.Contains(err.Error(), `"w"`) {
+				f.Errorf("got %v, want a refusal of the column w", err)
+			}
+		}
+		f.expect(stream, body.Values())
+		f.expect(f.open(late), body.Values())
+	})
 }

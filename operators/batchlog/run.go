@@ -66,6 +66,7 @@ type run struct {
 	// capacity is the bytes that each part may hold.
 	capacity int64
 
+	declared []*need // by scan, when the run started
 	expected []*pass // by scan, until it is opened
 	held     bool
 	// paced says that the slowest reader sets the pace.
@@ -82,6 +83,7 @@ type run struct {
 func startRun(ctx context.Context, l *Log, env operators.Env) *run {
 	r := &run{Log: l, env: env, memory: env.Pool.Consumer("batch log"), source: l.body, held: l.holds > 0}
 	r.ctx, r.cancel = context.WithCancelCause(runs.New(context.WithoutCancel(ctx)))
+	r.declared = slices.Clone(l.scans)
 	r.paced = l.options.IndependentScans && !r.held
 
 	schema := l.body.Schema()

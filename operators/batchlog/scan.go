@@ -3,6 +3,7 @@ package batchlog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,6 +21,8 @@ type need struct {
 	where   *expr.Node // nil for every row
 	// hint says that where came from Narrow, so that a row for which it fails is kept.
 	hint bool
+	// narrowed says that columns is what Narrow has asked for so far, and no longer what the scan declared.
+	narrowed bool
 }
 
 // reads returns the columns that the log must keep for it.
@@ -54,7 +57,20 @@ func (s *Scan) Narrow(columns []int, where operators.Condition) operators.Source
 		inBody := filter.Renumber(expr.Unseal(where), func(column int) int { return s.need.columns[column] })
 		n.where, n.hint = filter.And(n.where, inBody), true
 	}
+	if s.log.options.NarrowBody {
+		s.log.locked(func() { s.log.redeclare(s.number, n.reads()) })
+	}
 	return &Scan{log: s.log, number: s.number, need: &n}
+}
+
+// redeclare makes later runs read only the columns for which a scan has been narrowed. It needs the lock.
+func (l *Log) redeclare(scan int, columns []int) {
+	n := *l.scans[scan]
+	if n.narrowed {
+		columns = filter.Union(n.columns, columns)
+	}
+	n.columns, n.schema, n.narrowed = columns, filter.SchemaOf(l.body.Schema(), columns), true
+	l.scans[scan] = &n
 }
 
 // Open implements operators.Source. It refuses Env.Independent.
@@ -68,6 +84,9 @@ func (s *Scan) Open(ctx context.Context, env operators.Env, partition, partition
 	if l.closed {
 		return nil, errClosed
 	}
+	if err := s.checkDeclared(); err != nil {
+		return nil, err
+	}
 	p, err := s.passes.Join(ctx, partition, partitions, func() *pass { return s.newPass(ctx, env) })
 	if err != nil {
 		return nil, err
@@ -80,6 +99,22 @@ func (s *Scan) Open(ctx context.Context, env operators.Env, partition, partition
 		r.cursors = append(r.cursors, c)
 	}
 	return r, nil
+}
+
+// checkDeclared fails if the scan needs a column that a run leaves out, or will. It needs the lock.
+func (s *Scan) checkDeclared() error {
+	kept := [][]int{s.log.scans[s.number].reads()}
+	for _, r := range s.log.runs {
+		if r.held || r.expects(s.number) {
+			kept = append(kept, r.declared[s.number].reads())
+		}
+	}
+	for _, column := range s.need.reads() {
+		if slices.ContainsFunc(kept, func(columns []int) bool { _, found := slices.BinarySearch(columns, column); return !found }) {
+			return fmt.Errorf("a scan of a batch log is opened for the column %q, which Narrow had left out", s.log.body.Schema().Field(column).Name)
+		}
+	}
+	return nil
 }
 
 // newPass joins the oldest run that still expects the scan, or else a held one, or else starts one.

@@ -35,7 +35,10 @@ func Open(ctx context.Context, paths []string, options Options) (*Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	web := fetch.HTTP{Client: options.Client, Timeout: cmp.Or(options.Timeout, defaultTimeout), Attempts: cmp.Or(options.Attempts, defaultAttempts)}
+	web := fetch.HTTP{
+		Client: options.Client, SpillDir: options.SpillDir,
+		Timeout: cmp.Or(options.Timeout, defaultTimeout), Attempts: cmp.Or(options.Attempts, defaultAttempts),
+	}
 	return options.open(ctx, listing, func(ctx context.Context, path string, counts *fetch.Counts) (*fetch.File, error) {
 		if fetch.IsURL(path) {
 			return web.Open(ctx, path, counts)

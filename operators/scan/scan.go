@@ -58,6 +58,8 @@ type Options struct {
 	Timeout time.Duration
 	// Attempts is how often an HTTP request is made before its failure stands. Zero means 4.
 	Attempts int
+	// SpillDir is the folder for the copy of a file whose server ignores Range. Empty means the temporary folder.
+	SpillDir string
 }
 
 const (

@@ -13,6 +13,7 @@ func Fields(columns []arrow.Field) []expr.Field {
 	fields := make([]expr.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = expr.Field{Name: column.Name, Type: TypeOf(column.Type)}
+		fields[i].CodeShape, _ = column.Metadata.GetValue(expr.CodeShapeKey)
 		fields[i].Unordered, _ = column.Metadata.GetValue(expr.UnorderedKey)
 		if fields[i].Unordered == "" {
 			fields[i].Unordered = ownOrder(column.Type)
@@ -53,7 +54,11 @@ func TypeOf(t arrow.DataType) expr.Type {
 		if t.ExtensionName() == "arrow.uuid" {
 			return expr.Type{Kind: expr.Text, Form: expr.UUID}
 		}
-		return TypeOf(t.StorageType())
+		stored := TypeOf(t.StorageType())
+		if stored.Kind == expr.Other {
+			stored.Name = t.String()
+		}
+		return stored
 	case *arrow.StructType:
 		return expr.Type{Kind: expr.Struct, Fields: Fields(t.Fields())}
 	case arrow.DecimalType:

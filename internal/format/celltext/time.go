@@ -51,7 +51,7 @@ func timesOfDay(unit arrow.TimeUnit, value func(row int) int64) appender {
 	return func(dst []byte, row int) []byte { return appendClock(dst, value(row), unit) }
 }
 
-// appendClock writes hours, minutes and seconds, with all the unit's places. Hours do not wrap, so 24:00:00 stays.
+// appendClock writes hours, minutes and seconds, and a fraction if there is one. Hours do not wrap, so 24:00:00 stays.
 func appendClock(dst []byte, value int64, unit arrow.TimeUnit) []byte {
 	ticks := uint64(value)
 	if value < 0 {
@@ -60,10 +60,10 @@ func appendClock(dst []byte, value int64, unit arrow.TimeUnit) []byte {
 	perSecond := uint64(time.Second / unit.Multiplier())
 	seconds := ticks / perSecond
 	dst = fmt.Appendf(dst, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
-	if unit == arrow.Second {
+	if ticks%perSecond == 0 {
 		return dst
 	}
-	return fmt.Appendf(dst, ".%0*d", 3*int(unit), ticks%perSecond)
+	return bytes.TrimRight(fmt.Appendf(dst, ".%0*d", 3*int(unit), ticks%perSecond), "0")
 }
 
 // appendInterval writes as SQL engines do, and as ::INTERVAL reads: 1 year 2 months 3 days 04:05:06.7.
@@ -84,6 +84,5 @@ func appendInterval(dst []byte, months, days int32, nanoseconds int64) []byte {
 	if nanoseconds == 0 && len(dst) > start {
 		return dst[:len(dst)-1]
 	}
-	dst = appendClock(dst, nanoseconds, arrow.Nanosecond)
-	return bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
+	return appendClock(dst, nanoseconds, arrow.Nanosecond)
 }

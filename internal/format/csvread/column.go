@@ -41,6 +41,7 @@ type column struct {
 	looks       looks
 	doubt       *doubt
 	badEncoding int    // the first line that is known to be no text
+	emptyIsNull bool   // even in quotes, though the column is text
 	codeShape   uint64 // that the codes at the start of a pipe have, and by which they may be ordered
 }
 
@@ -191,7 +192,7 @@ func (p *parser) texts() (arrow.Array, error) {
 	for row := range b.rows() {
 		f := b.field(row, p.place)
 		switch raw := b.raw(b.text, f); {
-		case raw == "" && !f.quoted, len(p.options.nulls) > 0 && slices.Contains(p.options.nulls, strings.TrimSpace(b.value(b.text, f))):
+		case raw == "" && (!f.quoted || p.emptyIsNull), len(p.options.nulls) > 0 && slices.Contains(p.options.nulls, strings.TrimSpace(b.value(b.text, f))):
 			p.nulls++
 		case !p.options.isText(raw):
 			return nil, notText(b.lines[row])

@@ -137,6 +137,17 @@ func shapeOf(text string) uint64 {
 	return shape<<1 | 1
 }
 
+// pictureOf spells a text's shape, with # for each digit and letter.
+func pictureOf(text string) string {
+	picture := []byte(text)
+	for i, c := range picture {
+		if isDigit(c) || isLetter(c) {
+			picture[i] = '#'
+		}
+	}
+	return string(picture)
+}
+
 // commonest returns the family other than text that most values have, or texts, and the number of its values.
 func (e *evidence) commonest() (most family, count int) {
 	for f := texts + 1; f < familyCount; f++ {

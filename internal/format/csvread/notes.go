@@ -82,7 +82,9 @@ func (s *sample) isBelowNotes(row int) bool {
 	if withNumbers > 1 || others > 0 && others >= agreeing {
 		return false
 	}
-	if len(s.namesOfValues(row)) > 0 {
+	// One stray word among a column's values must not make a header of its row, below a row that may be the real one.
+	proofs := len(s.namesOfValues(row))
+	if proofs > 1 || proofs == 1 && !mayBeHeader(&notes[row-1], header) {
 		return true
 	}
 	// A table of texts proves nothing. It might be one column of values such as "Ng, Ann", below its name.
@@ -111,12 +113,19 @@ func (s *sample) noteness(note, header *sampleRow) noteness {
 		// It is an earlier header, or a row of values.
 	case prose && (len(note.cells) != width || header.afterBlank || isComment(note)):
 		return clearNote
-	case prose, len(note.cells) < width:
+	case prose, len(note.cells) < width, strings.HasSuffix(note.cells[0], ":"):
 		return mayBeNote
 	case len(note.cells) == width && slices.Contains(note.cells[1:], "") && !slices.Contains(header.cells, ""):
 		return mayBeNote // It names groups of columns.
 	}
 	return notNote
+}
+
+// mayBeHeader reports whether a row could as well name the columns of the one right below it.
+func mayBeHeader(row, below *sampleRow) bool {
+	isPhrase := func(cell string) bool { return strings.ContainsAny(cell, " :") || isNumeral(cell) }
+	return !below.afterBlank && len(row.cells) > 1 && row.count == len(below.cells) && !isComment(row) &&
+		(!row.padded() || !slices.ContainsFunc(row.cells, isPhrase)) && !strings.HasSuffix(row.cells[0], ":")
 }
 
 func isComment(row *sampleRow) bool { return strings.HasPrefix(row.cells[0], "#") }

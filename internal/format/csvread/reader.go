@@ -98,6 +98,8 @@ func (r *Reader) describe() {
 		fields[i] = arrow.Field{Name: c.name, Type: c.dataType(), Nullable: true}
 		if c.doubt != nil {
 			fields[i].Metadata = unordered(r.options.origin + c.doubt.explain(c.name))
+		} else if c.kind == textKind && !c.forced && c.looks.orderly && c.looks.code != 0 {
+			fields[i].Metadata = arrow.NewMetadata([]string{expr.CodeShapeKey}, []string{pictureOf(c.looks.first.text)})
 		}
 	}
 	r.schema = arrow.NewSchema(fields, nil)
@@ -132,7 +134,7 @@ func (r *Reader) headerIsData(seen []evidence) (likeData bool) {
 }
 
 // Schema returns the columns, which are all nullable. One of text that looks like numbers, dates, times or addresses
-// has expr.UnorderedKey.
+// has expr.UnorderedKey, or expr.CodeShapeKey if its values have one width.
 func (r *Reader) Schema() *arrow.Schema { return r.schema }
 
 // Rows returns the number of rows, if choosing the types took the reader to the end.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/celltext"
 )
 
@@ -71,7 +72,10 @@ func describe(r *Reader, err error) string {
 	}
 	var parts []string
 	for i, field := range r.Schema().Fields() {
-		kind := field.Type.String() + strings.Repeat("!", field.Metadata.Len())
+		kind := field.Type.String()
+		if field.Metadata.FindKey(expr.UnorderedKey) >= 0 {
+			kind += "!"
+		}
 		parts = append(parts, field.Name+":"+kind+"["+strings.Join(columns[i], "|")+"]")
 	}
 	return strings.Join(parts, " ")
@@ -146,6 +150,9 @@ func TestTypes(t *testing.T) {
 		{"a,b\n", "", "a:null[] b:null[]"},
 		{"a,a,,a_2\n1,2,3,4", "", "a:int64[1] a_2_:int64[2] column_3:int64[3] a_2:int64[4]"},
 		{"a,b\n\"\",\n,\"\"\r\n,\n", "", "a:utf8[|∅|∅] b:utf8[∅||∅]"},
+		{"a,,c\nx,y,free\nz,w,5\n", "", "a:utf8[x|z] column_2:utf8[y|w] c:utf8![free|5]"},
+		{"a, b\nx,absent\ny,5\n", "", "a:utf8[x|y] b:utf8![absent|5]"},
+		{"Date:,2024-01-31\nUser:,Ann\n\na,b\nx,5\n", "", "a:utf8[x] b:int64[5]"},
 		{"a\n7\n007", "", "a:utf8![7|007]"},
 		{"a\n7\n007", "types=a=int", "a:int64[7|7]"},
 		{"\"a,b\",c\n7,8", "types=a,b=text,c=float", "a,b:utf8[7] c:float64[8.0]"},
@@ -172,7 +179,7 @@ func TestTypes(t *testing.T) {
 		{"a\n$1,234.50\n(5)\n7-\n-€2\n12 %", "types=a=float delimiter=;", "a:float64[1234.5|-5.0|-7.0|-2.0|12.0]"},
 		{"a\n1 234\n5", "types=a=int", "a:int64[1234|5]"},
 		{"a,b,c\n47E0021,12E3,1E3\n470E020,1234,25e6", "", "a:utf8[47E0021|470E020] b:utf8![12E3|1234] c:float64[1000.0|25000000.0]"},
-		{"a\n9:05\n17:30:01.5\n12:00 AM\n1:15pm", "", "a:time64[us][09:05:00.000000|17:30:01.500000|00:00:00.000000|13:15:00.000000]"},
+		{"a\n9:05\n17:30:01.5\n12:00 AM\n1:15pm", "", "a:time64[us][09:05:00|17:30:01.5|00:00:00|13:15:00]"},
 		{"a\n31-JAN-2024\n1 Sept. 2024\nMar 2 2024\n2024-Apr-03\nFriday 5 July 2024\n31JAN2024", "",
 			"a:date32[2024-01-31|2024-09-01|2024-03-02|2024-04-03|2024-07-05|2024-01-31]"},
 		{"a\n31-Jan-24", "date-format=dmy", "a:date32[2024-01-31]"},

@@ -85,7 +85,7 @@ func (o *Options) classify(text string) (family, trait) {
 	// Only a date has a dash after four digits, so most need not be tried as numbers.
 	if leading != 4 || len(text) < 8 || text[4] != '-' {
 		if t := o.numberTraits(text); t != 0 {
-			return numbers, t
+			return numbers, t | when(t.has(hasZeros) && leading == 2 && yearLast().MatchString(text), hasNoLetterOrder)
 		}
 	}
 	if leading == 0 && !strings.ContainsFunc(text, unicode.IsDigit) {
@@ -109,6 +109,11 @@ func (o *Options) classify(text string) (family, trait) {
 	if bare, negative := undress(text); len(bare) < len(text) {
 		if t := o.numberTraits(bare); t != 0 {
 			return numbers, t&^when(negative, isUint|isUint<<commaShift) | hasDress | isAmount | when(negative, hasMinus)
+		}
+	}
+	if inner := unwrap(text); len(inner) < len(text) && inner != "" && unwrap(inner) == inner {
+		if family, t := o.classify(inner); family > bools {
+			return family, t & (hasMinus | hasNoLetterOrder | isAmount)
 		}
 	}
 	return resemblance(text)

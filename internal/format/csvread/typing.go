@@ -82,6 +82,10 @@ func (e *evidence) column(name string, o *Options, l *layout, complete bool) col
 	case !complete:
 		c.codeShape = e.shape
 	}
+	// A table of one column has no other common spelling of NULL, and its values may be too long or late for their type.
+	own := &e.families[family]
+	c.emptyIsNull = len(l.names) == 1 && pure && c.doubt != nil &&
+		(family == moments || family == numbers && own.all.has(isNumber) && !own.any.has(hasZeros|hasPlus|hasDress))
 	return c
 }
 

@@ -66,7 +66,23 @@ func TestTextThatLooksLikeValuesHasNoOrder(t *testing.T) {
 		"2024年1月31日|2024年10月1日":                     "looks like a date",
 		"9:05|closed|10:00":                         `"closed" is no time`,
 		"9:05|24:00":                                "::TIME",
-		"9 am|1 pm":                                 "looks like a time",
+		"'9|'10":                                    "looks like a number",
+		`="9"|="10"`:                                "looks like a number",
+		"US$9|US$10":                                "looks like a number",
+		"Rs. 9|Rs. 10":                              "looks like a number",
+		"9°C|10°C":                                  "looks like a number",
+		"9.1N|51.5N":                                "looks like a number",
+		"01.2024|12.2023":                           "may be a number or a code",
+		"Q1 2024|Q4 2023":                           "looks like a date",
+		"2024년 1월 5일|2024년 10월 5일":                  "looks like a date",
+		"12024-01-31|2024-01-31":                    "looks like a date",
+		"[10/Oct/2000:13:55:36 -0700]|[09/Nov/2000:13:55:36 -0700]": "looks like a date",
+		"9 days 02:00:00|10 days 00:00:00":                          "looks like a time",
+		"1 year 2 months|1 day, 0:00:01":                            "looks like a time",
+		"9h05|10h00":                                                "looks like a time",
+		"1h30m|10h5m":                                               "looks like a time",
+		"P9D|PT10M":                                                 "looks like a time",
+		"9 am|1 pm":                                                 "looks like a time",
 	} {
 		if got := markOf(t, values); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", values, got, want)
@@ -78,6 +94,7 @@ func TestRealTextAndCodesKeepTheirOrder(t *testing.T) {
 	for _, values := range []string{
 		"Oslo|Rome|NA", "Emma|Dune|1984", "May|June|April", "00501|90210", "00501|K1A0B", "A9|A10", "1234 AB|9876 ZZ", "00123456789012345678901|99123456789012345678901", "123|1e5|456|ab1|c2d|e3f", "12AB|7C", "true|false|maybe",
 		"2024-01|2023-12", "2024-Q1|2023-Q4", "+4930123|+4412345", "555-1234|555-9876", "08:00:00|25:10:00", "chr1|chr10",
+		`="007"|="010"`, "'007|'010", "'tis 9|'twas 10", "P9|P10", "Q1|Q10", "[a:1]|[b:10]",
 		"12 Main Street|9 Elm Road", "2024-01-31 met Ann|2024-02-01 left", "00:1a:2b:3c:4d:5e|10:11:22:33:44:55",
 		"123e4567-e89b-12d3-a456-426614174000|00000000-0000-0000-0000-000000000000",
 	} {

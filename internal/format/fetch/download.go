@@ -21,8 +21,8 @@ type copied struct {
 }
 
 // download makes the file a temporary copy of a body.
-func download(file *File, body io.Reader) error {
-	c := &copied{file: spill.NewStore("", 0).NewFile()}
+func (h HTTP) download(file *File, body io.Reader) error {
+	c := &copied{file: spill.NewStore(h.SpillDir, 0).NewFile()}
 	if err := c.fill(body); err != nil {
 		return errors.Join(err, c.file.Close())
 	}

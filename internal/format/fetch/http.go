@@ -28,6 +28,8 @@ type HTTP struct {
 	Timeout time.Duration
 	// Attempts is how often a request is made before its failure stands.
 	Attempts int
+	// SpillDir takes the copy from a server that ignores Range. Empty means the temporary folder.
+	SpillDir string
 }
 
 var sharedClient = sync.OnceValue(func() *http.Client {
@@ -82,7 +84,7 @@ func (r *remote) askForTail(ctx context.Context, file *File) error {
 			if strings.EqualFold(response.Header.Get("Accept-Ranges"), "bytes") {
 				return nil // It may ignore only this kind of range.
 			}
-			return download(file, response.Body)
+			return r.download(file, response.Body)
 		}
 		sent, size, err := rangeOf(response)
 		if err != nil {
@@ -117,7 +119,7 @@ func (r *remote) askForTail(ctx context.Context, file *File) error {
 func (r *remote) askForSize(ctx context.Context, file *File) error {
 	err := r.get(ctx, "bytes=0-0", func(response *http.Response) error {
 		if response.StatusCode == http.StatusOK {
-			return download(file, response.Body)
+			return r.download(file, response.Body)
 		}
 		_, size, err := rangeOf(response)
 		if err == nil {
@@ -129,7 +131,7 @@ func (r *remote) askForSize(ctx context.Context, file *File) error {
 	switch {
 	case refused.status == http.StatusRequestedRangeNotSatisfiable, refused.status == http.StatusNotImplemented:
 		// The file is empty, or the server takes no range at all.
-		return r.get(ctx, "", func(response *http.Response) error { return download(file, response.Body) })
+		return r.get(ctx, "", func(response *http.Response) error { return r.download(file, response.Body) })
 	case err != nil || file.Size != unknown:
 		return err
 	}
@@ -138,7 +140,7 @@ func (r *remote) askForSize(ctx context.Context, file *File) error {
 		case response.StatusCode != http.StatusOK:
 			return final{errOtherRange}
 		case response.ContentLength == unknown:
-			return download(file, response.Body)
+			return r.download(file, response.Body)
 		}
 		r.remember(file, response.ContentLength, response)
 		return nil

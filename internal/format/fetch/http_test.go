@@ -119,6 +119,14 @@ func TestEveryWayToAnswerARange(t *testing.T) {
 	}
 }
 
+func TestTheCopyGoesToTheSpillFolder(t *testing.T) {
+	h, address := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(randomBytes(100)) })
+	h.SpillDir = t.TempDir() + "/absent"
+	if _, _, err := readAll(t.Context(), h, address); err == nil || !strings.Contains(err.Error(), "absent") {
+		t.Errorf("got %v, want an error that names the folder", err)
+	}
+}
+
 func TestWrongRangesAreRefused(t *testing.T) {
 	data := randomBytes(200_000)
 	for header, want := range map[string]string{

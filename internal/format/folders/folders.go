@@ -29,15 +29,22 @@ type Listing struct {
 
 // List expands paths, and types their keys. It opens no file.
 func List(paths []string) (l Listing, err error) {
+	if l.Files, err = ExpandAll(paths); err == nil {
+		l.Keys, err = columnsOf(l.Files)
+	}
+	return l, err
+}
+
+// ExpandAll expands each path in turn.
+func ExpandAll(paths []string) (all []File, err error) {
 	for _, path := range paths {
 		files, err := Expand(path)
 		if err != nil {
-			return l, fmt.Errorf("cannot read %s: %w", fetch.NameOf(path), err)
+			return nil, fmt.Errorf("cannot read %s: %w", fetch.NameOf(path), err)
 		}
-		l.Files = append(l.Files, files...)
+		all = append(all, files...)
 	}
-	l.Keys, err = columnsOf(l.Files)
-	return l, err
+	return all, nil
 }
 
 // Expand returns a glob's matches, or the files below a folder, in the order of their names. Any other path stays

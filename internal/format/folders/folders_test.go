@@ -25,13 +25,25 @@ func inTree(t *testing.T, files string) {
 	}
 }
 
+// expanded lists a path's files, or gives the error. A plus marks a file that was found in a folder.
+func expanded(path string) string {
+	files, err := Expand(path)
+	if err != nil {
+		return filepath.ToSlash(err.Error())
+	}
+	var got []string
+	for _, f := range files {
+		got = append(got, map[bool]string{true: "+"}[f.Found]+filepath.ToSlash(f.Path))
+	}
+	return strings.Join(got, " ")
+}
+
 func TestExpand(t *testing.T) {
 	inTree(t, `t/a.pq t/a.pq.md5 t/SHA256SUMS t/.a.pq.crc t/_SUCCESS t/_tmp/e.pq t/.git/f.pq t/_k=1/g.pq
 		t/x/b.pq t/x/notes t/x/x/c.pq t/y.pq/d.pq odd[1]/h.pq empty/_SUCCESS`)
 	if err := os.Symlink("..", "t/x/up"); err != nil {
 		t.Skip(err)
 	}
-	// A plus marks a file that was found in a folder.
 	const all = "+t/_k=1/g.pq +t/a.pq +t/x/b.pq +t/x/notes +t/x/x/c.pq +t/y.pq/d.pq"
 	const matches = "t/_k=1/g.pq t/a.pq t/x/b.pq t/x/x/c.pq t/y.pq/d.pq"
 	for path, want := range map[string]string{
@@ -45,15 +57,43 @@ func TestExpand(t *testing.T) {
 		"t/x**": "** must follow a slash, as in logs/**/*.parquet", "t/*/[": "syntax error in pattern",
 		"s3://bucket/t?sig=1": "only http and https URLs can be read",
 	} {
-		files, err := Expand(path)
-		var got []string
-		for _, f := range files {
-			got = append(got, map[bool]string{true: "+"}[f.Found]+filepath.ToSlash(f.Path))
+		if got := expanded(path); got != want {
+			t.Errorf("%s gave %s\nwant %s", path, got, want)
 		}
-		if err != nil {
-			got = append(got, err.Error())
+	}
+}
+
+func TestALinkToAListedFileAddsNoRows(t *testing.T) {
+	inTree(t, "a/day=3/f b/f store/blob store/v3/f c/_ d/day=3/f e/_ g/_")
+	for link, target := range map[string]string{
+		"a/current": "day=3", "a/latest": "current", "a/last.pq": "latest/f", "b/a": "z", "b/z": "f",
+		"c/1": "../store/blob", "c/2": "../store/blob", "c/3": "2", "d/day=4": "day=3",
+		"e/a": "n=1", "e/n=1": "../store/v3", "g/broken": "../none/f", "alias": "a",
+	} {
+		if err := os.Symlink(target, link); err != nil {
+			t.Skip(err)
 		}
-		if strings.Join(got, " ") != want {
+	}
+	for path, want := range map[string]string{
+		"a": "a/day=3/f", "a/*/f": "a/day=3/f", "alias": "alias/day=3/f", "a/l*": "a/latest/f", "b": "b/f", "c": "c/1 c/2",
+		"e": "e/n=1/f", "g": "g/broken",
+		"d": "d/day=4/f and d/day=3/f are one file by a link, but their folders give it different values: remove the link, or name each of the two",
+	} {
+		if got := strings.ReplaceAll(expanded(path), "+", ""); got != want {
+			t.Errorf("%s gave %s\nwant %s", path, got, want)
+		}
+	}
+}
+
+func TestATableWithALogIsRefused(t *testing.T) {
+	inTree(t, `lake/d/_delta_log/00000000000000000000.json lake/d/a=1/b=2/f.pq i/metadata/v1.metadata.json i/data/a=1/f.pq
+		j/metadata/00001-ab.gz.metadata.json h/.hoodie/hoodie.properties h/f.pq plain/metadata/f.pq plain/_delta_log`)
+	for path, want := range map[string]string{
+		"lake": "a Delta table", "lake/d": "a Delta table", "lake/*": "a Delta table", "lake/d/a=1/b=2": "a Delta table", "lake/d/a=*": "a Delta table",
+		"i": "an Iceberg table", "i/data/a=1": "an Iceberg table", "j": "an Iceberg table", "h/": "a Hudi table",
+		"lake/**/*.pq": "lake/d/a=1/b=2/f.pq", "h/f.pq": "h/f.pq", "plain": "plain/metadata/f.pq",
+	} {
+		if got := expanded(path); !strings.Contains(got, want) {
 			t.Errorf("%s gave %s\nwant %s", path, got, want)
 		}
 	}

@@ -57,6 +57,9 @@ func passedOver(name string, isFolder bool) bool {
 type walker struct {
 	parts []string
 	files []File
+	links bool // whether it has met any
+	// plain are the folders that are known to be no part of a logged table, by their real paths.
+	plain map[string]bool
 }
 
 // walk returns the files below root that match the parts, or that lie below a folder that does.
@@ -67,9 +70,14 @@ func walk(root string, parts []string) ([]File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	w := &walker{parts: parts}
-	err = w.visit(root, []int{0}, nil, []fs.FileInfo{info})
-	return w.files, err
+	w := &walker{parts: parts, plain: map[string]bool{}}
+	if err := w.visit(root, []int{0}, nil, []fs.FileInfo{info}); err != nil {
+		return nil, err
+	}
+	if !w.links {
+		return w.files, nil
+	}
+	return withoutAliases(root, w.files)
 }
 
 // visit follows links, but not back into a folder above.
@@ -78,9 +86,15 @@ func (w *walker) visit(folder string, states []int, keys []key, above []fs.FileI
 	if err != nil {
 		return err
 	}
+	if slices.Contains(states, len(w.parts)) {
+		if err := w.refuseLoggedTable(folder); err != nil {
+			return err
+		}
+	}
 	for _, entry := range entries {
 		name := entry.Name()
 		child := filepath.Join(folder, name)
+		w.links = w.links || entry.Type()&fs.ModeSymlink != 0
 		var info fs.FileInfo
 		below, _ := w.step(states, name, true)
 		if len(below) > 0 && !entry.Type().IsRegular() {

@@ -43,8 +43,8 @@ type File struct {
 	conversions        map[int]conversion
 	int96, nanoseconds map[int]bool
 	refused            map[int]bool
-	// unsampled are the INT96 leaves whose unit the footer leaves open.
-	unsampled []int
+	// undecided are the INT96 leaves whose unit the footer leaves open.
+	undecided []int
 }
 
 func damaged(format string, args ...any) error { return fmt.Errorf("it is damaged: "+format, args...) }
@@ -119,10 +119,10 @@ func (f *File) parse(ctx context.Context, footer []byte, account *pool.Consumer)
 	if err := f.checkGroups(); err != nil {
 		return err
 	}
-	if err := f.checkOneFile(ctx, f.Size-8-int64(len(footer))); err != nil || len(f.unsampled) == 0 {
+	if err := f.checkOneFile(ctx, f.Size-8-int64(len(footer))); err != nil || len(f.undecided) == 0 {
 		return err
 	}
-	if err := f.sampleInt96(ctx); err != nil {
+	if err := f.surveyInt96(ctx); err != nil {
 		return err
 	}
 	return f.readSchema()

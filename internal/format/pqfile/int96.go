@@ -3,6 +3,7 @@ package pqfile
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -20,11 +21,12 @@ import (
 const (
 	julian1970     = 2_440_588
 	sparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"
-	// int96SampleRows is how many rows decide the unit, where the footer does not.
-	int96SampleRows = 8192
+
+	surveyBytes     = 256 << 20
+	surveyBatchRows = 8192
 )
 
-var errNanoseconds = fmt.Errorf("an INT96 time has nanoseconds, but the column is read in microseconds, as its first %d rows have none", int96SampleRows)
+var errNanoseconds = errors.New("an INT96 time has nanoseconds, but the file's metadata says that the column has microseconds")
 
 func (f *File) int96Type(leaf int, origin arrow.DataType) *arrow.TimestampType {
 	t := &arrow.TimestampType{Unit: arrow.Microsecond}
@@ -36,7 +38,7 @@ func (f *File) int96Type(leaf int, origin arrow.DataType) *arrow.TimestampType {
 	case f.nanoseconds[leaf]:
 		t.Unit = arrow.Nanosecond
 	default:
-		f.unsampled = append(f.unsampled, leaf)
+		f.undecided = append(f.undecided, leaf)
 	}
 	return t
 }
@@ -66,21 +68,20 @@ func int96Conversion(unit arrow.TimeUnit) conversion {
 	}
 }
 
-// sampleInt96 reads the first rows of the INT96 leaves whose unit is open, and notes those that have nanoseconds.
-// It leaves any other failure to the run that reads the column, if one does.
-func (f *File) sampleInt96(ctx context.Context) error {
-	const sampleBytes = 64 << 20
+// surveyInt96 reads the INT96 leaves whose unit is open, each until it shows nanoseconds. It leaves damage to the run
+// that reads the column, if one does.
+func (f *File) surveyInt96(ctx context.Context) error {
 	source, done, err := f.Open()
 	if err != nil {
 		return err
 	}
 	defer done()
-	buffers := pool.New(sampleBytes)
-	budget := NewBudget(buffers.Consumer("INT96 sample"), 0)
+	buffers := pool.New(surveyBytes)
+	budget := NewBudget(buffers.Consumer("INT96 survey"), 0)
 	defer budget.Close()
 	budget.Kernels, budget.Pool, budget.ArrayBytes = kernels.Scalar(), buffers, 1<<20
 	f.nanoseconds = map[int]bool{}
-	for _, leaf := range f.unsampled {
+	for _, leaf := range f.undecided {
 		f.conversions[leaf] = func(_, src []byte) error {
 			if int64(binary.LittleEndian.Uint64(src))%1000 != 0 {
 				f.nanoseconds[leaf] = true
@@ -89,27 +90,27 @@ func (f *File) sampleInt96(ctx context.Context) error {
 		}
 	}
 	for field, leaves := range f.leaves {
-		left := int64(int96SampleRows)
-		if !slices.ContainsFunc(leaves, func(leaf int) bool { return slices.Contains(f.unsampled, leaf) }) {
-			continue
+		open := func() bool {
+			return slices.ContainsFunc(leaves, func(leaf int) bool { return !f.nanoseconds[leaf] && slices.Contains(f.undecided, leaf) })
 		}
-		for group := 0; group < f.Groups() && left > 0; group++ {
-			rows := min(left, f.Rows(group))
-			left -= rows
-			_ = panics.Catch(func() error { return readAndDrop(ctx, f.Group(source, budget, group).Column(field), rows) })
+		for group := 0; group < f.Groups() && open(); group++ {
+			if panics.Catch(func() error { return readWhile(ctx, f.Group(source, budget, group).Column(field), f.Rows(group), open) }) != nil {
+				break
+			}
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func readAndDrop(ctx context.Context, column Column, rows int64) error {
+// readWhile decodes a column's rows and drops them.
+func readWhile(ctx context.Context, column Column, rows int64, wanted func() bool) error {
 	defer column.Close()
-	for row := int64(0); row < rows; {
+	for row := int64(0); row < rows && wanted(); {
 		end, err := column.Prepare(ctx, row)
 		if err != nil {
 			return err
 		}
-		end = min(end, rows)
+		end = min(end, rows, row+surveyBatchRows)
 		values, err := column.Read(ctx, []Span{{Start: row, End: end}}, int(end-row))
 		if err != nil {
 			return err

@@ -29,7 +29,7 @@ func (f *File) chooseTypes() (err error) {
 	if origins.NumFields() != len(fields) {
 		origins, foreign = arrow.NewSchema(nil, nil), nil // A later tool changed the columns, and kept the note.
 	}
-	f.conversions, f.unsampled = map[int]conversion{}, nil
+	f.conversions, f.undecided = map[int]conversion{}, nil
 	for i := range fields {
 		node, origin := &f.manifest.Fields[i], arrow.Field{Type: arrow.Null}
 		if origins.NumFields() > 0 {

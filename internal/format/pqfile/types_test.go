@@ -68,7 +68,7 @@ func TestInt96IsExactOrRefused(t *testing.T) {
 		{[]parquet.Int96{int96Of(int32(wrapped/day)-julian1970, wrapped%day*1000)}, fmt.Sprint("timestamp[us] ", []int64{far})},
 		{[]parquet.Int96{int96Of(1<<30, 0)}, "outside the range"},
 		{[]parquet.Int96{int96Of(0, 1), int96Of(to9999, 0)}, "outside the range of timestamp[ns]"},
-		{append(slices.Repeat([]parquet.Int96{int96Of(0, 0)}, int96SampleRows), int96Of(0, 1)), "has nanoseconds"},
+		{append(slices.Repeat([]parquet.Int96{int96Of(0, 0)}, 3*surveyBatchRows), int96Of(0, 1)), fmt.Sprint("timestamp[ns] ", append(make([]int64, 3*surveyBatchRows), 1))},
 	} {
 		data := fileOf(t, schema.FieldList{schema.NewInt96Node("t", parquet.Repetitions.Required, -1)}, func(w file.ColumnChunkWriter) {
 			must(w.(*file.Int96ColumnChunkWriter).WriteBatch(c.values, nil, nil))

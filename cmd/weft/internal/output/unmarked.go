@@ -1,8 +1,6 @@
 package output
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -13,10 +11,13 @@ import (
 func unmarked(schema *arrow.Schema) *arrow.Schema {
 	fields := schema.Fields()
 	for i, field := range fields {
-		if at := field.Metadata.FindKey(expr.UnorderedKey); at >= 0 {
-			keys, values := slices.Clone(field.Metadata.Keys()), slices.Clone(field.Metadata.Values())
-			fields[i].Metadata = arrow.NewMetadata(slices.Delete(keys, at, at+1), slices.Delete(values, at, at+1))
+		var keys, values []string
+		for at, key := range field.Metadata.Keys() {
+			if key != expr.UnorderedKey && key != expr.CodeShapeKey {
+				keys, values = append(keys, key), append(values, field.Metadata.Values()[at])
+			}
 		}
+		fields[i].Metadata = arrow.NewMetadata(keys, values)
 	}
 	return arrow.NewSchemaWithEndian(fields, new(schema.Metadata()), schema.Endianness())
 }
