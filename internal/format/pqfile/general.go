@@ -188,6 +188,7 @@ func (c *generalColumn) next(ctx context.Context, rows int64) (result arrow.Arra
 		}
 	}
 	addMissingDictionaries(result.Data())
+	emptyNullLists(result.Data())
 	bytes := int64(result.Data().SizeInBytes())
 	if result.DataType().ID() == arrow.DICTIONARY {
 		c.stepRows = max(1, c.budget.ArrayBytes/8) // The dictionary's size does not grow with the rows.

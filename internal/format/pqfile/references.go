@@ -3,6 +3,7 @@ package pqfile
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
@@ -47,5 +48,28 @@ func addMissingDictionaries(data arrow.ArrayData) {
 		empty := array.MakeArrayOfNull(memory.DefaultAllocator, coded.ValueType, 0)
 		defer empty.Release()
 		data.(*array.Data).SetDictionary(empty.Data())
+	}
+}
+
+// emptyNullLists mends what arrow-go makes of DuckDB's NULL arrays of a fixed size. Those have a level for each item
+// that they lack, which is counted in the offsets but gives no item.
+func emptyNullLists(data arrow.ArrayData) {
+	for _, child := range data.Children() {
+		emptyNullLists(child)
+	}
+	if data.DataType().ID() != arrow.LIST || data.NullN() == 0 || data.Buffers()[0] == nil {
+		return
+	}
+	valid, offsets := data.Buffers()[0].Bytes(), arrow.GetData[int32](data.Buffers()[1].Bytes())[data.Offset():]
+	if int(offsets[data.Len()]) <= data.Children()[0].Len() {
+		return
+	}
+	start := offsets[0]
+	for row := range data.Len() {
+		end := offsets[row+1]
+		if offsets[row+1] = offsets[row]; bitutil.BitIsSet(valid, data.Offset()+row) {
+			offsets[row+1] += end - start
+		}
+		start = end
 	}
 }

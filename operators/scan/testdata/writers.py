@@ -167,9 +167,13 @@ def duckdb_types() -> None:
         some = f"CASE WHEN i % 4 > 0 THEN {value} END"
         parts += [f"{value} AS {name}", f"CASE WHEN i < 0 THEN {value} END AS {name}_null", f"[{some}, {value}] AS {name}_list"]
         parts += [f"CASE WHEN i % 5 > 0 THEN {{'v': {some}}} END AS {name}_struct", f"MAP {{i: {some}}} AS {name}_map"]
-    rows = duckdb.sql(f"SELECT {', '.join(parts)} FROM (SELECT range::INT AS i FROM range({30 * SCALE}))")
+    # Arrays of a fixed size come back as lists.
+    array = "(CASE WHEN i % 3 > 0 THEN [i, NULL, -i] END)::INT[SIZE3]"
+    parts += [f"{array} AS vector", f"[{array}, NULL] AS vector_list"]
+    query = f"SELECT {', '.join(parts)} FROM (SELECT range::INT AS i FROM range({30 * SCALE}))"
+    rows = duckdb.sql(query.replace("SIZE", ""))
     duckdb.sql("SET arrow_lossless_conversion = true")
-    add_rows("duckdb", rows.to_arrow_table())
+    add_rows("duckdb", duckdb.sql(query.replace("SIZE3", "")).to_arrow_table())
     duckdb.sql("SET arrow_lossless_conversion = false")
     for version in ("v1", "v2"):
         by_duckdb(f"duckdb/{version}", rows, f"parquet_version {version}")
