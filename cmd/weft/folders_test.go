@@ -146,3 +146,19 @@ func TestAFolderOfManyFiles(t *testing.T) {
 	saveTree(t, files)
 	expectOutcomes(t, map[string]string{"scan|t|--where|k = v|--count": "101", "scan|t|--where|k > 98|--select|k": "k 100 99"})
 }
+
+func TestWhatOneFileOrFolderShowsHoldsForTheOthers(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saveTree(t, map[string]string{
+		"open/a.csv": "i,v\n1,1.234\n", "open/b.csv": "i,v\n2,\"1.234,5\"\n",
+		"clear/a.csv": "i,v\n1,1.25\n", "clear/b.csv": "i,v\n2,\"1.234,5\"\n", "clear/c.csv": "i,v\n3,7\n",
+		"short/k=09/a.csv": "i\n1\n", "long/k=010/a.csv": "i\n1\n",
+	})
+	expectOutcomes(t, map[string]string{
+		"scan|open":                              "!--csv-decimal",
+		"scan|open|--select|i":                   "i 1 2",
+		"scan|open|--select|v|--csv-decimal|,":   "v 1234.0 1234.5",
+		"scan|clear|--select|v":                  "v 1.25 1234.5 7.0",
+		"join|short|long|--on|l.k < r.k|--count": "!codes of two widths",
+	})
+}

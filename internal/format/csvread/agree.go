@@ -13,6 +13,8 @@ type looks struct {
 	orderly bool
 	code    uint64 // the shape that all its values have, if their letters put them in order
 	numeral trait  // the number types that hold every value
+	// pointed is a value such as 1.234, if the column is read with a decimal point that could as well group thousands.
+	pointed cell
 }
 
 func (e *evidence) looks(c *column, complete bool) looks {
@@ -26,6 +28,8 @@ func (e *evidence) looks(c *column, complete bool) looks {
 	}
 	if c.decimal == ',' && l.numeral.has(numeralTraits<<commaShift) {
 		l.numeral >>= commaShift
+	} else if c.decimal == 0 && c.kind == floatKind && l.numeral.has(isNumber<<commaShift) {
+		l.pointed = e.marked
 	}
 	return l
 }
@@ -68,6 +72,13 @@ func agree(all []part) {
 	parts := slices.DeleteFunc(slices.Clone(all), isBlank)
 	if len(parts) == 0 {
 		return
+	}
+	if slices.ContainsFunc(parts, func(p part) bool { return p.decimal == ',' }) {
+		for _, p := range parts {
+			if p.looks.pointed.line > 0 {
+				p.kind, p.doubt = textKind, openDecimalMark(p.looks.pointed)
+			}
+		}
 	}
 	if !widenKinds(parts) {
 		keepAsText(parts)

@@ -80,9 +80,7 @@ func (r *Reader) survey(file io.Reader, limit int64) (err error) {
 	}
 	r.surveyed = rows.count
 	for i, name := range r.layout.names {
-		c := seen[i].column(name, o, r.layout, r.complete)
-		c.looks = seen[i].looks(&c, r.complete)
-		r.columns = append(r.columns, c)
+		r.columns = append(r.columns, seen[i].column(name, o, r.layout, r.complete))
 	}
 	r.describe()
 	if o.header == "" && r.headerIsData(seen) {
@@ -98,8 +96,8 @@ func (r *Reader) describe() {
 		fields[i] = arrow.Field{Name: c.name, Type: c.dataType(), Nullable: true}
 		if c.doubt != nil {
 			fields[i].Metadata = unordered(r.options.origin + c.doubt.explain(c.name))
-		} else if c.kind == textKind && !c.forced && c.looks.orderly && c.looks.code != 0 {
-			fields[i].Metadata = arrow.NewMetadata([]string{expr.CodeShapeKey}, []string{pictureOf(c.looks.first.text)})
+		} else {
+			fields[i].Metadata = c.codeMark()
 		}
 	}
 	r.schema = arrow.NewSchema(fields, nil)
@@ -107,6 +105,14 @@ func (r *Reader) describe() {
 
 func unordered(reason string) arrow.Metadata {
 	return arrow.NewMetadata([]string{expr.UnorderedKey}, []string{reason})
+}
+
+// codeMark gives the shape of a column of codes, and is empty for any other.
+func (c *column) codeMark() arrow.Metadata {
+	if c.kind != textKind || c.forced || !c.looks.orderly || c.looks.code == 0 {
+		return arrow.Metadata{}
+	}
+	return arrow.NewMetadata([]string{expr.CodeShapeKey}, []string{pictureOf(c.looks.first.text)})
 }
 
 // headerIsData reports whether some name is a value like those below it, and no typed column has a proper name.

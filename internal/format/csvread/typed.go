@@ -32,7 +32,7 @@ func TypedColumn(values []string, null []bool) (arrow.Field, arrow.Array, error)
 	b.text = text.String()
 	seen.addColumn(&options, &b, 0, true)
 	c := seen.column("", &options, &layout{dialect: b.dialect}, true)
-	typed := arrow.Field{Type: c.dataType(), Nullable: true}
+	typed := arrow.Field{Type: c.dataType(), Nullable: true, Metadata: c.codeMark()}
 	if d := c.doubt; d != nil {
 		typed.Metadata = unordered(fmt.Sprintf("%.*q %s: cast it, as with ::%s", quotedLength, d.at.text, d.cause, cmp.Or(d.cast, "INT or ::TEXT")))
 	}

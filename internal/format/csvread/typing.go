@@ -49,6 +49,12 @@ var familyOfKind = map[kind]family{
 
 // column chooses how to read a column. With complete, the values seen are all that there are.
 func (e *evidence) column(name string, o *Options, l *layout, complete bool) column {
+	c := e.chooseKind(name, o, l, complete)
+	c.looks = e.looks(&c, complete)
+	return c
+}
+
+func (e *evidence) chooseKind(name string, o *Options, l *layout, complete bool) column {
 	c := column{name: name, badEncoding: e.badEncoding}
 	family, count := e.commonest()
 	pure := count == e.values
@@ -126,10 +132,7 @@ func (e *evidence) settleNumbers(c *column, o *Options, delimiter string) (kind,
 		c.decimal = ','
 		all, any = all>>commaShift&numeralTraits, any&^numeralTraits|any>>commaShift&numeralTraits
 	default:
-		return textKind, &doubt{
-			at: e.marked, cause: "may have a decimal mark or a thousands separator",
-			flags: "--csv-decimal , or --csv-decimal . for the decimal mark", grave: true,
-		}
+		return textKind, openDecimalMark(e.marked)
 	}
 	c.unsigned = all.has(isUint) && !all.has(isInt)
 	switch {
@@ -141,6 +144,13 @@ func (e *evidence) settleNumbers(c *column, o *Options, delimiter string) (kind,
 		return floatKind, nil
 	}
 	return textKind, nil
+}
+
+func openDecimalMark(at cell) *doubt {
+	return &doubt{
+		at: at, cause: "may have a decimal mark or a thousands separator",
+		flags: "--csv-decimal , or --csv-decimal . for the decimal mark", grave: true,
+	}
 }
 
 func (t *tally) settleMoments(c *column, o *Options) (kind, *doubt) {
