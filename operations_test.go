@@ -3,6 +3,7 @@ package weft_test
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/exec/bounds"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
@@ -55,7 +57,7 @@ var operandColumns = []struct {
 	}},
 }
 
-var operandConstants = []string{"1", "2", "'a'"}
+var operandConstants = []string{"1", "2", "'a'", "'hour'", "'month'", "'Europe/Oslo'", "'10.%y.0.0/%d'"}
 
 func operandTable(random *rand.Rand, rows int) arrow.RecordBatch {
 	var fields []arrow.Field
@@ -104,12 +106,12 @@ func (p allPairs) values(t *testing.T, n *expr.Node) []expr.Value {
 }
 
 func spellCall(row *expr.Operation, args []string) string {
-	switch {
-	case row.Symbol == "":
+	switch row.Symbol {
+	case "":
 		return row.Name + "(" + strings.Join(args, ", ") + ")"
-	case row.Symbol == "NOT":
+	case "NOT":
 		return "(NOT " + args[0] + ")"
-	case row.Symbol == "IS":
+	case "IS":
 		return "(" + args[0] + " IS TRUE)"
 	}
 	return "(" + args[0] + " " + row.Symbol + " " + strings.Join(args[1:], " AND ") + ")"
@@ -117,7 +119,7 @@ func spellCall(row *expr.Operation, args []string) string {
 
 // callsOf returns some calls of a row that have a type, and a value in every pair. Their columns are of the given sides.
 func (p allPairs) callsOf(t *testing.T, random *rand.Rand, row *expr.Operation, sides ...string) (calls []string) {
-	const wanted, attempts = 4, 1500
+	const wanted, attempts = 4, 20_000
 	tried := map[string]bool{}
 	for attempt := 0; attempt < attempts && len(calls) < wanted; attempt++ {
 		args := make([]string, row.Operands.Least+random.IntN(min(row.Operands.Most, 4)-row.Operands.Least+1))
@@ -167,7 +169,9 @@ func (p allPairs) testsOf(t *testing.T, random *rand.Rand, call string) (predica
 func eachWrittenRow(t *testing.T, test func(t *testing.T, random *rand.Rand, row *expr.Operation)) {
 	for _, row := range expr.Operations() {
 		if row.Written() {
-			t.Run(row.Name+row.Symbol, func(t *testing.T) { test(t, rand.New(rand.NewPCG(*firstSeed, uint64(row.Op))), row) })
+			t.Run(row.Name+row.Symbol, func(t *testing.T) {
+				test(t, rand.New(rand.NewPCG(*firstSeed, uint64(crc32.ChecksumIEEE([]byte(row.Name+row.Symbol))))), row)
+			})
 		}
 	}
 }
@@ -219,4 +223,107 @@ func TestEveryOperationJoinsAsItMeans(t *testing.T) {
 			}
 		}
 	})
+}
+
+// verdicts judges a table in pages of a few rows, as a scan does by a file's statistics, and checks each verdict.
+func verdicts(t *testing.T, table arrow.RecordBatch, where string, parameters map[string]any) (decided int) {
+	const pageRows = 10
+	p := allPairs{table, table.NewSlice(0, 1)}
+	n, err := expr.Compile(where, p.scope(parameters))
+	env, noEnv := weft.NewEnv()
+	if err = errors.Join(err, noEnv); err != nil {
+		t.Fatal(err)
+	}
+	judge, values := bounds.New(n), p.values(t, n)
+	ofPage := func(page, column int) bounds.Bounds {
+		b, read := bounds.Bounds{NoNulls: true, NoNaN: true}, keys.Values(table.Column(judge.Columns[column].Path[0]))
+		for row := page * pageRows; row < (page+1)*pageRows; row++ {
+			b.Include(read(row))
+			b.NoNulls = b.NoNulls && !read(row).Null
+		}
+		return b
+	}
+	for page, verdict := range judge.Verdicts(env.Kernels, len(values)/pageRows, ofPage) {
+		if verdict == bounds.Some {
+			continue
+		}
+		decided++
+		for _, v := range values[page*pageRows:][:pageRows] {
+			if v.Err != nil || (v.Int == 1) != (verdict == bounds.All) {
+				t.Fatalf("%s with %v: page %d has the verdict %d and the value %+v", where, parameters, page, verdict, v)
+			}
+		}
+	}
+	return decided
+}
+
+func TestEveryOperationPrunesAsItMeans(t *testing.T) {
+	eachWrittenRow(t, func(t *testing.T, random *rand.Rand, row *expr.Operation) {
+		table := operandTable(random, 260)
+		p := allPairs{table, table.NewSlice(0, 1)}
+		for _, call := range p.callsOf(t, random, row, "l.") {
+			predicates, parameters := p.testsOf(t, random, call)
+			for _, where := range predicates {
+				verdicts(t, table, where, parameters)
+			}
+		}
+	})
+}
+
+// Bounds that said nothing would pass the test above.
+func TestComputedValuesPrunePages(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	table := operandTable(random, 260)
+	p := allPairs{table, table.NewSlice(0, 1)}
+	calls := []string{
+		"(l.t AT TIME ZONE 'Europe/Oslo')", "(l.t AT TIME ZONE 'Atlantic/Azores')::DATE", "(l.day AT TIME ZONE 'Asia/Tokyo')",
+		"date_trunc('hour', l.t - INTERVAL '20 minutes')", "epoch(l.t)", "substr(l.net, 1, 5)", "round(l.price, 1)",
+		"TRY_CAST(l.n AS TINYINT)", "ln(l.n + 30)", "acos(l.n / 100)", "round(l.x, 1)", "haversine_km(l.n, 0, 0, 0)",
+	}
+	for _, part := range strings.Fields("year isoyear quarter month week doy") {
+		calls = append(calls, "extract("+part+" FROM l.day)")
+	}
+	for _, call := range append(calls, "extract(minute FROM l.local)", "extract(dow FROM l.t)", "extract(isodow FROM l.t)") {
+		decided := 0
+		for range 4 {
+			predicates, parameters := p.testsOf(t, random, call)
+			for _, where := range predicates {
+				decided += verdicts(t, table, where, parameters)
+			}
+		}
+		if decided < 60 {
+			t.Errorf("%s decides %d pages of 312", call, decided)
+		}
+	}
+}
+
+func TestScreensSpareTheExactEvaluator(t *testing.T) {
+	const rows = 600
+	random := rand.New(rand.NewPCG(1, 1))
+	builder := array.NewRecordBuilder(memory.NewGoAllocator(), arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil))
+	for range rows {
+		name := make([]byte, 6+random.IntN(12))
+		for i := range name {
+			name[i] = 'a' + byte(random.IntN(26))
+		}
+		builder.Field(0).(*array.StringBuilder).Append(string(name))
+	}
+	names := builder.NewRecordBatch()
+	for _, on := range []string{
+		"levenshtein(l.s, r.s) <= 2", "levenshtein(l.s, r.s) < 0.2 * length(l.s)", "1 = levenshtein(l.s || 'x', r.s)",
+		"jaro_winkler_similarity(l.s, r.s) > 0.9", "l.s ILIKE r.s || '%'", "ends_with(l.s, r.s)",
+	} {
+		source := operators.FromBatches(names.Schema(), names)
+		env, noEnv := weft.NewEnv()
+		j, err := join.New(source, source, join.Options{On: on})
+		if err = errors.Join(err, noEnv); err != nil {
+			t.Fatal(err)
+		}
+		if err := operators.Drain(t.Context(), env, j, func(arrow.RecordBatch) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+		if stats := j.Stats(); stats.OutputRows < rows || stats.PairsFinished > rows*rows/100 {
+			t.Errorf("%s gives %d rows, and finishes %d pairs exactly", on, stats.OutputRows, stats.PairsFinished)
+		}
+	}
 }

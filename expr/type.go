@@ -25,7 +25,8 @@ const (
 	Text                  // bytes, whose meaning the Form gives
 	Interval              // months, days and nanoseconds
 	Struct                // named fields
-	Other                 // lists, maps and unions: only IS NULL applies
+	Other                 // maps and unions: only IS NULL applies
+	List                  // any number of values of one type
 )
 
 // Exact reports whether values of the kind are integers, in Value.Int or Value.Big.
@@ -57,7 +58,9 @@ type Type struct {
 	Scale int
 	// Precision is the number of digits that a CAST to a Decimal allows.
 	Precision int
-	// Fields are the members of a Struct.
+	// Zone is the time zone of a Timestamp, as Arrow names it. Without one, AT TIME ZONE takes the value for a local time.
+	Zone string
+	// Fields are the members of a Struct, or the one element of a List.
 	Fields []Field
 	// Name, if set, is what messages call an Other.
 	Name string
@@ -98,6 +101,9 @@ func (t Type) String() string {
 	case Date:
 		return "DATE"
 	case Timestamp:
+		if t.Zone != "" {
+			return fmt.Sprintf("TIMESTAMPTZ(%d)", t.Scale)
+		}
 		return fmt.Sprintf("TIMESTAMP(%d)", t.Scale)
 	case Time:
 		return fmt.Sprintf("TIME(%d)", t.Scale)
@@ -115,6 +121,10 @@ func (t Type) String() string {
 			fields[i] = sqltext.Name(f.Name) + " " + f.Type.String()
 		}
 		return "STRUCT(" + strings.Join(fields, ", ") + ")"
+	case List:
+		if len(t.Fields) == 1 {
+			return t.Fields[0].Type.String() + "[]"
+		}
 	}
 	return "OTHER"
 }

@@ -85,6 +85,12 @@ func (e Expr) IsNull() Expr { return of(test, operand{e, bits}, " IS NULL") }
 // Like is e LIKE pattern, in which % is any text and _ is one character.
 func (e Expr) Like(pattern any) Expr { return e.test(" LIKE ", pattern) }
 
+// ILike is like [Expr.Like], but ignores case.
+func (e Expr) ILike(pattern any) Expr { return e.test(" ILIKE ", pattern) }
+
+// Within is e <<= network: the address or network e lies within the other. Text is read as an address.
+func (e Expr) Within(network any) Expr { return e.apply(bits, " <<= ", network) }
+
 // Between is e BETWEEN low AND high.
 func (e Expr) Between(low, high any) Expr {
 	return of(test, operand{e, bits}, " BETWEEN ", operand{Value(low), bits}, " AND ", operand{Value(high), bits})
@@ -135,3 +141,19 @@ func (e Expr) Shr(count any) Expr { return e.apply(bits, " >> ", count) }
 func (e Expr) Cast(to expr.Type) Expr {
 	return of(atom, "CAST(", operand{e, or}, " AS "+to.String()+")")
 }
+
+// TryCast is TRY_CAST(e AS to), which is NULL where the cast would fail.
+func (e Expr) TryCast(to expr.Type) Expr {
+	return of(atom, "TRY_CAST(", operand{e, or}, " AS "+to.String()+")")
+}
+
+// Concat is e || other.
+func (e Expr) Concat(other any) Expr { return e.apply(bits, " || ", other) }
+
+// AtTimeZone is e AT TIME ZONE zone.
+func (e Expr) AtTimeZone(zone any) Expr {
+	return of(product, operand{e, sign}, " AT TIME ZONE ", operand{Value(zone), sign})
+}
+
+// Extract is extract(part FROM e), for a part such as "hour".
+func (e Expr) Extract(part string) Expr { return Call("date_part", part, e) }

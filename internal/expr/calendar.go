@@ -122,6 +122,13 @@ func parseMoment(text string, to Type) (Value, bool) {
 	return add(multiply(Value{Int: date.Unix() - offset}, powerOfTen(to.Scale)), clock), ok
 }
 
+// statesOffset reports whether the text of a timestamp ends in a zone.
+func statesOffset(text string) bool {
+	text = strings.TrimSpace(text)
+	groups := momentPattern().FindStringSubmatch(text)
+	return groups != nil && (groups[8] != "" || strings.HasSuffix(text, "Z") || strings.HasSuffix(text, utc))
+}
+
 // unit is a number of months or of nanoseconds.
 type unit struct{ months, nanos int64 }
 

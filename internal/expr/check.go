@@ -19,6 +19,7 @@ func (c *checker) seal(at span, n *Node) *Node {
 	n.Source, n.Start, n.End = string(c.source), at.start, at.end
 	n.facts = n.study()
 	n.inheritMark()
+	n.inheritZone()
 	if n.facts.size > MaxNodes {
 		c.fail(at, "the expression is too long: with its repeated parts written out, it passes the limit of %d operations", MaxNodes)
 	}
@@ -104,11 +105,17 @@ func (c *checker) checkForm(s *syntax) *Node {
 	case formCall:
 		return c.call(s)
 	case formCast:
-		return c.cast(s.span, c.check(s.args[0]), s.target).withoutMark()
+		return c.writtenCast(OpCast, s)
+	case formTryCast:
+		return c.writtenCast(OpTryCast, s)
 	case formCase, formCaseOf:
 		return c.cases(s)
 	}
 	return c.operator(s)
+}
+
+func (c *checker) writtenCast(op Op, s *syntax) *Node {
+	return c.castWith(op, s.span, c.check(s.args[0]), s.target).withoutMark().withZoneOf(s.target)
 }
 
 func (c *checker) checkAll(list []*syntax) []*Node {

@@ -1,14 +1,21 @@
 package expr
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
+
+// specialForms look like functions, but have a syntax of their own.
+var specialForms = map[string]string{"try_cast": "TRY_CAST(x AS BIGINT)", "extract": "extract(year FROM t)"}
 
 func (c *checker) call(s *syntax) *Node {
 	name := strings.ToLower(s.names[0].text)
 	if i := slices.IndexFunc(c.scope.Functions, func(f *Function) bool { return strings.ToLower(f.Name) == name }); i >= 0 {
 		return c.hostCall(s, c.scope.Functions[i])
+	}
+	if advice := specialForms[name]; advice != "" {
+		c.fail(s.span, "%s is written %s", name, advice)
 	}
 	row := byName[name]
 	if row == nil || !row.Written() {
@@ -25,6 +32,9 @@ func (c *checker) functionAdvice(name string) string {
 		if row.Name != "" && row.Written() {
 			guess.consider(row.Name, row.Name)
 		}
+	}
+	for _, form := range slices.Sorted(maps.Keys(specialForms)) {
+		guess.consider(form, form)
 	}
 	for _, f := range c.scope.Functions {
 		guess.consider(f.Name, f.Name)

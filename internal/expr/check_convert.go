@@ -142,6 +142,9 @@ func (c *checker) narrowConstant(n *Node, bits int) *Node {
 
 func (c *checker) compare(at span, op Op, a, b *Node) *Node {
 	pair := []*Node{a, b}
+	if (op == OpEq || op == OpSame) && (isNested(a.Type) || isNested(b.Type)) && canEqual(a.Type, b.Type) {
+		return c.node(at, op, boolType, c.whole(a), c.whole(b))
+	}
 	t, clash := c.common(pair)
 	if clash != nil {
 		if a.Start > b.Start {
@@ -174,6 +177,9 @@ func castAdvice(a, b *Node) string {
 	if x, y := a.Type.Kind, b.Type.Kind; (x == Text || y == Text) && max(x, y) < Struct {
 		return "; use CAST to convert one"
 	}
+	if isNested(a.Type) && isNested(b.Type) {
+		return "; structs and lists take =, <> and IS DISTINCT FROM, where their fields have the same names and can be compared"
+	}
 	return ""
 }
 
@@ -194,7 +200,10 @@ func castable(source, target Type) bool {
 		from == Timestamp && to == Time
 }
 
-func (c *checker) cast(at span, n *Node, to Type) *Node {
+func (c *checker) cast(at span, n *Node, to Type) *Node { return c.castWith(OpCast, at, n, to) }
+
+// castWith uses op only for a conversion that may fail.
+func (c *checker) castWith(op Op, at span, n *Node, to Type) *Node {
 	from := n.Type
 	switch {
 	case from.Kind == Null:
@@ -217,5 +226,5 @@ func (c *checker) cast(at span, n *Node, to Type) *Node {
 	case isTemporal(to.Kind) && from.Scale <= to.Scale && (from.Kind == to.Kind || from.Kind == Date):
 		return c.rescale(n, to.Kind, to.Scale)
 	}
-	return c.node(at, OpCast, to, n)
+	return c.node(at, op, to, n)
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"strconv"
@@ -80,6 +81,9 @@ func (c *checker) typedLiteral(at span, text string, target Type) *Node {
 		}
 		forms := map[Form]string{UUID: "123e4567-e89b-12d3-a456-426614174000", Inet: "192.0.2.0/24"}
 		c.fail(at, "%s is not %s such as '%s'", quoteText(sqltext.Brief(text)), nounOf(t), examples[t.Kind]+forms[t.Form])
+	}
+	if t.Kind == Timestamp && (target.Zone != "" || statesOffset(text)) {
+		t.Zone = cmp.Or(target.Zone, utc)
 	}
 	if infiniteSign(&v) != 0 {
 		t.Scale = 0

@@ -26,6 +26,12 @@ var mistakes = []struct{ text, want string }{
 	{"coalesce(l.a, l.s) = 1", "cannot choose between"}, {"l.day::INT = 1", "cannot cast l.day"},
 	{"l.s::INET = '1.2.3'", "is not an address"}, {"l.s::INET = r.s::UUID", "cannot compare"}, {"l.a <<= '::/0'", "::INET"},
 	{"l.s::UUID LIKE 'a%'", "::VARCHAR"}, {"l.d::INET IS NULL", "cannot cast"},
+	{"levenstein(l.s, r.s) < 2", "did you mean levenshtein?"}, {"letters(l.s) = 1", "unknown function"}, {"try_cast(l.s) = 1", "TRY_CAST(x AS"},
+	{"substr(l.s) = ''", "2 or 3 arguments, not 1"}, {"round(l.x, l.a) = 1", "constant number of places"}, {"regexp_matches(l.s, '(')", "missing closing )"},
+	{"regexp_matches(l.s, 'a', 'x')", "has the options"}, {"extract(mnth FROM l.t) = 1", "did you mean month?"}, {"date_trunc('dow', l.t) = l.t", "unit of time"},
+	{"extract(year FROM l.clock) = 1", "has no year"}, {"strptime(l.s, '%Q') = l.t", "does not know %Q"}, {"epoch(l.a) = 1", "needs a timestamp"},
+	{"l.t AT TIME ZONE 'Mars/Olympus' = l.t", "unknown time zone"}, {"l.t AT TIME ZONE 'Local' = l.t", "unknown time zone"},
+	{"l.t AT TIME ZONE '../zoneinfo/UTC' = l.t", "unknown time zone"}, {"l.point < r.point", "structs and lists take ="},
 	{"l.day = '2023-02-29'", "is not a date"}, {"l.span = INTERVAL '1 fortnight'", "is not an interval"},
 }
 

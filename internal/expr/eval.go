@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/weft/weft/internal/base/panics"
@@ -11,7 +12,8 @@ import (
 // Input supplies the values of columns.
 type Input interface {
 	// Load sets every field of out[i] to the column's value in row rows[i].
-	// Of a Struct or an Other, only Null counts.
+	// Of a Struct, a List or an Other, only Null counts. But where the node of a struct or a list
+	// has the kind Text, that is the whole value as [AppendKey] describes it.
 	Load(column *Node, rows []int32, out []Value)
 }
 
@@ -21,10 +23,12 @@ type Evaluator struct {
 	values  stack[Value]
 	indices stack[int32]
 	vectors stack[[]Value]
-	pattern pattern         // of a LIKE whose pattern varies
-	text    strings.Builder // holds new texts; it only grows or is replaced, so they stay valid
-	scratch []byte          // a text in the making
-	errors  []Error         // not yet given out
+	pattern pattern                   // of a LIKE whose pattern varies
+	text    strings.Builder           // holds new texts; it only grows or is replaced, so they stay valid
+	scratch []byte                    // a text in the making
+	errors  []Error                   // not yet given out
+	regexps map[string]*regexp.Regexp // by a pattern that varies; nil for a bad one
+	speller speller
 }
 
 // Eval sets out[i] to the value of n in row rows[i]. An overflow or a failed cast is a value:

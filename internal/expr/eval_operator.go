@@ -31,6 +31,20 @@ func strict2(f func(e *Evaluator, n *Node, x, y *Value) Value) meaning {
 	}
 }
 
+func strict3(f func(e *Evaluator, n *Node, x, y, z *Value) Value) meaning {
+	return func(e *Evaluator, n *Node, args operands, out []Value) {
+		for i := range out {
+			var result Value
+			x, y, z := args[0].at(i), args[1].at(i), args[2].at(i)
+			passAbsent(x, y, &result)
+			if !passAbsent(&result, z, &result) {
+				result = f(e, n, x, y, z)
+			}
+			out[i] = result
+		}
+	}
+}
+
 // ofOne is strict1 for a function of the value alone.
 func ofOne(f func(x *Value) Value) meaning {
 	return strict1(func(_ *Evaluator, _ *Node, x *Value) Value { return f(x) })

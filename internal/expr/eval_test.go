@@ -120,3 +120,15 @@ func TestExactArithmeticAgreesWithBig(t *testing.T) {
 		}
 	}
 }
+
+func FuzzStrptime(f *testing.F) {
+	f.Add("31/Jan/2024:09:05:07 +0100", "%d/%b/%Y:%H:%M:%S %z")
+	f.Add("Mon 1.5% pm 69 UTC", "%a %I.%f%% %p %y %Z")
+	f.Fuzz(func(t *testing.T, text, written string) {
+		if format, unknown := compileTimeFormat(written); unknown == "" {
+			if at, ok := format.parse(text); ok && (at.Year() < -1 || at.Year() > 10000) {
+				t.Errorf("%q as %q is %v", text, written, at)
+			}
+		}
+	})
+}

@@ -31,11 +31,10 @@ type token struct {
 var symbols = []struct{ text, advice string }{
 	{"==", "write = to compare"},
 	{"&&", "write AND"},
-	{"||", "write OR (text cannot be concatenated)"},
 	{"**", "write pow(a, b)"},
 	{"=>", "write >="},
 	{"=<", "write <="},
-	{"<<=", ""}, {">>=", ""}, {"<>", ""}, {"!=", ""}, {"<=", ""}, {">=", ""}, {"<<", ""}, {">>", ""}, {"//", ""}, {"::", ""},
+	{"||", ""}, {"<<=", ""}, {">>=", ""}, {"<>", ""}, {"!=", ""}, {"<=", ""}, {">=", ""}, {"<<", ""}, {">>", ""}, {"//", ""}, {"::", ""},
 	{"!", "write NOT"},
 	{"^", "write pow(a, b) or xor(a, b)"},
 	{"~", "write xor(a, -1) to invert bits"},

@@ -47,6 +47,7 @@ const (
 	OpRescale // an exact value times Value, a positive integer: a change of scale, unit or kind that never fails
 	OpToFloat // the float64 nearest to an Int or a Decimal
 	OpCast    // any other conversion, to Type
+	OpTryCast // the same, with NULL for a failure
 
 	OpSqrt
 	OpFloor

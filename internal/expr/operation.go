@@ -39,6 +39,15 @@ type Operation struct {
 	Lowering string
 	// Curve makes the row a function of one float. It stands in for the typing, the meaning and the Lowering.
 	Curve *Curve
+
+	// The other cells let an operation without lanes prune. See [Screen] and [Evaluator.Extent].
+
+	// screen gives a cheaper condition that holds wherever this one does.
+	screen func(c *checker, n *Node) *Node
+	// atLeast and atMost give a cheaper number that is never above this one, and one that is never below it.
+	atLeast, atMost func(c *checker, n *Node) *Node
+	// extent bounds the result over rows whose operands have known bounds.
+	extent extentRule
 }
 
 // Arity is a range of numbers of operands.
@@ -91,7 +100,9 @@ var (
 
 func init() {
 	next := firstNumberedOp
-	for _, row := range slices.Concat(logicRows(), conversionRows(), numberRows(), curveRows(), textRows(), addressRows()) {
+	rows := slices.Concat(logicRows(), conversionRows(), numberRows(), curveRows(), textRows(), regexpRows(), similarityRows(),
+		timeRows(), zoneRows(), strptimeRows(), addressRows(), nestedRows())
+	for _, row := range rows {
 		if row.Curve != nil {
 			row.completeCurve()
 		}

@@ -12,7 +12,12 @@ func TestEveryRowHasAStatedMeaning(t *testing.T) {
 	computed := map[Op]bool{}
 	for _, rule := range rules {
 		texts = append(texts, rule.text)
-		Walk(func(n *Node) { computed[n.Op] = true }, mustCompile(t, rule.text))
+		Walk(func(n *Node) {
+			computed[n.Op] = true
+			if screen := Screen(n); screen != nil {
+				Walk(func(n *Node) { computed[n.Op] = true }, screen)
+			}
+		}, mustCompile(t, rule.text))
 	}
 	written := strings.Join(texts, "\n")
 	for _, row := range Operations() {
@@ -66,6 +71,33 @@ func TestAHostsFunctionWinsOverANewerName(t *testing.T) {
 		}}
 		if got := result(t, mustCompile(t, row.Name+"(l.b)", own)); got != "42|42|42|42" {
 			t.Errorf("the host's %s gives %s", row.Name, got)
+		}
+	}
+}
+
+func TestNewWordsAreNotReserved(t *testing.T) {
+	var scope Scope
+	for _, name := range []string{"at", "time", "zone", "ilike", "extract", "try_cast", "inet", "uuid", "year"} {
+		scope.Left = append(scope.Left, Field{Name: name, Type: intType})
+	}
+	scope.Functions = []*Function{{Name: "extract", Params: []Type{intType}, Result: intType, Call: func([][]Value, []Value) error { return nil }}}
+	if _, err := Compile("at + time < zone AND ilike = extract + try_cast AND inet < uuid AND extract(year) = 0", scope); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTextsHaveLimits(t *testing.T) {
+	scope := testScope()
+	scope.Parameters = map[string]any{"most": strings.Repeat("é", maxSimilarLength), "wide": strings.Repeat("a", 5000)}
+	for text, want := range map[string]string{
+		"levenshtein($most, 'a')":             "4096",
+		"levenshtein($most || 'a', 'a')":      "overflow",
+		"jaro_winkler_similarity('a', $wide)": "overflow",
+		"length(replace($wide, 'a', 'abc'))":  "15000",
+		"length(replace($wide, 'a', $wide))":  "overflow",
+	} {
+		if n, err := CompileValue(text, scope); err != nil || result(t, n) != want {
+			t.Errorf("%s is %.40v (%v), want %s", text, n, err, want)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (c *checker) parameter(at span, value any) *Node {
 		return c.given(at, value)
 	case time.Time:
 		seconds := multiply(Value{Int: value.Unix()}, powerOfTen(nanoScale))
-		return c.coarsest(at, Timestamp, add(seconds, Value{Int: int64(value.Nanosecond())}))
+		return c.coarsest(at, Timestamp, add(seconds, Value{Int: int64(value.Nanosecond())})).withZoneOf(Type{Zone: utc})
 	case time.Duration:
 		return c.coarsest(at, Duration, Value{Int: int64(value)})
 	}

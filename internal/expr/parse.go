@@ -20,6 +20,7 @@ const (
 	formName                  // names
 	formCall                  // names[0], args
 	formCast                  // args[0], target
+	formTryCast               // likewise
 	formCase                  // args: condition, value, ..., ELSE
 	formCaseOf                // the same after a first argument, which each WHEN is compared with
 	formSign                  // text is + or -
@@ -48,21 +49,22 @@ const (
 	bindBits
 	bindSum
 	bindProduct
+	bindZone
 	bindSign
 	bindCast
 	bindAtom
 )
 
-// infix has NOT for NOT BETWEEN, NOT IN and NOT LIKE.
+// infix has NOT for NOT BETWEEN, NOT IN, NOT LIKE and NOT ILIKE, and AT for AT TIME ZONE.
 var infix = map[string]int{
 	"OR": bindOr, "AND": bindAnd, "IS": bindIs,
 	"=": bindCompare, "<>": bindCompare, "!=": bindCompare,
 	"<": bindCompare, "<=": bindCompare, ">": bindCompare, ">=": bindCompare,
-	"BETWEEN": bindRange, "IN": bindRange, "LIKE": bindRange, "NOT": bindRange,
-	"&": bindBits, "|": bindBits, "<<": bindBits, ">>": bindBits, "<<=": bindBits, ">>=": bindBits,
+	"BETWEEN": bindRange, "IN": bindRange, "LIKE": bindRange, "ILIKE": bindRange, "NOT": bindRange,
+	"&": bindBits, "|": bindBits, "<<": bindBits, ">>": bindBits, "<<=": bindBits, ">>=": bindBits, "||": bindBits,
 	"+": bindSum, "-": bindSum,
 	"*": bindProduct, "/": bindProduct, "//": bindProduct, "%": bindProduct,
-	"::": bindCast,
+	"AT": bindZone, "::": bindCast,
 }
 
 // reserved words name a column only in quotes or after a dot.
@@ -170,6 +172,11 @@ func (p *parser) expression(least int) *syntax {
 			left = p.is(start, left)
 		case bindRange:
 			left = p.membership(start, left)
+		case bindZone:
+			p.take()
+			p.expect("TIME")
+			p.expect("ZONE")
+			left = p.operator(start, "AT TIME ZONE", left, p.expression(bind+1))
 		case bindCast:
 			p.take()
 			left = p.finish(start, syntax{form: formCast, args: []*syntax{left}, target: p.typeName()})
@@ -214,7 +221,7 @@ func (p *parser) membership(start int, left *syntax) *syntax {
 	case p.accept("IN"):
 		p.expect("(")
 		args = append(args, p.list()...)
-	case p.accept("LIKE"):
+	case p.accept("LIKE") || p.accept("ILIKE"):
 		args = append(args, p.expression(bindRange+1))
 		if p.next.key == "ESCAPE" {
 			p.fail(p.next.span, "LIKE has no ESCAPE: use starts_with or contains to find a %% or an _")
@@ -275,11 +282,7 @@ func (p *parser) named(first token) *syntax {
 		p.expect(")")
 		return p.finish(start, syntax{form: formCast, args: []*syntax{value}, target: target})
 	case p.accept("("):
-		var args []*syntax
-		if !p.accept(")") {
-			args = p.list()
-		}
-		return p.finish(start, syntax{form: formCall, names: []token{first}, args: args})
+		return p.call(first)
 	case target.Kind == Interval && (p.next.kind == tokenText || p.next.kind == tokenNumber):
 		text := p.take().text
 		if _, isUnit := findUnit(p.next.key); isUnit {
@@ -294,6 +297,34 @@ func (p *parser) named(first token) *syntax {
 		names = append(names, p.name())
 	}
 	return p.finish(start, syntax{form: formName, names: names})
+}
+
+// call parses what follows a name and its opening parenthesis. TRY_CAST and extract are not reserved: only the AS or
+// the FROM tells them from a host's function of that name.
+func (p *parser) call(name token) *syntax {
+	s := syntax{form: formCall, names: []token{name}}
+	switch {
+	case p.accept(")"):
+		return p.finish(name.start, s)
+	case name.key == "EXTRACT" && (p.next.kind == tokenWord || p.next.kind == tokenText) && p.scan(p.next.end).key == "FROM":
+		word := p.take()
+		part := &syntax{span: word.span, form: formText, text: word.text}
+		p.expect("FROM")
+		instant := p.nested(bindOr)
+		p.expect(")")
+		return p.operator(name.start, "date_part", part, instant)
+	}
+	s.args = []*syntax{p.nested(bindOr)}
+	switch {
+	case name.key == "TRY_CAST" && p.accept("AS"):
+		s.form, s.target = formTryCast, p.typeName()
+		p.expect(")")
+	case p.accept(","):
+		s.args = append(s.args, p.list()...)
+	default:
+		p.expect(")")
+	}
+	return p.finish(name.start, s)
 }
 
 func (p *parser) name() token {

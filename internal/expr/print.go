@@ -97,7 +97,10 @@ func (p *printer) prefixed(n *Node) {
 	case OpRescale:
 		p.node(n.Args[0], bindCast)
 		p.write("::", n.Type.String())
-	case OpCast, OpToFloat:
+	case OpCast, OpToFloat, OpTryCast:
+		if n.Op == OpTryCast {
+			p.write("TRY_")
+		}
 		p.write("CAST(")
 		p.node(n.Args[0], bindOr)
 		p.write(" AS ", n.Type.String(), ")")

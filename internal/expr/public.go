@@ -29,6 +29,7 @@ const (
 	Interval  = public.Interval
 	Struct    = public.Struct
 	Other     = public.Other
+	List      = public.List
 )
 
 // The forms of a Text.

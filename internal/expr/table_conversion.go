@@ -3,9 +3,10 @@ package expr
 // conversionRows has what the checker makes of a CAST, and of operands that must meet in one type.
 func conversionRows() []*Operation {
 	return []*Operation{
-		{Op: OpRescale, meaning: strict1(rescaled), Lowering: "rescale"},
+		{Op: OpRescale, meaning: strict1(rescaled), Lowering: "rescale", extent: rising},
 		{Op: OpToFloat, meaning: strict1(asFloat), Lowering: "to float"},
-		{Op: OpCast, meaning: strict1(casted), failure: failedCast, cost: 12, Lowering: "cast"},
+		{Op: OpCast, meaning: strict1(casted), failure: failedCast, cost: 12, Lowering: "cast", extent: castExtent},
+		{Op: OpTryCast, meaning: strict1(triedCast), cost: 12, extent: castExtent},
 	}
 }
 
@@ -25,6 +26,21 @@ func casted(e *Evaluator, n *Node, x *Value) Value {
 		return v
 	}
 	return e.failed(n, x)
+}
+
+func triedCast(_ *Evaluator, n *Node, x *Value) Value {
+	if v, ok := castValue(*x, n.Args[0].Type, n.Type); ok {
+		return v
+	}
+	return Value{Null: true}
+}
+
+// castExtent relies on rounding keeping the order of exact values. A time of day wraps instead.
+func castExtent(e *Evaluator, n *Node, args []Extent) Extent {
+	if !n.Args[0].Type.Kind.Exact() || !n.Type.Kind.Exact() || n.Type.Kind == Time {
+		return Extent{}
+	}
+	return rising(e, n, args)
 }
 
 func failedCast(n *Node) (string, error) {

@@ -15,9 +15,9 @@ func logicRows() []*Operation {
 			typing: func(c *checker, k call) *Node { return c.node(k.at, OpIsNull, boolType, k.args[0]) },
 		},
 
-		{Op: OpEq, Symbol: "=", Operands: two, typing: comparing, meaning: comparison(false, true, false), Lowering: "truth"},
-		{Op: OpLt, Symbol: "<", Operands: two, typing: comparing, meaning: comparison(true, false, false), Lowering: "truth"},
-		{Op: OpLe, Symbol: "<=", Operands: two, typing: comparing, meaning: comparison(true, true, false), Lowering: "truth"},
+		{Op: OpEq, Symbol: "=", Operands: two, typing: comparing, meaning: comparison(false, true, false), Lowering: "truth", extent: equalExtent},
+		{Op: OpLt, Symbol: "<", Operands: two, typing: comparing, meaning: comparison(true, false, false), Lowering: "truth", extent: lessExtent},
+		{Op: OpLe, Symbol: "<=", Operands: two, typing: comparing, meaning: comparison(true, true, false), Lowering: "truth", extent: lessExtent},
 		{Op: OpSame, Symbol: "IS NOT DISTINCT FROM", Operands: two, typing: comparing, meaning: comparison(false, true, false), Lowering: "truth"},
 		{Symbol: ">", Operands: two, typing: func(c *checker, k call) *Node { return c.compare(k.at, OpLt, k.args[1], k.args[0]) }},
 		{Symbol: ">=", Operands: two, typing: func(c *checker, k call) *Node { return c.compare(k.at, OpLe, k.args[1], k.args[0]) }},

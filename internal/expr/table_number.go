@@ -8,7 +8,11 @@ import (
 // numberRows has arithmetic, which serves times too, and the operations on bits.
 func numberRows() []*Operation {
 	operator := func(op Op, symbol, lowering string, cost int, a arithmetic) *Operation {
-		return &Operation{Op: op, Symbol: symbol, Operands: two, typing: calculating, meaning: a.meaning, failure: overflow, cost: cost, Lowering: lowering}
+		row := &Operation{Op: op, Symbol: symbol, Operands: two, typing: calculating, meaning: a.meaning, failure: overflow, cost: cost, Lowering: lowering}
+		if op == OpAdd || op == OpSub {
+			row.extent = rising
+		}
+		return row
 	}
 	onBits := func(op Op, symbol, lowering string, f func(x, y uint64, unsigned bool) uint64) *Operation {
 		return &Operation{Op: op, Symbol: symbol, Operands: two, typing: takingIntegers, meaning: bitwise(f), Lowering: lowering}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,7 +18,19 @@ func textRows() []*Operation {
 		{Name: "lower", reserved: true, Operands: one, typing: takingText(textType), meaning: changingCase(unicode.ToLower), cost: 30},
 		{Op: OpStartsWith, Name: "starts_with", reserved: true, Operands: two, typing: takingText(boolType), meaning: textTest(strings.HasPrefix), cost: 12},
 		{Name: "contains", reserved: true, Operands: two, typing: takingText(boolType), meaning: textTest(strings.Contains), cost: 12},
-		{Op: OpLike, Symbol: "LIKE", Operands: two, typing: takingText(boolType), meaning: like, prepare: constantPattern, cost: 30},
+		{Op: OpLike, Symbol: "LIKE", Operands: two, typing: takingText(boolType), meaning: like, prepare: constantPattern, cost: 30, screen: sharesPrefix},
+		{Symbol: "ILIKE", Operands: two, typing: likeInAnyCase},
+		{Name: "literal_prefix", meaning: ofOne(literalPrefix), cost: 12},
+		{Name: "ends_with", Operands: two, typing: takingText(boolType), meaning: textTest(strings.HasSuffix), cost: 12, screen: sharesSuffix},
+		{Name: "reversed_bytes", meaning: strict1(reversedBytes), cost: 30},
+
+		{Name: "upper", Operands: one, typing: takingText(textType), meaning: changingCase(toUpper), cost: 30},
+		{Name: "strip_accents", Operands: one, typing: takingText(textType), meaning: strict1(withoutAccents), cost: 30},
+		{Symbol: "||", Operands: two, typing: concatenating, meaning: strict2(concatenated), failure: tooLong, cost: 12},
+		{Name: "replace", Operands: three, typing: takingText(textType), meaning: strict3(replaced), failure: tooLong, cost: 30},
+		{Name: "trim", Operands: Arity{1, 2}, typing: trimming, meaning: strict2(trimmed), cost: 12},
+		{Name: "substr", Operands: Arity{2, 3}, typing: slicing, meaning: strict3(substring), cost: 12, extent: prefixExtent},
+		{Name: "split_part", Operands: three, typing: splitting, meaning: strict3(splitPart), cost: 30},
 	}
 }
 
@@ -71,4 +84,75 @@ func like(e *Evaluator, n *Node, args operands, out []Value) {
 			out[i] = truth(e.pattern.matches(x.Text))
 		}
 	}
+}
+
+func likeInAnyCase(c *checker, k call) *Node {
+	lowered := func(n *Node) *Node { return c.spell(n.span(), "lower", c.require(k.name, n, textType)) }
+	return c.spell(k.at, "LIKE", lowered(k.args[0]), lowered(k.args[1]))
+}
+
+// sharesPrefix screens a LIKE by what its pattern has before the first wildcard.
+func sharesPrefix(c *checker, n *Node) *Node {
+	return c.node(n.span(), OpStartsWith, boolType, n.Args[0], c.apply(n.span(), "literal_prefix", binaryType, n.Args[1]))
+}
+
+func literalPrefix(x *Value) Value {
+	if end := strings.IndexAny(x.Text, "%_"); end >= 0 {
+		return Value{Text: x.Text[:end]}
+	}
+	return *x
+}
+
+func sharesSuffix(c *checker, n *Node) *Node {
+	reversed := func(text *Node) *Node { return c.apply(n.span(), "reversed_bytes", binaryType, text) }
+	return c.node(n.span(), OpStartsWith, boolType, reversed(n.Args[0]), reversed(n.Args[1]))
+}
+
+// concatenating casts operands of other types to text.
+func concatenating(c *checker, k call) *Node {
+	if k.args[0].Type.Kind == Bool && k.args[1].Type.Kind == Bool {
+		c.fail(k.at, "|| joins texts: write OR between conditions")
+	}
+	for i, n := range k.args {
+		if !isString(n.Type) {
+			k.args[i] = c.cast(n.span(), n, textType)
+		}
+	}
+	return takingText(textType)(c, k)
+}
+
+// spaces are the characters of Unicode's class Zs.
+const spaces = " \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+
+func trimming(c *checker, k call) *Node {
+	if len(k.args) == 1 {
+		k.args = append(k.args, c.constant(k.at, textType, Value{Text: spaces}))
+	}
+	return takingText(textType)(c, k)
+}
+
+func slicing(c *checker, k call) *Node {
+	// Without a length it takes all that follows, however far before the text it starts.
+	length := c.constant(k.at, Type{Kind: Int, Unsigned: true}, fromUint(math.MaxUint64))
+	if len(k.args) == 3 {
+		length = c.require(k.name, k.args[2], intType)
+	}
+	text := c.require(k.name, k.args[0], textType)
+	return c.node(k.at, k.Op, plainType(text.Type), text, c.require(k.name, k.args[1], intType), length)
+}
+
+// prefixExtent bounds substr(text, 1, n). A prefix is never above its text, nor below the first n bytes of a lesser text.
+func prefixExtent(_ *Evaluator, n *Node, args []Extent) Extent {
+	text, start, length := args[0], n.Args[1], n.Args[2]
+	if start.Op != OpConst || start.Value != (Value{Int: 1}) || length.Op != OpConst || length.Value.Int <= 0 {
+		return Extent{}
+	}
+	least := text.Least.Text
+	return extentOf(Value{Text: least[:min(int64(len(least)), length.Value.Int)]}, text.Greatest)
+}
+
+func splitting(c *checker, k call) *Node {
+	text, separator := c.require(k.name, k.args[0], textType), c.require(k.name, k.args[1], textType)
+	result := Type{Kind: Text, Form: max(text.Type.Form, separator.Type.Form)}
+	return c.node(k.at, k.Op, result, text, separator, c.require(k.name, k.args[2], intType))
 }

@@ -10,6 +10,7 @@ const (
 	maxDigits = sqltext.MaxDigits // of a decimal or a time
 	maxScale  = 1000              // bounds the powers of ten that a change of scale needs
 	nanoScale = 9
+	utc       = "UTC"
 )
 
 var (
@@ -34,7 +35,7 @@ var typeNames = map[string]Type{
 	"DECIMAL": {Kind: Decimal, Precision: 18, Scale: 3}, "NUMERIC": {Kind: Decimal, Precision: 18, Scale: 3},
 	"VARCHAR": textType, "TEXT": textType, "STRING": textType, "BLOB": binaryType, "UUID": uuidType, "INET": inetType,
 	"DATE": {Kind: Date}, "TIME": {Kind: Time, Scale: 6}, "INTERVAL": intervalType,
-	"TIMESTAMP": {Kind: Timestamp, Scale: 6}, "TIMESTAMPTZ": {Kind: Timestamp, Scale: 6},
+	"TIMESTAMP": {Kind: Timestamp, Scale: 6}, "TIMESTAMPTZ": {Kind: Timestamp, Scale: 6, Zone: utc},
 	"TIMESTAMP_S": {Kind: Timestamp}, "TIMESTAMP_MS": {Kind: Timestamp, Scale: 3}, "TIMESTAMP_NS": {Kind: Timestamp, Scale: 9},
 }
 
@@ -43,7 +44,7 @@ func nounOf(t Type) string {
 	nouns := [...]string{
 		Null: "NULL", Bool: "a boolean", Int: "an integer", Decimal: "a decimal", Date: "a date", Timestamp: "a timestamp",
 		Time: "a time", Duration: "a duration", Float: "a float", Text: "text", Interval: "an interval",
-		Struct: "a struct", Other: "a list, map or union",
+		Struct: "a struct", Other: "a map or union", List: "a list",
 	}
 	if isCoded(t) {
 		return map[Form]string{UUID: "a UUID", Inet: "an address"}[t.Form]
@@ -51,7 +52,7 @@ func nounOf(t Type) string {
 	if t.Name != "" {
 		return sqltext.Printable(sqltext.Shorten(t.Name, maxReason))
 	}
-	return nouns[min(t.Kind, Other)]
+	return nouns[min(t.Kind, List)]
 }
 
 // widthOf is Bits, which is 64 when left out.
@@ -64,7 +65,7 @@ func plainType(t Type) Type {
 	if t.Kind == Float {
 		return Type{Kind: Float, Bits: widthOf(t)}
 	}
-	return Type{Kind: t.Kind, Form: t.Form, Scale: t.Scale, Unsigned: isUint64(t)}
+	return Type{Kind: t.Kind, Form: t.Form, Zone: t.Zone, Scale: t.Scale, Unsigned: isUint64(t)}
 }
 
 func validScale(t Type) bool {

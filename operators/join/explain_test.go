@@ -88,7 +88,7 @@ func TestStats(t *testing.T) {
 	j = r.join(r.source(2, col("v", texts, "ab", "cd", "ad")), r.source(2, col("v", texts, "a%", "x")), options)
 	_, err := r.collect(t.Context(), j)
 	r.must(err)
-	if got := j.Stats(); got.PairsFinished != 6 || got.OutputRows != 3 {
+	if got := j.Stats(); got.PairsFinished != 2 || got.OutputRows != 3 {
 		t.Errorf("with a pattern in a column: %+v", got)
 	}
 }

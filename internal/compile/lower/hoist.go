@@ -65,11 +65,16 @@ type Hoisted struct {
 	keys    map[string]*expr.Node
 	inputs  map[Input]int
 	hoisted map[*expr.Node]*expr.Node
+	// screens has the hoisted [expr.Screen] of each hoisted condition on pairs that has one.
+	screens map[*expr.Node]*expr.Node
 }
 
 // NewHoisted starts a set for a join that holds one side.
 func NewHoisted(build expr.Side) *Hoisted {
-	return &Hoisted{Build: build, keys: map[string]*expr.Node{}, inputs: map[Input]int{}, hoisted: map[*expr.Node]*expr.Node{}}
+	return &Hoisted{
+		Build: build, keys: map[string]*expr.Node{}, inputs: map[Input]int{},
+		hoisted: map[*expr.Node]*expr.Node{}, screens: map[*expr.Node]*expr.Node{},
+	}
 }
 
 // Place returns where a column is in a side's batches.
@@ -85,8 +90,18 @@ func (h *Hoisted) Place(side expr.Side, column int) int {
 func (h *Hoisted) Add(n *expr.Node) *expr.Node {
 	if h.hoisted[n] == nil {
 		h.hoisted[n] = h.hoist(n)
+		h.addScreen(n)
 	}
 	return h.hoisted[n]
+}
+
+func (h *Hoisted) addScreen(n *expr.Node) {
+	if !paired(n) {
+		return
+	}
+	if screen := expr.Screen(n); screen != nil {
+		h.screens[h.hoisted[n]] = h.Add(screen)
+	}
 }
 
 func (h *Hoisted) hoist(n *expr.Node) *expr.Node {

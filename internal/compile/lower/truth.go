@@ -49,6 +49,11 @@ func isPredicate(n *expr.Node) bool {
 }
 
 func (l *Lowering) truth(n *expr.Node) Truth {
+	if screen := l.hoisted.screens[n]; screen != nil {
+		t := l.Truth(screen)
+		t.True, t.Sure = l.Bool(false), false
+		return t
+	}
 	if !isPredicate(n) {
 		v := l.Number(n)
 		return l.decide(v.Null, v.Doubt, test{holds: v.Lanes, fails: l.Not(v.Lanes)})

@@ -47,14 +47,30 @@ func New(predicate *expr.Node) *Judge {
 	for _, input := range j.hoisted.Inputs {
 		key, place := j.hoisted.Keys[input.Key].Expr, -1
 		if key.Op == expr.OpColumn {
-			place = slices.IndexFunc(j.Columns, func(c *expr.Node) bool { return slices.Equal(c.Path, key.Path) })
-			if place < 0 {
-				place, j.Columns = len(j.Columns), append(j.Columns, cmp.Or(j.ranked[key.String()], key))
-			}
+			place = j.ask(key)
+		} else if expr.HasExtent(key) {
+			expr.Walk(func(n *expr.Node) {
+				if n.Op == expr.OpColumn {
+					j.ask(n)
+				}
+			}, key)
 		}
 		j.columnOf = append(j.columnOf, place)
 	}
 	return j
+}
+
+// placeOf returns where a column is in Columns, or -1.
+func (j *Judge) placeOf(column *expr.Node) int {
+	return slices.IndexFunc(j.Columns, func(c *expr.Node) bool { return slices.Equal(c.Path, column.Path) })
+}
+
+// ask adds a column to Columns if it is new, and returns its place.
+func (j *Judge) ask(column *expr.Node) int {
+	if j.placeOf(column) < 0 {
+		j.Columns = append(j.Columns, cmp.Or(j.ranked[column.String()], column))
+	}
+	return j.placeOf(column)
 }
 
 // The arrays that bound one input, with a lane for each unit.
@@ -93,12 +109,16 @@ func (j *Judge) Verdicts(set *kernels.Set, units int, boundsOf func(unit, column
 		return verdicts
 	}
 	in, facts := make(inputs, len(j.columnOf)), make([]lower.Facts, len(j.columnOf))
+	var evaluator expr.Evaluator
 	for i, column := range j.columnOf {
 		key := j.hoisted.Keys[j.hoisted.Inputs[i].Key]
 		isRank := j.ranked[key.Expr.String()] != nil
+		hasExtent := expr.HasExtent(key.Expr)
 		in[i], facts[i] = lanesOf(key, units, func(unit int) (b Bounds) {
 			if column >= 0 {
 				b = boundsOf(unit, column)
+			} else if hasExtent {
+				b = j.computed(&evaluator, key.Expr, func(column int) Bounds { return boundsOf(unit, column) })
 			}
 			if isRank {
 				b.Min, b.Max = j.rank(b.Min), j.rank(b.Max)

@@ -17,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/exec/flow"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
@@ -93,7 +94,11 @@ func rowsOf(t *testing.T, left, right flow.Source, spec weft.JoinOptions, option
 func TestParametersArePushedDownUnchanged(t *testing.T) {
 	left, right := oddFile(t), oddFile(t)
 	for i := range oddTexts {
-		for column, value := range map[string]any{"row": oddTexts[i], "mark": oddInts[i], "real": oddReals[i], "at": time.Unix(0, oddInts[i])} {
+		var at any = time.Unix(0, oddInts[i])
+		if oddInts[i] <= -math.MaxInt64 || oddInts[i] == math.MaxInt64 { // These are infinite, as no time.Time is.
+			at = expr.Constant{Type: expr.Type{Kind: expr.Timestamp, Scale: 9}, Value: expr.Value{Int: oddInts[i]}}
+		}
+		for column, value := range map[string]any{"row": oddTexts[i], "mark": oddInts[i], "real": oddReals[i], "at": at} {
 			spec := weft.JoinOptions{On: "l.id = r.id AND l." + column + " = $p", Parameters: map[string]any{"p": value}, Select: "r.id"}
 			if got, want := rowsOf(t, left, right, spec), fmt.Sprint("id=", i); got != want {
 				t.Errorf("%s = %#v gives %q, want %q", column, value, got, want)

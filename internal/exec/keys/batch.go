@@ -120,7 +120,11 @@ func (in *columnInput) open(n *expr.Node) *column {
 
 func (in *columnInput) Load(column *expr.Node, rows []int32, out []expr.Value) {
 	if in.opened[column] == nil {
-		in.opened[column] = in.open(column).exactReader(column.Type)
+		if c := in.open(column); column.Type.Kind == expr.Text && c.isNested() {
+			in.opened[column] = c.wholeReader()
+		} else {
+			in.opened[column] = c.exactReader(column.Type)
+		}
 	}
 	read := in.opened[column]
 	for i, row := range rows {

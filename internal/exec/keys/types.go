@@ -61,11 +61,15 @@ func TypeOf(t arrow.DataType) expr.Type {
 		return stored
 	case *arrow.StructType:
 		return expr.Type{Kind: expr.Struct, Fields: Fields(t.Fields())}
+	case *arrow.MapType:
+		return expr.Type{Kind: expr.Other}
+	case arrow.ListLikeType:
+		return expr.Type{Kind: expr.List, Fields: Fields([]arrow.Field{t.ElemField()})}
 	case arrow.DecimalType:
 		zeros := max(0, -int(t.GetScale()))
 		return expr.Type{Kind: expr.Decimal, Scale: int(t.GetScale()) + zeros, Precision: int(t.GetPrecision()) + zeros}
 	case *arrow.TimestampType:
-		return timed(expr.Timestamp, t.Unit)
+		return expr.Type{Kind: expr.Timestamp, Scale: 3 * int(t.Unit), Zone: t.TimeZone}
 	case *arrow.Time32Type:
 		return timed(expr.Time, t.Unit)
 	case *arrow.Time64Type:

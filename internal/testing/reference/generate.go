@@ -49,8 +49,8 @@ func Generate(seed uint64) *Case {
 	}
 	failing, attempts := r.oneIn(7), pick(r, 1, 10, 30, 30, 30, 30, 30, 30)
 	var subject func(*generator) *Expr
-	if r.oneIn(6) {
-		subject = pick(r, (*generator).onAddresses, (*generator).onAddresses, (*generator).onUUIDs)
+	if r.oneIn(4) {
+		subject = pick(r, subjects...)
 	}
 	for {
 		g := newGenerator(r, rows)

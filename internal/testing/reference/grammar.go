@@ -107,7 +107,7 @@ func (g *generator) value(kind Kind, s sides, depth int) *Expr {
 	case Float:
 		return g.float(s, depth)
 	case Text:
-		return lower(g.value(Text, s, depth-1))
+		return g.changedText(s, depth)
 	}
 	return g.time(kind, s, depth)
 }
@@ -157,7 +157,10 @@ func (g *generator) integer(s sides, depth int) *Expr {
 		return function(pick(g.random, "-", "-", "abs", "abs", "floor", "ceil"), of(s))
 	case choice < 11:
 		from := pick(g.random, Bool, g.relative(Int), g.relative(Int))
-		return castToInt(g.value(from, s, depth-1), pick(g.random, 8, 16, 32, 64, 64), !g.oneIn(3))
+		cast := castToInt(g.value(from, s, depth-1), pick(g.random, 8, 16, 32, 64, 64), !g.oneIn(3))
+		return pick(g.random, cast, cast, tried(cast))
+	case choice == 12:
+		return pick(g.random, sign(g.value(g.relative(Int), s, depth-1)), nullIf(of(a), of(b)))
 	case choice == 11 && s != neither && g.kind() == Text:
 		return length(g.value(Text, s, depth-1))
 	}
@@ -175,6 +178,8 @@ func (g *generator) decimal(s sides, depth int) *Expr {
 	switch g.IntN(8) {
 	case 0, 1:
 		return function(pick(g.random, "-", "abs", "floor", "ceil"), g.value(Decimal, s, depth-1))
+	case 3:
+		return roundDecimal(g.value(Decimal, s, depth-1), g.IntN(3))
 	case 2:
 		return castToDecimal(g.value(exactKind, s, depth-1), pick(g.random, 9, 18, 38, 76), pick(g.random, 0, 1, 3))
 	}
@@ -190,7 +195,9 @@ func (g *generator) float(s sides, depth int) *Expr {
 	case 2, 3:
 		return function(pick(g.random, "sqrt", "sqrt", "sin", "cos", "asin", "radians"), number(s))
 	case 4:
-		return power(number(a), number(b))
+		return pick(g.random, power, angle)(number(a), number(b))
+	case 7:
+		return function(pick(g.random, "tan", "atan", "exp", "ln", "round", "degrees"), g.value(Float, s, depth-1))
 	case 5:
 		return pick(g.random, castToDouble, castToReal)(number(s))
 	case 6:

@@ -156,3 +156,7 @@ func arms(tests, results []*Expr) (format string, args []*Expr) {
 	}
 	return format + " END", args
 }
+
+func nullIf(a, b *Expr) *Expr {
+	return spelled(choice([]*Expr{compare(a, "=", b)}, []*Expr{nullLiteral(a.Kind), a}), call("nullif", 2), a, b)
+}

@@ -24,7 +24,9 @@ var (
 	}
 	floatFunctions = map[string]func(float64) float64{
 		"sqrt": math.Sqrt, "sin": math.Sin, "cos": math.Cos, "asin": math.Asin, "floor": math.Floor, "ceil": math.Ceil,
-		"abs": math.Abs, "-": func(f float64) float64 { return -f }, "radians": func(f float64) float64 { return f * (math.Pi / 180) },
+		"tan": math.Tan, "atan": math.Atan, "exp": math.Exp, "ln": math.Log, "round": math.Round,
+		"degrees": func(f float64) float64 { return f * (180 / math.Pi) },
+		"abs":     math.Abs, "-": func(f float64) float64 { return -f }, "radians": func(f float64) float64 { return f * (math.Pi / 180) },
 	}
 )
 
@@ -181,4 +183,40 @@ func castToReal(a *Expr) *Expr {
 
 func castToBool(a *Expr) *Expr {
 	return spelled(compare(a, "<>", smallLiteral(0)), "CAST(%v AS BOOLEAN)", a)
+}
+
+func angle(y, x *Expr) *Expr {
+	return strict(double, call("atan2", 2), func(v []Value) Value {
+		return float(math.Atan2(v[0].convert(y.Type, double).Float, v[1].convert(x.Type, double).Float))
+	}, y, x)
+}
+
+func sign(a *Expr) *Expr {
+	return strict(integer, "sign(%v)", func(v []Value) Value {
+		if math.IsNaN(v[0].Float) {
+			return whole(0)
+		}
+		return whole(int64(order(v[0], a.Type, whole(0), integer)))
+	}, a)
+}
+
+// roundDecimal takes a number of places that is not negative.
+func roundDecimal(a *Expr, places int) *Expr {
+	scale := min(places, a.Scale)
+	return strict(Type{Kind: Decimal, Scale: scale}, fmt.Sprintf("round(%%v, %d)", places), func(v []Value) Value {
+		if scale == a.Scale {
+			return v[0]
+		}
+		return results[Decimal].check(roundAway(v[0].Exact, a.Scale, scale))
+	}, a)
+}
+
+// tried makes a TRY_CAST of a CAST.
+func tried(cast *Expr) *Expr {
+	return strict(cast.Type, "TRY_"+cast.format, func(v []Value) Value {
+		if result := cast.apply(v); result.State != Error {
+			return result
+		}
+		return null
+	}, cast.args...)
 }

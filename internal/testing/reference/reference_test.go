@@ -68,6 +68,13 @@ func (p pairs) Load(node *expr.Node, rows []int32, out []expr.Value) {
 		if c.Kind == Date {
 			unit = day
 		}
+		if node.Type.Kind == expr.Text && c.Kind == Int { // a whole struct
+			if v.Exact != nil {
+				out[i].Int = v.Exact.Int64()
+			}
+			out[i] = expr.Value{Text: string(expr.AppendKey(nil, out[i], expr.Type{Kind: expr.Int}))}
+			continue
+		}
 		if c.Kind == Bool && v.State == True {
 			out[i].Int = 1
 		} else if (c.Kind == Date || c.Kind == Timestamp) && v.Exact != nil && infiniteSign(v.Exact) != 0 {

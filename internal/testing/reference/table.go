@@ -137,6 +137,9 @@ func (r random) data(c *Column, dtype arrow.DataType, values []Value) arrow.Arra
 	case *arrow.DictionaryType:
 		return r.dictionary(c, dtype, values)
 	case *arrow.StructType:
+		if dtype.NumFields() == 1 { // It is compared whole, and so must not stand in for its field's NULLs.
+			return array.NewData(dtype, len(values), []*memory.Buffer{nil}, []arrow.ArrayData{r.sliced(c, dtype.Field(0).Type, values)}, 0, 0)
+		}
 		values, validity, nulls := r.hide(c, values, false)
 		children := []arrow.ArrayData{r.sliced(c, dtype.Field(0).Type, r.rubbish(c, len(values))), r.sliced(c, dtype.Field(1).Type, values)}
 		return array.NewData(dtype, len(values), []*memory.Buffer{validity}, children, nulls, 0)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"time"
+	_ "time/tzdata" // for a machine without a database of zones
 )
 
 // forever stands for an infinite time.
@@ -79,4 +80,54 @@ func addMonths(a *Expr, months int) *Expr {
 
 func castToDate(a *Expr) *Expr {
 	return onFiniteTime(Date, "CAST(%v AS DATE)", func(n *big.Int) *big.Int { return mul(floorDiv(n, day), day) }, a)
+}
+
+// calendarUnits give the start of each unit, and its number.
+var calendarUnits = map[string]func(time.Time) (time.Time, int){
+	"year":  func(t time.Time) (time.Time, int) { return civil(midnight(t.Year(), 1, 1)), t.Year() },
+	"month": func(t time.Time) (time.Time, int) { return civil(midnight(t.Year(), t.Month(), 1)), int(t.Month()) },
+	"day":   func(t time.Time) (time.Time, int) { return civil(midnight(t.Date())), t.Day() },
+	"hour": func(t time.Time) (time.Time, int) {
+		return civil(midnight(t.Date())).Add(time.Duration(t.Hour()) * time.Hour), t.Hour()
+	},
+}
+
+func dateTrunc(unit string, a *Expr) *Expr {
+	return onFiniteTime(Timestamp, "date_trunc('"+unit+"', %v)", func(n *big.Int) *big.Int {
+		start, _ := calendarUnits[unit](civil(n))
+		return sinceEpoch(start)
+	}, a)
+}
+
+// ofFiniteTime makes a function of one time, which is NULL for an infinite one.
+func ofFiniteTime(t Type, format string, apply func(*big.Int) Value, a *Expr) *Expr {
+	return strict(t, format, func(v []Value) Value {
+		if infiniteSign(v[0].Exact) != 0 {
+			return null
+		}
+		return apply(v[0].Exact)
+	}, a)
+}
+
+func extract(unit string, a *Expr) *Expr {
+	return ofFiniteTime(integer, "extract("+unit+" FROM %v)", func(n *big.Int) Value {
+		_, number := calendarUnits[unit](civil(n))
+		return whole(int64(number))
+	}, a)
+}
+
+func epoch(a *Expr) *Expr {
+	return ofFiniteTime(double, "epoch(%v)", func(n *big.Int) Value { return exact(n).convert(Type{Kind: Decimal, Scale: 9}, double) }, a)
+}
+
+// localTime takes its operand as an instant, whatever its zone.
+func localTime(a *Expr, name string) *Expr {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		panic(err)
+	}
+	return onFiniteTime(Timestamp, "(%v::TIMESTAMPTZ(9) AT TIME ZONE '"+name+"')", func(n *big.Int) *big.Int {
+		_, offset := civil(n).In(zone).Zone()
+		return add(n, mul(big.NewInt(int64(offset)), tens[9]))
+	}, a)
 }
