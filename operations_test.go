@@ -135,6 +135,9 @@ func (p allPairs) callsOf(t *testing.T, random *rand.Rand, row *expr.Operation, 
 			case len(args) == 1 && len(sides) == 2: // Lanes and interval rules serve what depends on both sides.
 				args[i] = fmt.Sprintf([]string{"(l.%[1]s - r.%[1]s)", "coalesce(l.%[1]s, r.%[1]s)"}[first], column)
 			}
+			if row.Accepts != nil {
+				args[i] = "(abs(" + args[i] + ") / 101 + 0.01)"
+			}
 		}
 		text := spellCall(row, args)
 		if tried[text] {

@@ -111,6 +111,14 @@ func TestTextWithAnotherOrderIsNotOrderedByLetter(t *testing.T) {
 	wantPairs(t, "ranks.arrows", "ranks.arrows", "l.x::VARCHAR < r.x::VARCHAR", "2,1")
 }
 
+func TestAnUndefinedValueIsNoMatch(t *testing.T) {
+	inSampleFolder(t)
+	wantRefusal(t, "ln(l.v - r.v) is undefined, for ", "join", "l.csv", "r.csv", "--on", "ln(l.v - r.v) > 100")
+	if got := succeed(t, "", "join", "l.csv", "r.csv", "--on", "ln(r.v - l.v) > 0 AND l.v < r.v", "--count"); got != "1\n" {
+		t.Errorf("behind a guard there are %s matches", got)
+	}
+}
+
 func TestOutputNamesDoNotRepeat(t *testing.T) {
 	inSampleFolder(t)
 	for _, list := range []string{"v, v", "*, v", "v AS name, name"} {

@@ -39,6 +39,8 @@ type Operation struct {
 	Lowering string
 	// Curve makes the row a function of one float. It stands in for the typing, the meaning and the Lowering.
 	Curve *Curve
+	// Accepts, if not nil, has the least and the greatest operand of a Curve. Any other but NaN is an error.
+	Accepts *[2]float64
 
 	// The other cells let an operation without lanes prune. See [Screen] and [Evaluator.Extent].
 

@@ -15,19 +15,20 @@ func curveRows() []*Operation {
 		anyFloat    = [2]float64{math.Inf(-1), math.Inf(1)}
 		finite      = [2]float64{-math.MaxFloat64, math.MaxFloat64}
 		notNegative = [2]float64{0, math.Inf(1)}
+		positive    = [2]float64{math.SmallestNonzeroFloat64, math.Inf(1)}
 		withinOne   = [2]float64{-1, 1}
 	)
 	return []*Operation{
 		{Name: "sin", reserved: true, typing: takingFloats, Curve: &Curve{math.Sin, finite, Wave}},
 		{Name: "cos", reserved: true, typing: takingFloats, Curve: &Curve{math.Cos, finite, Wave}},
 		{Name: "asin", reserved: true, typing: takingFloats, Curve: &Curve{math.Asin, withinOne, Rising}},
-		{Name: "tan", typing: takingFloats, Curve: &Curve{math.Tan, finite, Branches}},
-		{Name: "acos", typing: takingFloats, Curve: &Curve{kernels.Acos, withinOne, Falling}},
+		{Name: "tan", typing: takingFloats, Curve: &Curve{math.Tan, finite, Branches}, Accepts: &finite},
+		{Name: "acos", typing: takingFloats, Curve: &Curve{kernels.Acos, withinOne, Falling}, Accepts: &withinOne},
 		{Name: "atan", typing: takingFloats, Curve: &Curve{math.Atan, anyFloat, Rising}},
 		{Name: "exp", typing: takingFloats, Curve: &Curve{math.Exp, anyFloat, Rising}},
-		{Name: "ln", typing: takingFloats, Curve: &Curve{math.Log, notNegative, Rising}},
-		{Name: "log2", typing: takingFloats, Curve: &Curve{kernels.Log2, notNegative, Rising}},
-		{Name: "log10", typing: takingFloats, Curve: &Curve{kernels.Log10, notNegative, Rising}},
+		{Name: "ln", typing: takingFloats, Curve: &Curve{math.Log, notNegative, Rising}, Accepts: &positive},
+		{Name: "log2", typing: takingFloats, Curve: &Curve{kernels.Log2, notNegative, Rising}, Accepts: &positive},
+		{Name: "log10", typing: takingFloats, Curve: &Curve{kernels.Log10, notNegative, Rising}, Accepts: &positive},
 		{Name: "round", Operands: Arity{1, 2}, typing: roundTo, Curve: &Curve{math.Round, anyFloat, Rising}},
 		{Name: "archaversine", Curve: &Curve{kernels.Archaversine, anyFloat, Rising}},
 
@@ -47,6 +48,15 @@ func (o *Operation) completeCurve() {
 	o.meaning, o.cost, o.Lowering = ofFloat(o.Curve.F), 12, o.Name
 	if o.Operands == (Arity{}) {
 		o.Operands = one
+	}
+	if o.Accepts != nil {
+		o.failure = func(n *Node) (string, error) { return n.written() + " is undefined", ErrOverflow }
+		o.meaning = strict1(func(e *Evaluator, n *Node, x *Value) Value {
+			if x.Float < o.Accepts[0] || x.Float > o.Accepts[1] {
+				return e.failed(n, x)
+			}
+			return Value{Float: o.Curve.F(x.Float)}
+		})
 	}
 }
 

@@ -67,7 +67,7 @@ func (p Predicate) Generate() (files Files, notes []string, err error) {
 			return nil, nil, err
 		}
 		if arch.goarch == "amd64" && slices.Contains(arch.variants[0].funcs, nil) {
-			notes = append(notes, "sin, cos, asin, pow, % of floats and division by large integers have no vector form; "+
+			notes = append(notes, "pow, exp, logarithms, trigonometry, round and % of floats and division by large integers have no vector form; "+
 				"where one is applied to both sides, stock kernels run")
 		}
 	}

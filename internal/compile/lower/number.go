@@ -56,10 +56,20 @@ func (l *Lowering) number(n *expr.Node) Number {
 		args[i] = l.Number(arg)
 	}
 	v := lowerings()[n.Op].rule(l, n, args)
+	if accepts := n.Op.Row().Accepts; accepts != nil {
+		v = l.doubting(v, l.outside(args[0].Lanes, accepts[0], accepts[1]))
+	}
 	if isChoice(n.Op) {
 		return v
 	}
 	return l.finiteArithmetic(n, v, args)
+}
+
+// outside is set where a float is below one number or above another.
+func (l *Lowering) outside(x *lane.Node, least, greatest float64) *lane.Node {
+	below := l.All(l.Bool(x.Range.Min < least), l.Less(x, l.Float(least)))
+	above := l.All(l.Bool(x.Range.Max > greatest), l.Less(l.Float(greatest), x))
+	return l.Any(below, above)
 }
 
 // Signed returns a number whose lanes can be read as plain int64 or float64. A uint64 beyond that, and an infinite

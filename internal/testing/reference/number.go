@@ -74,7 +74,13 @@ func function(name string, a *Expr) *Expr {
 		return strict(Type{Kind: a.Kind, Uint64: a.Uint64}, format, func(v []Value) Value { return exact(neg(floorDiv(neg(v[0].Exact), unit))) }, a)
 	}
 	apply := floatFunctions[name]
-	return strict(double, format, func(v []Value) Value { return float(apply(v[0].convert(a.Type, double).Float)) }, a)
+	return strict(double, format, func(v []Value) Value {
+		x := v[0].convert(a.Type, double).Float
+		if name == "ln" && x <= 0 || name == "tan" && math.IsInf(x, 0) {
+			return failure
+		}
+		return float(apply(x))
+	}, a)
 }
 
 func power(a, b *Expr) *Expr {
