@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +22,8 @@ import (
 	"github.com/weft/weft/cmd/weft/internal/output"
 	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/format/celltext"
+	"github.com/weft/weft/internal/format/fetch"
+	"github.com/weft/weft/internal/format/ipccheck"
 )
 
 const (
@@ -99,7 +102,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 			if err := refuseOverwrites(command, args); err != nil {
 				return err
 			}
-			return profiled(profile, func() error { return work(command, args) })
+			err := profiled(profile, func() error { return work(command, args) })
+			if err != nil {
+				spoilArrowPipe(command)
+			}
+			return err
 		}
 	}
 	command := root
@@ -113,7 +120,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case ctx.Err() != nil:
 		return exitFailure
 	case !started:
-		report(stderr, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath()))
+		report(stderr, fmt.Errorf("%s\nRun '%s --help' for usage", withoutSecrets(err.Error(), args), command.CommandPath()))
 		return exitUsage
 	}
 	report(stderr, withAdvice(err))
@@ -121,6 +128,25 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitUsage
 	}
 	return exitFailure
+}
+
+// spoilArrowPipe tells the next command of a failure. Where several runs feed one pipe, as in a loop,
+// one that wrote nothing would otherwise pass for one that had no rows.
+func spoilArrowPipe(command *cobra.Command) {
+	format, stdout := command.Flags().Lookup("format"), command.OutOrStdout()
+	if format != nil && format.Value.String() == "arrow" && !isTerminal(stdout) && regularFileOf(stdout) == nil {
+		_, _ = io.WriteString(stdout, ipccheck.FailureMark) // The run's own error is the one to report.
+	}
+}
+
+// withoutSecrets takes the passwords and queries out of the URLs that a complaint about arguments repeats.
+func withoutSecrets(message string, args []string) string {
+	for _, arg := range args {
+		if fetch.HasScheme(arg) {
+			message = strings.ReplaceAll(message, strconv.Quote(arg), strconv.Quote(fetch.NameOf(arg)))
+		}
+	}
+	return message
 }
 
 // usageError is a mistake in the command line, rather than a failure of the run.

@@ -100,9 +100,20 @@ func TestAFailedRunFailsTheNextInAPipe(t *testing.T) {
 		first := call(t, "v\n"+strings.Repeat("1\n", before)+"4611686018427387904\n",
 			strings.Fields("scan - --csv-types v=int --where v*4>0 --threads 1 --format arrow")...)
 		second := call(t, first.stdout, "scan", "-", "-o", "older.csv")
-		if first.code != exitFailure || len(first.stdout) < before || second.code != exitFailure {
+		if first.code != exitFailure || len(first.stdout) < before || second.code != exitFailure ||
+			!strings.Contains(second.stderr, "the command that wrote it failed") {
 			t.Errorf("exit %d after %d bytes, then exit %d: %s", first.code, len(first.stdout), second.code, second.stderr)
 		}
 		expectNoOutputFile(t)
+	}
+}
+
+func TestARunThatFailsBeforeItsFirstRowFailsAPipeThatOthersFeedToo(t *testing.T) {
+	good := succeed(t, "v\n1\n", "scan", "-", "--format", "arrow")
+	failed := call(t, "", "scan", "absent.csv", "--format", "arrow").stdout
+	for _, pipe := range []string{failed, good + failed, failed + good, good + failed + good} {
+		if got := call(t, pipe, "scan", "-", "--count"); got.code != exitFailure || !strings.Contains(got.stderr, "the command that wrote it failed") {
+			t.Errorf("got %+v", got)
+		}
 	}
 }

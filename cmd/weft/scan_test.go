@@ -87,3 +87,12 @@ func TestScanRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestAComplaintAboutArgumentsKeepsAURLsSecrets(t *testing.T) {
+	const address = "http://me:secret@localhost/t.parquet?sig=secret"
+	for _, args := range [][]string{{address}, {"join", address, "--on", "true"}} {
+		if got := call(t, "", args...); got.code != exitUsage || !strings.Contains(got.stderr, "t.parquet") || strings.Contains(got.stderr, "secret") {
+			t.Errorf("%q gave %+v", args, got)
+		}
+	}
+}

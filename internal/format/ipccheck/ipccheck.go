@@ -143,3 +143,6 @@ func (b *flatBuffer) fields(table, slot uint32, depth int) {
 		b.fields(field, fieldChildren, depth+1)
 	}
 }
+
+// FailureMark makes a stream invalid, in place of a message or after the marker that starts one: it claims a length of -1.
+const FailureMark = "\xff\xff\xff\xff\xff\xff\xff\xff"

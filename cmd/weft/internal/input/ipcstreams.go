@@ -30,6 +30,9 @@ type streams struct {
 // open starts the next stream.
 func (s *streams) open() error {
 	s.number++
+	if err := s.checkWriter(); err != nil {
+		return err
+	}
 	checked, unknown, err := withSoundSchema(s.bytes)
 	if err != nil {
 		return err
@@ -43,6 +46,17 @@ func (s *streams) open() error {
 		return errors.New("its columns have other types than those of the first stream")
 	}
 	return sameColumns(s.schema, s.reader.Schema())
+}
+
+// checkWriter fails if the next message is the mark of a run that failed.
+func (s *streams) checkWriter() error {
+	next, err := s.bytes.Peek(len(ipccheck.FailureMark))
+	if string(next) == ipccheck.FailureMark {
+		return errors.New("the command that wrote it failed")
+	} else if err == io.EOF {
+		return nil
+	}
+	return err
 }
 
 func sameColumns(first, later *arrow.Schema) error {
@@ -61,7 +75,13 @@ func sameColumns(first, later *arrow.Schema) error {
 }
 
 func (s *streams) read() (arrow.RecordBatch, error) {
-	for !s.reader.Next() {
+	for {
+		if err := s.checkWriter(); err != nil {
+			return nil, err
+		}
+		if s.reader.Next() {
+			break
+		}
 		if err := s.reader.Err(); err != nil {
 			return nil, err
 		}
