@@ -63,6 +63,9 @@ func resemblance(text string) (family, trait) {
 	})
 	numeral := amount[:len(amount)-len(unit)]
 	switch numeric := strings.IndexFunc(numeral, unicode.IsDigit) == 0; {
+	// Without a space, 5m and 12d may as well be a length and a code.
+	case numeric && strings.HasSuffix(numeral, " ") && len(unit) > 2 && duration().MatchString(text):
+		return clocks, hasNoLetterOrder
 	case numeric && (unit == "" || !strings.ContainsAny(numeral, "-/") && isUnit(unit, strings.HasSuffix(numeral, " "))):
 		measured := len(amount) < len(text) || strings.HasSuffix(numeral, " ") && strings.ToUpper(unit) != unit
 		return numbers, when(text[0] == '-', hasMinus) | when(measured, isAmount)

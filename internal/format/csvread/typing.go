@@ -213,6 +213,8 @@ func (e *evidence) whyText(name string, f family, firstLine int) *doubt {
 		d.cause, d.cast = "is among timestamps of which only some have a zone", "TIMESTAMP"
 	case f == clocks && strings.HasPrefix(d.at.text, "24:00"):
 		d.cause, d.cast = "is the end of a day, which no column of times holds", "TIME"
+	case f == clocks && strings.Contains(d.at.text, " ") && duration().MatchString(d.at.text):
+		d.cause, d.cast = "is a length of time", "INTERVAL"
 	case odd.has(readableTraits):
 		d.cause = "is not spelled as the " + noun + "s before it are"
 	default:
