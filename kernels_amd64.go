@@ -341,6 +341,12 @@ func layAvx2(s *kernels.Table) {
 	s.FloatBounds[0] = floatBounds32AVX2
 	s.Rebase[1] = rebase64AVX2
 	s.FloatBounds[1] = floatBounds64AVX2
+	s.Reduce[0][0] = reduceSumIntAVX2
+	s.Reduce[0][1] = reduceLeastIntAVX2
+	s.Reduce[0][2] = reduceGreatestIntAVX2
+	s.Reduce[1][0] = reduceSumFloatAVX2
+	s.Reduce[1][1] = reduceLeastFloatAVX2
+	s.Reduce[1][2] = reduceGreatestFloatAVX2
 }
 
 func layAvx512(s *kernels.Table) {
@@ -669,6 +675,12 @@ func layAvx512(s *kernels.Table) {
 	s.FloatBounds[0] = floatBounds32AVX512
 	s.Rebase[1] = rebase64AVX512
 	s.FloatBounds[1] = floatBounds64AVX512
+	s.Reduce[0][0] = reduceSumIntAVX512
+	s.Reduce[0][1] = reduceLeastIntAVX512
+	s.Reduce[0][2] = reduceGreatestIntAVX512
+	s.Reduce[1][0] = reduceSumFloatAVX512
+	s.Reduce[1][1] = reduceLeastFloatAVX512
+	s.Reduce[1][2] = reduceGreatestFloatAVX512
 }
 
 // copySI8AVX2 computes s0.
@@ -2296,6 +2308,36 @@ func rebase64AVX2(dst, src unsafe.Pointer, n, by int)
 //go:noescape
 func floatBounds64AVX2(state, src unsafe.Pointer, n int)
 
+// reduceSumIntAVX2 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceSumIntAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceLeastIntAVX2 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceLeastIntAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceGreatestIntAVX2 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceGreatestIntAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceSumFloatAVX2 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceSumFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceLeastFloatAVX2 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceLeastFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceGreatestFloatAVX2 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceGreatestFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
 // copySI8AVX512 computes s0.
 //
 //go:noescape
@@ -3920,3 +3962,33 @@ func rebase64AVX512(dst, src unsafe.Pointer, n, by int)
 //
 //go:noescape
 func floatBounds64AVX512(state, src unsafe.Pointer, n int)
+
+// reduceSumIntAVX512 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceSumIntAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceLeastIntAVX512 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceLeastIntAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceGreatestIntAVX512 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceGreatestIntAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceSumFloatAVX512 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceSumFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceLeastFloatAVX512 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceLeastFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceGreatestFloatAVX512 combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceGreatestFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)

@@ -17745,6 +17745,1012 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func reduceSumIntAVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX2
+TEXT ·reduceSumIntAVX2(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	VMOVDQU      table9<>+0(SB), Y0
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      (R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPADDQ       Y1, Y2, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VMOVDQU      32(R8), Y4
+	VPBLENDVB    Y3, Y4, Y1, Y3
+	VPADDQ       Y1, Y3, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      64(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      96(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      128(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      160(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      192(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      224(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      256(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      288(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      320(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      352(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      384(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      416(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      448(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      480(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VPADDQ       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	VPBROADCASTQ 8(R9), Y2
+	VPADDQ       Y3, Y2, Y3
+	VPBROADCASTQ 16(R9), Y2
+	VPADDQ       Y3, Y2, Y3
+	VPBROADCASTQ 24(R9), Y2
+	VPADDQ       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceLeastIntAVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX2
+TEXT ·reduceLeastIntAVX2(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	VMOVDQU      table9<>+0(SB), Y0
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      (R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y2, Y1, Y3
+	VPBLENDVB    Y3, Y2, Y1, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      32(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y2, Y1, Y4
+	VPBLENDVB    Y4, Y2, Y1, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      64(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y2, Y3, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      96(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y2, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      128(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y2, Y5, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      160(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y2, Y3, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      192(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y2, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      224(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y2, Y5, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      256(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y2, Y3, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      288(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y2, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      320(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y2, Y5, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      352(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y2, Y3, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      384(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y2, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      416(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y2, Y5, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      448(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y2, Y3, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      480(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y2, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VPCMPGTQ     Y5, Y3, Y2
+	VPBLENDVB    Y2, Y5, Y3, Y2
+	VMOVDQU      Y2, (R9)
+	VPBROADCASTQ 8(R9), Y3
+	VPCMPGTQ     Y3, Y2, Y4
+	VPBLENDVB    Y4, Y3, Y2, Y4
+	VPBROADCASTQ 16(R9), Y2
+	VPCMPGTQ     Y2, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	VPBROADCASTQ 24(R9), Y2
+	VPCMPGTQ     Y2, Y3, Y4
+	VPBLENDVB    Y4, Y2, Y3, Y4
+	VMOVDQU      Y4, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceGreatestIntAVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX2
+TEXT ·reduceGreatestIntAVX2(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	VMOVDQU      table9<>+0(SB), Y0
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      (R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y1, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y1, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      32(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y1, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y1, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      64(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y3, Y2, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      96(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y4, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      128(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y5, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      160(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y3, Y2, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      192(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y4, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      224(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y5, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      256(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y3, Y2, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      288(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y4, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      320(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y5, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      352(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y3, Y2, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      384(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y4, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      416(R8), Y4
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPCMPGTQ     Y5, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y5, Y4
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      448(R8), Y5
+	VPBLENDVB    Y2, Y5, Y1, Y2
+	VPCMPGTQ     Y3, Y2, Y5
+	VPBLENDVB    Y5, Y2, Y3, Y5
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      480(R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VPCMPGTQ     Y4, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	SHRQ         $0x04, DI
+	VPCMPGTQ     Y3, Y5, Y2
+	VPBLENDVB    Y2, Y5, Y3, Y2
+	VMOVDQU      Y2, (R9)
+	VPBROADCASTQ 8(R9), Y3
+	VPCMPGTQ     Y2, Y3, Y4
+	VPBLENDVB    Y4, Y3, Y2, Y4
+	VPBROADCASTQ 16(R9), Y2
+	VPCMPGTQ     Y4, Y2, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	VPBROADCASTQ 24(R9), Y2
+	VPCMPGTQ     Y3, Y2, Y4
+	VPBLENDVB    Y4, Y2, Y3, Y4
+	VMOVDQU      Y4, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceSumFloatAVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX2
+TEXT ·reduceSumFloatAVX2(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	VMOVDQU      table9<>+0(SB), Y0
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      (R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VADDPD       Y1, Y2, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VMOVDQU      32(R8), Y4
+	VPBLENDVB    Y3, Y4, Y1, Y3
+	VADDPD       Y1, Y3, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      64(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      96(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      128(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      160(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      192(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      224(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      256(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      288(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      320(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      352(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      384(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      416(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      448(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      480(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VADDPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VADDPD       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	VPBROADCASTQ 8(R9), Y2
+	VADDPD       Y3, Y2, Y3
+	VPBROADCASTQ 16(R9), Y2
+	VADDPD       Y3, Y2, Y3
+	VPBROADCASTQ 24(R9), Y2
+	VADDPD       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceLeastFloatAVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX2
+TEXT ·reduceLeastFloatAVX2(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	VMOVDQU      table9<>+0(SB), Y0
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      (R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VMINPD       Y1, Y2, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VMOVDQU      32(R8), Y4
+	VPBLENDVB    Y3, Y4, Y1, Y3
+	VMINPD       Y1, Y3, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      64(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      96(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      128(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      160(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      192(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      224(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      256(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      288(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      320(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      352(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      384(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      416(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      448(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      480(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMINPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMINPD       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	VPBROADCASTQ 8(R9), Y2
+	VMINPD       Y3, Y2, Y3
+	VPBROADCASTQ 16(R9), Y2
+	VMINPD       Y3, Y2, Y3
+	VPBROADCASTQ 24(R9), Y2
+	VMINPD       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceGreatestFloatAVX2(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX2
+TEXT ·reduceGreatestFloatAVX2(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	VMOVDQU      table9<>+0(SB), Y0
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Y1
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y2
+	VMOVDQU      (R8), Y3
+	VPBLENDVB    Y2, Y3, Y1, Y2
+	VMAXPD       Y1, Y2, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VMOVDQU      32(R8), Y4
+	VPBLENDVB    Y3, Y4, Y1, Y3
+	VMAXPD       Y1, Y3, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      64(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      96(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      128(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      160(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      192(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      224(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      256(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      288(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      320(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      352(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      384(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      416(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      448(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y2, Y4, Y2
+	SHRQ         $0x04, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQQ     Y0, Y4, Y4
+	VMOVDQU      480(R8), Y5
+	VPBLENDVB    Y4, Y5, Y1, Y4
+	VMAXPD       Y3, Y4, Y3
+	SHRQ         $0x04, DI
+	VMAXPD       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	VPBROADCASTQ 8(R9), Y2
+	VMAXPD       Y3, Y2, Y3
+	VPBROADCASTQ 16(R9), Y2
+	VMAXPD       Y3, Y2, Y3
+	VPBROADCASTQ 24(R9), Y2
+	VMAXPD       Y3, Y2, Y3
+	VMOVDQU      Y3, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
 // func copySI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·copySI8AVX512(SB), NOSPLIT, $0-40
@@ -33923,6 +34929,486 @@ loop1:
 	VMOVDQU64 Z0, (AX)
 	VMOVDQU64 Z1, 64(AX)
 	VMOVDQU64 Z2, 128(AX)
+	VZEROUPPER
+	RET
+
+// func reduceSumIntAVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·reduceSumIntAVX512(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Z0
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	KMOVQ        DI, K1
+	VMOVDQU64    (R8), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VPADDQ       Z0, Z1, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    64(R8), Z2
+	VPBLENDMQ    Z2, Z0, K1, Z2
+	VPADDQ       Z0, Z2, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    128(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPADDQ       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    192(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPADDQ       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    256(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPADDQ       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    320(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPADDQ       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    384(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPADDQ       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    448(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPADDQ       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	VPADDQ       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	VPBROADCASTQ 8(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VPBROADCASTQ 16(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VPBROADCASTQ 24(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VPBROADCASTQ 32(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VPBROADCASTQ 40(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VPBROADCASTQ 48(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VPBROADCASTQ 56(R9), Z1
+	VPADDQ       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceLeastIntAVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·reduceLeastIntAVX512(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Z0
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	KMOVQ        DI, K1
+	VMOVDQU64    (R8), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VPMINSQ      Z0, Z1, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    64(R8), Z2
+	VPBLENDMQ    Z2, Z0, K1, Z2
+	VPMINSQ      Z0, Z2, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    128(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMINSQ      Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    192(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMINSQ      Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    256(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMINSQ      Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    320(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMINSQ      Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    384(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMINSQ      Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    448(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMINSQ      Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	VPMINSQ      Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	VPBROADCASTQ 8(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VPBROADCASTQ 16(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VPBROADCASTQ 24(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VPBROADCASTQ 32(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VPBROADCASTQ 40(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VPBROADCASTQ 48(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VPBROADCASTQ 56(R9), Z1
+	VPMINSQ      Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceGreatestIntAVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·reduceGreatestIntAVX512(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Z0
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	KMOVQ        DI, K1
+	VMOVDQU64    (R8), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VPMAXSQ      Z0, Z1, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    64(R8), Z2
+	VPBLENDMQ    Z2, Z0, K1, Z2
+	VPMAXSQ      Z0, Z2, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    128(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMAXSQ      Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    192(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMAXSQ      Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    256(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMAXSQ      Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    320(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMAXSQ      Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    384(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMAXSQ      Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    448(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VPMAXSQ      Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	VPMAXSQ      Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	VPBROADCASTQ 8(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VPBROADCASTQ 16(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VPBROADCASTQ 24(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VPBROADCASTQ 32(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VPBROADCASTQ 40(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VPBROADCASTQ 48(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VPBROADCASTQ 56(R9), Z1
+	VPMAXSQ      Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceSumFloatAVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·reduceSumFloatAVX512(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Z0
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	KMOVQ        DI, K1
+	VMOVDQU64    (R8), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VADDPD       Z0, Z1, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    64(R8), Z2
+	VPBLENDMQ    Z2, Z0, K1, Z2
+	VADDPD       Z0, Z2, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    128(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VADDPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    192(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VADDPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    256(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VADDPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    320(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VADDPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    384(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VADDPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    448(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VADDPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	VADDPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	VPBROADCASTQ 8(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VPBROADCASTQ 16(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VPBROADCASTQ 24(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VPBROADCASTQ 32(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VPBROADCASTQ 40(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VPBROADCASTQ 48(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VPBROADCASTQ 56(R9), Z1
+	VADDPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceLeastFloatAVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·reduceLeastFloatAVX512(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Z0
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	KMOVQ        DI, K1
+	VMOVDQU64    (R8), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VMINPD       Z0, Z1, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    64(R8), Z2
+	VPBLENDMQ    Z2, Z0, K1, Z2
+	VMINPD       Z0, Z2, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    128(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMINPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    192(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMINPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    256(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMINPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    320(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMINPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    384(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMINPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    448(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMINPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	VMINPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	VPBROADCASTQ 8(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VPBROADCASTQ 16(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VPBROADCASTQ 24(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VPBROADCASTQ 32(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VPBROADCASTQ 40(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VPBROADCASTQ 48(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VPBROADCASTQ 56(R9), Z1
+	VMINPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func reduceGreatestFloatAVX512(dst unsafe.Pointer, src unsafe.Pointer, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·reduceGreatestFloatAVX512(SB), NOSPLIT, $0-40
+	MOVQ         neutral+32(FP), AX
+	MOVQ         mask+16(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         words+24(FP), SI
+	VPBROADCASTQ (AX), Z0
+	MOVQ         $+0, AX
+
+loop1:
+	MOVQ         (CX)(AX*8), DI
+	MOVQ         AX, R8
+	SHLQ         $0x09, R8
+	LEAQ         (DX)(R8*1), R8
+	LEAQ         (BX)(AX*8), R9
+	KMOVQ        DI, K1
+	VMOVDQU64    (R8), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VMAXPD       Z0, Z1, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    64(R8), Z2
+	VPBLENDMQ    Z2, Z0, K1, Z2
+	VMAXPD       Z0, Z2, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    128(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMAXPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    192(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMAXPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    256(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMAXPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    320(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMAXPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    384(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMAXPD       Z1, Z3, Z1
+	SHRQ         $0x08, DI
+	KMOVQ        DI, K1
+	VMOVDQU64    448(R8), Z3
+	VPBLENDMQ    Z3, Z0, K1, Z3
+	VMAXPD       Z2, Z3, Z2
+	SHRQ         $0x08, DI
+	VMAXPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	VPBROADCASTQ 8(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VPBROADCASTQ 16(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VPBROADCASTQ 24(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VPBROADCASTQ 32(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VPBROADCASTQ 40(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VPBROADCASTQ 48(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VPBROADCASTQ 56(R9), Z1
+	VMAXPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, (R9)
+	ADDQ         $+1, AX
+	CMPQ         AX, SI
+	JLT          loop1
 	VZEROUPPER
 	RET
 

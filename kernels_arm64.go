@@ -340,6 +340,12 @@ func layNeon(s *kernels.Table) {
 	s.FloatBounds[0] = floatBounds32NEON
 	s.Rebase[1] = rebase64NEON
 	s.FloatBounds[1] = floatBounds64NEON
+	s.Reduce[0][0] = reduceSumIntNEON
+	s.Reduce[0][1] = reduceLeastIntNEON
+	s.Reduce[0][2] = reduceGreatestIntNEON
+	s.Reduce[1][0] = reduceSumFloatNEON
+	s.Reduce[1][1] = reduceLeastFloatNEON
+	s.Reduce[1][2] = reduceGreatestFloatNEON
 }
 
 // copySI8NEON computes s0.
@@ -1966,3 +1972,33 @@ func rebase64NEON(dst, src unsafe.Pointer, n, by int)
 //
 //go:noescape
 func floatBounds64NEON(state, src unsafe.Pointer, n int)
+
+// reduceSumIntNEON combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceSumIntNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceLeastIntNEON combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceLeastIntNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceGreatestIntNEON combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceGreatestIntNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceSumFloatNEON combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceSumFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceLeastFloatNEON combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceLeastFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// reduceGreatestFloatNEON combines the values whose bit is set, for each word.
+//
+//go:noescape
+func reduceGreatestFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)

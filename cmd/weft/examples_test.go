@@ -16,7 +16,7 @@ mkdir exports logs
 parquet cities.parquet "id,name,lat,lon,population\n1,L'Aquila,42.35,13.4,70000\n2,Roma,41.9,12.5,2800000\n"
 parquet events.parquet 'ip\n7\n'
 parquet orders.parquet 'price\n7\n'
-parquet trades.parquet 'symbol,ts\nA,7\n'
+parquet trades.parquet 'symbol,ts,at,shares\nA,7,2024-01-01 09:00:00,5\n'
 parquet quotes.parquet 'symbol,ts\nA,5\n'
 parquet logs/2024-06.parquet 'day\n2024-06-02\n'
 printf 'first,last\n1,9\n' >ranges.csv

@@ -10,13 +10,22 @@ import (
 
 // Each command's excluding gives, for each of its tables, a predicate that a row must be able to pass
 // to have any effect on the result. The name=value folders that fail it are not opened.
+// Where rows are numbered, every file counts.
+
+func numbersRows(texts ...string) bool { return expr.MayMention("rowid", texts...) }
 
 func (f *scanFlags) excluding() []expr.Unchecked {
+	if numbersRows(f.where, f.columns) {
+		return make([]expr.Unchecked, 1)
+	}
 	parameters, _ := parseParameters(f.parameters) // selectFrom reports a mistake.
 	return []expr.Unchecked{{Text: f.where, Parameters: parameters}}
 }
 
 func (f *splitFlags) excluding() []expr.Unchecked {
+	if numbersRows(slices.Concat(f.where, f.columns)...) {
+		return make([]expr.Unchecked, 1)
+	}
 	return []expr.Unchecked{{Text: "(" + strings.Join(f.where, "\n) OR (") + "\n)"}}
 }
 
@@ -28,6 +37,9 @@ var dropsUnmatched = [...][]join.Type{
 
 func (f *joinFlags) excluding() []expr.Unchecked {
 	where := make([]expr.Unchecked, len(dropsUnmatched))
+	if o := &f.options; numbersRows(o.On, o.Nearest, o.Select, o.Having) {
+		return where
+	}
 	for side, types := range dropsUnmatched {
 		// To a null-aware join, a NULL pair counts.
 		if slices.Contains(types, f.options.Type) && !f.options.NullAware {

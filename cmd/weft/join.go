@@ -13,6 +13,7 @@ import (
 type joinFlags struct {
 	options               join.Options
 	kind, build, strategy string
+	per, ties             string
 	parameters            []string
 	explain               bool
 	inputs                inputFlags
@@ -27,7 +28,7 @@ func joinCommand() *cobra.Command {
 		Long: `Join two tables on a predicate in SQL's syntax, with columns as l.name and r.name.
 
 LEFT and RIGHT are Parquet, Arrow IPC or CSV files; - is standard input, an Arrow stream or CSV.
-The output has the left columns, then the right ones, and its rows are in no fixed order.
+The output has the left columns, then the right ones, and its rows are in no fixed order, unless flags say otherwise.
 A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 		Example: `  # Cities within a tenth of a degree of each other
   weft join cities.parquet cities.parquet --select 'l.name, r.name AS neighbour' \
@@ -38,6 +39,10 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 
   # The last quote before each trade
   weft join trades.parquet quotes.parquet --type left --on 'l.symbol = r.symbol AND r.ts <= l.ts' --nearest 'l.ts - r.ts'
+
+  # The volume in the five minutes before each trade
+  weft join trades.parquet trades.parquet --type left --on "r.at >= l.at - INTERVAL '5 minutes' AND r.at < l.at" \
+    --per left --select 'l.*, sum(r.shares) AS volume' --ordered
 
   # Values that need no quoting in the predicate
   weft join cities.parquet cities.parquet --param "city=L'Aquila" --param degrees=0.5 \
@@ -58,12 +63,17 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 	flags.StringVar(&f.options.On, "on", "", "the predicate, an `EXPR` such as 'l.a < r.b' (required)")
 	flags.StringArrayVar(&f.parameters, "param", nil, "give $NAME a text, as `NAME=TEXT`; cast it for a number, as in $NAME::INT")
 	flags.StringVar(&f.kind, "type", "inner", "the join's `TYPE`: inner, left, right, full, or left- or right- with semi, anti or mark")
-	flags.StringVar(&f.options.Select, "select", "", "the `COLUMNS` to give, such as 'l.id, r.name AS city'")
+	flags.StringVar(&f.options.Select, "select", "", "the `COLUMNS` to give, such as 'l.id, r.hi - l.lo AS gap'")
+	flags.StringVar(&f.per, "per", "", "give one row for each row of the `left|right` input, with aggregates such as count(*)")
+	flags.StringVar(&f.options.Having, "having", "", "give only the output rows for which an `EXPR` is true")
+	flags.BoolVar(&f.options.Ordered, "ordered", false, "give the rows in the left input's order")
 	flags.StringVar(&f.build, "build", "auto", "the side to hold in memory: `auto|left|right`")
 	flags.StringVar(&f.strategy, "strategy", "auto", "how to find pairs: `auto|nested-loop|indexed`")
 	flags.BoolVar(&f.options.NullAware, "null-aware", false, "treat NULL as IN and NOT IN do, in anti and mark joins")
 	flags.BoolVar(&f.options.Single, "single", false, "fail if a left row has two matches, in inner and left joins")
-	flags.StringVar(&f.options.Nearest, "nearest", "", "keep each left row's match with the least `EXPR`, in inner and left joins")
+	flags.StringVar(&f.options.Nearest, "nearest", "", "keep each left row's match with the least `EXPRS`, such as 'l.t - r.t, r.id DESC'")
+	flags.IntVar(&f.options.K, "k", 0, "with --nearest, keep `N` matches (default 1)")
+	flags.StringVar(&f.ties, "ties", "first", "with --nearest, which of equally near matches to keep: `first|last|all`")
 	flags.BoolVar(&f.explain, "explain", false, "print the plan, and run nothing")
 	f.results.add(command)
 	f.inputs = addInputFlags(command)
@@ -72,7 +82,7 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 	return command
 }
 
-func (f *joinFlags) parse() (err error) {
+func (f *joinFlags) parse(given func(flag string) bool) (err error) {
 	if f.options.On == "" {
 		return usage("--on is required: give a predicate such as --on 'l.a < r.b', or --on true for every pair")
 	}
@@ -85,6 +95,17 @@ func (f *joinFlags) parse() (err error) {
 	if f.options.Strategy, err = join.ParseStrategy(f.strategy); err != nil {
 		return usage("--strategy: %w", err)
 	}
+	if given("per") {
+		if f.options.Per, err = join.ParsePer(f.per); err != nil {
+			return usage("--per: %w", err)
+		}
+	}
+	if f.options.Ties, err = join.ParseTies(f.ties); err != nil {
+		return usage("--ties: %w", err)
+	}
+	if given("k") && f.options.K < 1 {
+		return usage("--k is %d; it must be at least 1", f.options.K)
+	}
 	if f.options.Parameters, err = parseParameters(f.parameters); err != nil {
 		return err
 	}
@@ -93,7 +114,7 @@ func (f *joinFlags) parse() (err error) {
 }
 
 func (f *joinFlags) run(command *cobra.Command, args []string) error {
-	if err := f.parse(); err != nil {
+	if err := f.parse(command.Flags().Changed); err != nil {
 		return err
 	}
 	env, err := f.results.prepare(command)

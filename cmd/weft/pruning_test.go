@@ -33,7 +33,8 @@ func TestNearestAndSingle(t *testing.T) {
 		{"--nearest r.v*9223372036854775807", 1, "overflow"},
 		{"--single --type full", exitUsage, "inner and left"},
 		{"--single --nearest r.v", exitUsage, "one of"},
-		{"--nearest l.name", exitUsage, "must be a number"},
+		{"--k 2", exitUsage, "--nearest"},
+		{"--nearest r.v --k 0", exitUsage, "at least 1"},
 		{"--nearest r.price", exitUsage, "price"},
 	} {
 		got := call(t, "", strings.Fields("join l.csv r.csv --on l.v<r.v -o older.csv "+c.line)...)

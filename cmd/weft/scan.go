@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,8 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cmd/weft/internal/input"
-	"github.com/weft/weft/internal/exec/filter"
-	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/exec/compute"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
 )
@@ -50,7 +48,7 @@ An INPUT is a Parquet, Arrow IPC or CSV file, a folder, a glob, or the HTTP URL 
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.columns, "select", "", "the `COLUMNS` to give, such as 'id, name AS city'")
+	flags.StringVar(&f.columns, "select", "", "the `COLUMNS` to give, such as 'id, upper(name) AS city'")
 	flags.StringVar(&f.where, "where", "", "give only the rows for which an `EXPR` such as 'a < 5' is true")
 	flags.StringArrayVar(&f.parameters, "param", nil, "give $NAME a text, as `NAME=TEXT`; cast it for a number, as in $NAME::INT")
 	flags.BoolVar(&f.ordered, "ordered", false, "keep the order of the inputs and of their rows")
@@ -80,44 +78,26 @@ func (f *scanFlags) run(command *cobra.Command, args []string) error {
 }
 
 func (f *scanFlags) selectFrom(in *input.Input, given func(flag string) bool) (_ operators.Source, err error) {
-	scope := expr.Scope{Left: keys.Fields(in.Schema().Fields())}
-	if scope.Parameters, err = parseParameters(f.parameters); err != nil {
+	text := compute.Text{Select: f.columns, Where: f.where, NoColumns: f.results.count}
+	if text.Parameters, err = parseParameters(f.parameters); err != nil {
 		return nil, err
 	}
-	var where *expr.Node
-	if given("where") {
-		if where, err = expr.Compile(f.where, scope); err != nil {
-			return nil, usage("--where: %w", err)
+	for flag, value := range map[string]string{"select": f.columns, "where": f.where} {
+		if given(flag) && strings.TrimSpace(value) == "" {
+			return nil, usage("--%s is empty", flag)
 		}
 	}
-	if err := expr.CheckUsed(scope.Parameters, f.where); err != nil {
+	if err := expr.CheckUsed(text.Parameters, f.where, f.columns); err != nil {
 		return nil, usage("--param: %w", err)
 	}
-	var selected []expr.Selected
-	if given("select") {
-		if selected, err = expr.Select(f.columns, scope); err != nil {
-			return nil, usage("--select: %w", err)
-		}
+	query, err := text.Check(in.Schema())
+	if mistake, is := errors.AsType[*expr.Error](err); is && f.where != "" && mistake.Source == f.where {
+		return nil, usage("--where: %w", err)
 	}
-	columns, names := make([]int, len(selected)), make([]string, len(selected))
-	for i, s := range selected {
-		columns[i], names[i] = s.Index, cmp.Or(s.Name, in.Schema().Field(s.Index).Name)
-	}
-	if selected == nil && !f.results.count {
-		for _, field := range scope.Left {
-			names = append(names, field.Name)
-		}
-	}
-	if err := expr.CheckDistinct(names); err != nil {
+	if err != nil {
 		return nil, usage("--select: %w", err)
 	}
-	switch {
-	case f.results.count:
-		return in.Select(where, nil), nil
-	case selected == nil:
-		return in.Select(where, filter.All(in.Schema())), nil
-	}
-	return in.Select(where, columns).Named(names), nil
+	return query.Source(in.Source), nil
 }
 
 func parseParameters(given []string) (map[string]any, error) {

@@ -77,7 +77,7 @@ func TestScanRefusals(t *testing.T) {
 		"scan l.csv --param v":         "NAME=TEXT",
 		"scan l.csv --http-timeout 0":  "--http-timeout",
 		"scan l.csv --http-retries -1": "--http-retries",
-		"scan l.csv --select v+1":      "--select",
+		"scan l.csv --select v+":       "--select",
 		"scan none/*.parquet":          "no file matches",
 		"scan l.parquet - --ordered":   "int64 in l.parquet but utf8 in standard input",
 		"scan huge.csv --where v*2>0":  "overflow",

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/weft/weft/cmd/weft/internal/input"
 	"github.com/weft/weft/cmd/weft/internal/output"
 	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/internal/exec/compute"
+	"github.com/weft/weft/internal/exec/numbered"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 )
@@ -20,10 +23,10 @@ import (
 const splitBytes = 4 << 20
 
 type splitFlags struct {
-	into, where []string
-	ordered     bool
-	inputs      inputFlags
-	results     resultFlags
+	into, where, columns []string
+	ordered              bool
+	inputs               inputFlags
+	results              resultFlags
 }
 
 func splitCommand() *cobra.Command {
@@ -42,6 +45,7 @@ A row may go to several files, or to none. The files are put in place once all a
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.into, "into", nil, "write a `FILE` that ends in .parquet, .arrow, .arrows, .csv or .tsv")
 	flags.StringArrayVar(&f.where, "where", nil, "the rows for that file, as an `EXPR` such as 'a < 5'")
+	flags.StringArrayVar(&f.columns, "select", nil, "the `COLUMNS` to write: once for all files, or once for each")
 	flags.BoolVar(&f.ordered, "ordered", false, "keep the order of the inputs and their rows")
 	flags.Int64Var(&f.results.limit, "limit", 0, "write at most `N` rows to each file, and stop when all are full")
 	flags.IntVar(&f.results.threads, "threads", 0, "use `N` threads (default every core)")
@@ -54,6 +58,9 @@ A row may go to several files, or to none. The files are put in place once all a
 func (f *splitFlags) check() error {
 	if len(f.into) == 0 || len(f.into) != len(f.where) {
 		return usage("split needs one --where for each --into, and at least one, but got %d --into and %d --where", len(f.into), len(f.where))
+	}
+	if len(f.columns) > 1 && len(f.columns) != len(f.into) {
+		return usage("split takes one --select, or one for each --into, but got %d --into and %d --select", len(f.into), len(f.columns))
 	}
 	for i, path := range f.into {
 		if _, err := output.FormatOf(path); err != nil {
@@ -85,19 +92,30 @@ func (f *splitFlags) split(command *cobra.Command, env operators.Env, body *inpu
 	if f.ordered {
 		options.Partitions = 1
 	}
-	log, err := batchlog.New(body, options)
+	queries, err := f.queries(body.Schema())
+	if err != nil {
+		return err
+	}
+	var table operators.Source = body
+	if slices.ContainsFunc(queries, (*compute.Query).Numbers) {
+		table = numbered.New(body)
+	}
+	log, err := batchlog.New(table, options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
-	scans, files := make([]*batchlog.Scan, len(f.into)), make([]*output.File, len(f.into))
-	for i, path := range f.into {
-		if scans[i], err = log.Scan(batchlog.ScanOptions{Where: f.where[i]}); err != nil {
-			return usage("the --where of %s: %w", path, err)
+	scans, files := make([]operators.Source, len(f.into)), make([]*output.File, len(f.into))
+	for i, query := range queries {
+		// No columns must be an empty list, since nil is all of them.
+		scan, err := log.Scan(batchlog.ScanOptions{Columns: append([]int{}, query.Reads()...), Where: f.where[i]})
+		if err != nil {
+			return usage("the --where of %s: %w", f.into[i], err)
 		}
+		scans[i] = query.Of(scan)
 	}
 	for i, path := range f.into {
-		if files[i], err = output.Create(command.Context(), env.Pool, path, body.Schema()); err != nil {
+		if files[i], err = output.Create(command.Context(), env.Pool, path, scans[i].Schema()); err != nil {
 			return err
 		}
 		defer files[i].Discard()
@@ -116,8 +134,27 @@ func (f *splitFlags) split(command *cobra.Command, env operators.Env, body *inpu
 	return output.Commit(files...)
 }
 
+// queries returns each file's.
+func (f *splitFlags) queries(schema *arrow.Schema) (queries []*compute.Query, _ error) {
+	for i, path := range f.into {
+		text := compute.Text{Where: f.where[i]}
+		if _, err := text.Check(schema); err != nil {
+			return nil, usage("the --where of %s: %w", path, err)
+		}
+		if len(f.columns) > 0 {
+			text.Select = f.columns[i%len(f.columns)]
+		}
+		query, err := text.Check(schema)
+		if err != nil {
+			return nil, usage("the --select of %s: %w", path, err)
+		}
+		queries = append(queries, query)
+	}
+	return queries, nil
+}
+
 // writeAll finishes every file, and returns the rows in all. The first failure stops the others.
-func (f *splitFlags) writeAll(command *cobra.Command, env operators.Env, scans []*batchlog.Scan, files []*output.File) (int64, error) {
+func (f *splitFlags) writeAll(command *cobra.Command, env operators.Env, scans []operators.Source, files []*output.File) (int64, error) {
 	var rows atomic.Int64
 	defer f.results.watch(command, env, rows.Load)()
 	ctx, cancel := context.WithCancelCause(command.Context())

@@ -11,7 +11,9 @@ type checker struct {
 	source
 	scope  Scope
 	folder Evaluator
-	listed int // the values that slices among the parameters have given
+	// selecting is nil unless a Request is being checked.
+	selecting *selecting
+	listed    int // the values that slices among the parameters have given
 }
 
 // seal completes a node that stands for the text at a span, and folds it if its operands are constants.

@@ -11,8 +11,15 @@ var specialForms = map[string]string{"try_cast": "TRY_CAST(x AS BIGINT)", "extra
 
 func (c *checker) call(s *syntax) *Node {
 	name := strings.ToLower(s.names[0].text)
-	if i := slices.IndexFunc(c.scope.Functions, func(f *Function) bool { return strings.ToLower(f.Name) == name }); i >= 0 {
-		return c.hostCall(s, c.scope.Functions[i])
+	host := slices.IndexFunc(c.scope.Functions, func(f *Function) bool { return strings.ToLower(f.Name) == name })
+	if _, isAggregate := aggregates[name]; host < 0 && (isAggregate || name == "match_rank") {
+		return c.overMatches(s, name)
+	}
+	if s.over != (overMatches{}) && (host >= 0 || byName[name] != nil) {
+		c.fail(s.span, "%s is not an aggregate, so it takes neither *, DISTINCT nor FILTER", name)
+	}
+	if host >= 0 {
+		return c.hostCall(s, c.scope.Functions[host])
 	}
 	if advice := specialForms[name]; advice != "" {
 		c.fail(s.span, "%s is written %s", name, advice)
@@ -35,6 +42,11 @@ func (c *checker) functionAdvice(name string) string {
 	}
 	for _, form := range slices.Sorted(maps.Keys(specialForms)) {
 		guess.consider(form, form)
+	}
+	if c.selecting != nil {
+		for _, other := range append(slices.Sorted(maps.Keys(aggregates)), "match_rank") {
+			guess.consider(other, other)
+		}
 	}
 	for _, f := range c.scope.Functions {
 		guess.consider(f.Name, f.Name)

@@ -26,7 +26,10 @@ const (
 // Scope is what the names in an expression can refer to.
 type Scope struct {
 	Left, Right []Field
-	Functions   []*Function
+	// Numbered says, by Side, that rowid is the number of a row, unless the side has a column of that name.
+	// A node reads it as the column after the side's last.
+	Numbered  [2]bool
+	Functions []*Function
 	// Parameters are the values of $name, by name.
 	Parameters map[string]any
 }
@@ -39,17 +42,6 @@ func Compile(text string, scope Scope) (*Node, error) {
 // CompileValue is like [Compile] for an expression of any type.
 func CompileValue(text string, scope Scope) (*Node, error) {
 	return compile(text, scope, (*checker).check)
-}
-
-// CompileOrder is like [CompileValue] for an expression by which rows are ranked, such as a nearest join's distance.
-func CompileOrder(text string, scope Scope) (*Node, error) {
-	return compile(text, scope, (*checker).ranking)
-}
-
-func (c *checker) ranking(s *syntax) *Node {
-	n := c.check(s)
-	c.requireOrder(n)
-	return n
 }
 
 func compile(text string, scope Scope, check func(*checker, *syntax) *Node) (_ *Node, err error) {

@@ -135,26 +135,6 @@ func TestWithArgs(t *testing.T) {
 	}
 }
 
-func TestSelect(t *testing.T) {
-	scope := Scope{Left: []Field{{Name: "id"}, {Name: "a b"}}, Right: []Field{{Name: "id"}}}
-	for text, want := range map[string][]Selected{
-		`r.ID as city, "a b"`: {{Right, 0, "city"}, {Left, 1, ""}},
-		"r.*, l.*":            {{Right, 0, ""}, {Left, 0, ""}, {Left, 1, ""}},
-		"*":                   {{Left, 0, ""}, {Left, 1, ""}, {Right, 0, ""}},
-	} {
-		if got, err := Select(text, scope); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%s selects %v (%v), want %v", text, got, err, want)
-		}
-	}
-	for text, want := range map[string]string{
-		"": "expected a name", "l.a,": "expected a name", "a": "ambiguous", "l.a + 1": "only columns",
-		"l.point.lat": "whole columns", `l.a AS ""`: "empty", "l.citty": "r.city",
-	} {
-		_, err := Select(text, testScope())
-		wantMistake(t, err, want)
-	}
-}
-
 // checkInvariants holds a tree to what the comments on Op promise.
 func checkInvariants(t *testing.T, n *Node) {
 	t.Helper()
@@ -195,7 +175,7 @@ func FuzzCompile(f *testing.F) {
 	scope := testScope()
 	f.Fuzz(func(t *testing.T, text string) {
 		n, err := CompileValue(text, scope)
-		_, listErr := Select(text, scope)
+		_, listErr := Select(Request{Select: text}, scope)
 		for _, err := range []error{err, listErr} {
 			if e, ok := errors.AsType[*Error](err); err != nil && (!ok || e.Start > e.End || e.End > len(text) || e.Error() == "") {
 				t.Fatalf("bad error %#v", err)

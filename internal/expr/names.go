@@ -29,6 +29,8 @@ func sideNamed(name token) (Side, bool) {
 	return Left, strings.EqualFold(name.text, "l")
 }
 
+var rowID = Field{Name: "rowid", Type: intType}
+
 // place is a field in one of several lists.
 type place struct{ list, index int }
 
@@ -52,6 +54,9 @@ func lookUp(name string, lists ...[]Field) []place {
 
 // column resolves a dotted name.
 func (c *checker) column(at span, names []token) *Node {
+	if standIn := c.output(names); standIn != nil {
+		return standIn
+	}
 	lists := [][]Field{c.scope.Left, c.scope.Right}
 	side, qualified := sideNamed(names[0])
 	if qualified = qualified && len(names) > 1; qualified {
@@ -60,6 +65,13 @@ func (c *checker) column(at span, names []token) *Node {
 	name := names[0]
 	written := span{at.start, name.end}
 	found := lookUp(name.text, lists...)
+	if len(found) == 0 && strings.EqualFold(name.text, rowID.Name) {
+		for of := range Side(2) {
+			if c.scope.Numbered[of] && (!qualified || of == side) {
+				found, lists[of] = append(found, place{int(of), len(lists[of])}), append(slices.Clip(lists[of]), rowID)
+			}
+		}
+	}
 	switch {
 	case len(found) == 0:
 		c.fail(written, "unknown column %s%s", c.quote(written), c.columnAdvice(names, side, qualified))
@@ -104,6 +116,11 @@ func (c *checker) columnAdvice(names []token, first Side, qualified bool) string
 	for _, side := range []Side{first, first.Other()} {
 		for _, f := range c.scope.fields(side) {
 			guess.consider(f.Name, sidePrefixes[side]+sqltext.Name(f.Name))
+		}
+	}
+	if s := c.selecting; s != nil && !qualified {
+		for _, column := range s.named {
+			guess.consider(column.Name, sqltext.Name(column.Name))
 		}
 	}
 	switch advice := guess.advice(); {

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weft/weft/internal/sqltext"
@@ -162,4 +163,20 @@ func (c *checker) given(at span, k Constant) *Node {
 		c.fail(at, "the parameter %s has a value that %s cannot hold", c.quote(at), t)
 	}
 	return c.constant(at, t, FromStored(v, t))
+}
+
+// MayMention reports whether any of the texts has a word or a quoted name, in any case, or a mistake that hides it.
+func MayMention(name string, texts ...string) bool {
+	found := false
+	err := func() (err error) {
+		defer catch(&err)
+		for _, text := range texts {
+			for p := newParser(text); p.next.kind != tokenEnd; {
+				t := p.take()
+				found = found || (t.kind == tokenWord || t.kind == tokenQuoted) && strings.EqualFold(t.text, name)
+			}
+		}
+		return nil
+	}()
+	return found || err != nil
 }

@@ -35,7 +35,14 @@ type syntax struct {
 	names  []token
 	target Type
 	args   []*syntax
+	over   overMatches // of formCall
 	depth  int
+}
+
+// overMatches is the parts of a call that only an aggregate may have.
+type overMatches struct {
+	star, distinct bool
+	filter         *syntax
 }
 
 // How tightly operators bind, loosest first.
@@ -305,7 +312,13 @@ func (p *parser) call(name token) *syntax {
 	s := syntax{form: formCall, names: []token{name}}
 	switch {
 	case p.accept(")"):
-		return p.finish(name.start, s)
+		return p.filtered(name.start, s)
+	case p.accept("*"):
+		p.expect(")")
+		s.over.star = true
+		return p.filtered(name.start, s)
+	case p.accept("DISTINCT"):
+		s.over.distinct = true
 	case name.key == "EXTRACT" && (p.next.kind == tokenWord || p.next.kind == tokenText) && p.scan(p.next.end).key == "FROM":
 		word := p.take()
 		part := &syntax{span: word.span, form: formText, text: word.text}
@@ -324,7 +337,18 @@ func (p *parser) call(name token) *syntax {
 	default:
 		p.expect(")")
 	}
-	return p.finish(name.start, s)
+	return p.filtered(name.start, s)
+}
+
+// filtered finishes a call, with any FILTER after it.
+func (p *parser) filtered(start int, s syntax) *syntax {
+	if s.form == formCall && p.accept("FILTER") {
+		p.expect("(")
+		p.accept("WHERE")
+		s.over.filter = p.nested(bindOr)
+		p.expect(")")
+	}
+	return p.finish(start, s)
 }
 
 func (p *parser) name() token {

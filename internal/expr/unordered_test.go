@@ -17,7 +17,7 @@ func TestMarkedTextHasNoOrder(t *testing.T) {
 		_, err := Compile(text, scope)
 		wantMistake(t, err, reason)
 	}
-	_, err := CompileOrder("lower(m)", scope)
+	_, err := CompileRanking("lower(m)", scope)
 	wantMistake(t, err, reason)
 	for _, text := range []string{
 		"m = r.s", "m <> 'a'", "m IN ('a', 'b')", "m IS DISTINCT FROM r.s", "m LIKE '1%'", "starts_with(m, r.s)", "length(m) < 3",

@@ -42,3 +42,39 @@ func ColumnsOf(side Side, roots ...*Node) (columns []int) {
 	slices.Sort(columns)
 	return slices.Compact(columns)
 }
+
+// Substitute returns an expression with something else in place of each column. It keeps nil.
+func Substitute(root *Node, column func(*Node) *Node) *Node {
+	done := map[*Node]*Node{nil: nil}
+	var rewrite func(*Node) *Node
+	rewrite = func(n *Node) *Node {
+		result, known := done[n]
+		switch {
+		case known:
+			return result
+		case n.Op == OpColumn:
+			result = column(n)
+		default:
+			args := make([]*Node, len(n.Args))
+			for i, arg := range n.Args {
+				args[i] = rewrite(arg)
+			}
+			result = n.WithArgs(args)
+		}
+		done[n] = result
+		return result
+	}
+	return rewrite(root)
+}
+
+// At returns a node that reads the same value as a column node, from another column of the left side.
+func (n *Node) At(column int) *Node {
+	moved := NewColumn(Left, append([]int{column}, n.Path[1:]...), n.Type, "")
+	moved.Source, moved.Start, moved.End = n.Source, n.Start, n.End
+	return moved
+}
+
+// Chooses reports whether the value of n is always that of one of its operands.
+func (n *Node) Chooses() bool {
+	return slices.Contains([]Op{OpLeast, OpGreatest, OpCoalesce, OpCase}, n.Op)
+}

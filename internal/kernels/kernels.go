@@ -85,4 +85,7 @@ type Table struct {
 	// FloatBounds is for float32 and float64.
 	SignedBounds, UnsignedBounds [4]BoundsFunc
 	FloatBounds                  [2]BoundsFunc
+	// Reduce writes, for each word of a mask, the sum, the least or the greatest of those of 64 values whose bit is set,
+	// and of the value at neutral. It is indexed by the type, int64 or float64, and then by those three.
+	Reduce [2][3]func(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
 }

@@ -370,6 +370,12 @@ func layScalar(s *Table) {
 	s.FloatBounds[0] = floatBounds32
 	s.Rebase[1] = rebase64
 	s.FloatBounds[1] = floatBounds64
+	s.Reduce[0][0] = reduceSumInt
+	s.Reduce[0][1] = reduceLeastInt
+	s.Reduce[0][2] = reduceGreatestInt
+	s.Reduce[1][0] = reduceSumFloat
+	s.Reduce[1][1] = reduceLeastFloat
+	s.Reduce[1][2] = reduceGreatestFloat
 }
 
 // copySI8 computes s0.
@@ -7681,6 +7687,116 @@ func floatBounds64(state, src unsafe.Pointer, n int) {
 	*(*float64)(state) = least
 	*(*float64)(unsafe.Add(state, 64)) = most
 	*(*float64)(unsafe.Add(state, 128)) = nan
+}
+
+// reduceSumInt combines the values whose bit is set, for each word.
+func reduceSumInt(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer) {
+	t1 := *(*int64)(neutral)
+	w := int64(0)
+	for w < int64(words) {
+		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
+		t2 := unsafe.Add(src, int64(uint64(w)<<9))
+		t3 := unsafe.Add(dst, w*8)
+		total := t1
+		for rest != 0 {
+			total = *(*int64)(unsafe.Add(t2, int64(bits.TrailingZeros64(uint64(uint64(rest))))*8)) + total
+			rest &= rest - 1
+		}
+		*(*int64)(t3) = total
+		w += 1
+	}
+}
+
+// reduceLeastInt combines the values whose bit is set, for each word.
+func reduceLeastInt(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer) {
+	t1 := *(*int64)(neutral)
+	w := int64(0)
+	for w < int64(words) {
+		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
+		t2 := unsafe.Add(src, int64(uint64(w)<<9))
+		t3 := unsafe.Add(dst, w*8)
+		total := t1
+		for rest != 0 {
+			total = min(*(*int64)(unsafe.Add(t2, int64(bits.TrailingZeros64(uint64(uint64(rest))))*8)), total)
+			rest &= rest - 1
+		}
+		*(*int64)(t3) = total
+		w += 1
+	}
+}
+
+// reduceGreatestInt combines the values whose bit is set, for each word.
+func reduceGreatestInt(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer) {
+	t1 := *(*int64)(neutral)
+	w := int64(0)
+	for w < int64(words) {
+		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
+		t2 := unsafe.Add(src, int64(uint64(w)<<9))
+		t3 := unsafe.Add(dst, w*8)
+		total := t1
+		for rest != 0 {
+			total = max(*(*int64)(unsafe.Add(t2, int64(bits.TrailingZeros64(uint64(uint64(rest))))*8)), total)
+			rest &= rest - 1
+		}
+		*(*int64)(t3) = total
+		w += 1
+	}
+}
+
+// reduceSumFloat combines the values whose bit is set, for each word.
+func reduceSumFloat(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer) {
+	t1 := *(*float64)(neutral)
+	w := int64(0)
+	for w < int64(words) {
+		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
+		t2 := unsafe.Add(src, int64(uint64(w)<<9))
+		t3 := unsafe.Add(dst, w*8)
+		total := t1
+		for rest != 0 {
+			total = float64(*(*float64)(unsafe.Add(t2, int64(bits.TrailingZeros64(uint64(uint64(rest))))*8)) + total)
+			rest &= rest - 1
+		}
+		*(*float64)(t3) = total
+		w += 1
+	}
+}
+
+// reduceLeastFloat combines the values whose bit is set, for each word.
+func reduceLeastFloat(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer) {
+	t1 := *(*float64)(neutral)
+	w := int64(0)
+	for w < int64(words) {
+		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
+		t2 := unsafe.Add(src, int64(uint64(w)<<9))
+		t3 := unsafe.Add(dst, w*8)
+		total := t1
+		for rest != 0 {
+			t4 := *(*float64)(unsafe.Add(t2, int64(bits.TrailingZeros64(uint64(uint64(rest))))*8))
+			total = choose(bit(t4 < total), t4, total)
+			rest &= rest - 1
+		}
+		*(*float64)(t3) = total
+		w += 1
+	}
+}
+
+// reduceGreatestFloat combines the values whose bit is set, for each word.
+func reduceGreatestFloat(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer) {
+	t1 := *(*float64)(neutral)
+	w := int64(0)
+	for w < int64(words) {
+		rest := int64(*(*uint64)(unsafe.Add(mask, w*8)))
+		t2 := unsafe.Add(src, int64(uint64(w)<<9))
+		t3 := unsafe.Add(dst, w*8)
+		total := t1
+		for rest != 0 {
+			t4 := *(*float64)(unsafe.Add(t2, int64(bits.TrailingZeros64(uint64(uint64(rest))))*8))
+			total = choose(bit(total < t4), t4, total)
+			rest &= rest - 1
+		}
+		*(*float64)(t3) = total
+		w += 1
+	}
 }
 
 const word = int64(unsafe.Sizeof(uintptr(0)))

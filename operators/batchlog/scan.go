@@ -55,7 +55,7 @@ func (s *Scan) Narrow(columns []int, where operators.Condition) operators.Source
 	n.columns, n.schema = filter.Pick(n.columns, columns), filter.SchemaOf(n.schema, columns)
 	if n.where == nil || n.hint {
 		inBody := filter.Renumber(expr.Unseal(where), func(column int) int { return s.need.columns[column] })
-		n.where, n.hint = filter.And(n.where, inBody), true
+		n.where, n.hint = expr.Both(n.where, inBody), true
 	}
 	if s.log.options.NarrowBody {
 		s.log.locked(func() { s.log.redeclare(s.number, n.reads()) })

@@ -7,17 +7,18 @@ package join
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/compile/driver"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/keys"
+	"github.com/weft/weft/internal/exec/numbered"
 	"github.com/weft/weft/internal/exec/runs"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
-	"github.com/weft/weft/operators/join/internal/output"
 	"github.com/weft/weft/operators/join/internal/sink"
 	"github.com/weft/weft/operators/join/internal/state"
 )
@@ -29,7 +30,7 @@ import (
 type Join struct {
 	options Options
 	inputs  [2]operators.Source
-	layout  *output.Layout
+	stages
 
 	build, probe expr.Side
 	predicate    *expr.Node
@@ -38,6 +39,10 @@ type Join struct {
 	onKeys *expr.Node
 	// ranking is set for a nearest join.
 	ranking *sink.Ranking
+	// totals is set for a join whose aggregates the sink keeps.
+	totals *totals
+	// numbered says, by side, that the input has been given a last column with its rows' numbers.
+	numbered [2]bool
 
 	pushdown
 
@@ -45,53 +50,83 @@ type Join struct {
 	counts state.Counts
 }
 
-// New checks a join against its inputs' schemas, and reads no rows. A mistake in On or Select is an *expr.Error.
-func New(left, right operators.Source, options Options) (*Join, error) {
+// New checks a join against its inputs' schemas, and reads no rows. A mistake in an expression is an *expr.Error.
+func New(left, right operators.Source, options Options) (_ *Join, err error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
 	j := &Join{options: options, inputs: [2]operators.Source{left, right}}
-	schemas := j.schemas()
-	scope := scopeOf(schemas)
-	scope.Functions, scope.Parameters = options.Functions, options.Parameters
+	scope := expr.Scope{
+		Left: keys.Fields(left.Schema().Fields()), Right: keys.Fields(right.Schema().Fields()), Numbered: [2]bool{true, true},
+		Functions: options.Functions, Parameters: options.Parameters,
+	}
 	if options.Compiled != nil {
 		if err := checkDeclared(options.Compiled, scope); err != nil {
 			return nil, err
 		}
 		options.On = options.Compiled.Text
 	}
-	var err error
-	if j.predicate, err = expr.Compile(options.On, scope); err != nil {
-		return nil, err
-	}
-	if options.RowNumbers {
-		err = j.numberInputs()
-	} else {
-		j.layout, err = newLayout(schemas, options)
-	}
+	j.predicate, err = expr.Compile(options.On, scope)
 	if err != nil {
 		return nil, err
 	}
-	j.build = j.chooseBuild()
-	j.probe = j.build.Other()
-	j.hoisted = lower.NewHoisted(j.build)
-	j.onKeys = driver.Hoist(j.hoisted, j.predicate)
+	var distances []expr.Ranked
 	if options.Nearest != "" {
-		distance, err := expr.CompileOrder(options.Nearest, scope)
+		distances, err = expr.CompileRanking(options.Nearest, scope)
 		if err != nil {
 			return nil, err
 		}
-		if !lower.IsNumber(distance.Type) {
-			return nil, fmt.Errorf("the distance %s is %s; it must be a number, a time or a duration", distance, distance.Type)
-		}
-		lead := driver.Hoist(j.hoisted, distance)
-		j.ranking = &sink.Ranking{Terms: []sink.Term{{Value: lead}}, Lead: lead, Keep: 1, KeepsProbe: options.Type.keeps(expr.Left)}
 	}
-	if err := expr.CheckUsed(options.Parameters, options.On, options.Nearest); err != nil {
+	selected, err := j.checkSelection(scope)
+	if err != nil {
 		return nil, err
 	}
-	j.narrowInputs()
+	if err := expr.CheckUsed(options.Parameters, options.On, options.Nearest, options.Select, options.Having); err != nil {
+		return nil, err
+	}
+	j.plan(selected, distances)
 	return j, nil
+}
+
+func (j *Join) plan(selected *selection, distances []expr.Ranked) {
+	per, grouped := j.options.Per.side()
+	folds := grouped && foldsAll(&j.options, selected)
+	j.build = j.chooseBuild()
+	if folds {
+		j.build = per.Other()
+	}
+	j.probe = j.build.Other()
+	j.hoisted = lower.NewHoisted(j.build)
+	j.onKeys = driver.Hoist(j.hoisted, j.predicate)
+	var made []arrow.Field
+	switch {
+	case distances != nil:
+		j.ranking, made = j.newRanking(distances), []arrow.Field{rankField}
+	case folds:
+		j.totals = j.newTotals(selected)
+		made = j.totals.made.Fields()
+	case selected.mark != nil:
+		made = []arrow.Field{*selected.mark}
+	}
+	j.stages = planStages(&j.options, selected, arrow.NewSchema(made, nil), grouped && !folds)
+	j.numberInputs(selected)
+	j.narrowInputs()
+}
+
+// numberInputs adds its rows' numbers to each input for which the keys or the output need them.
+func (j *Join) numberInputs(selected *selection) {
+	for side := range expr.Side(2) {
+		number := selected.inputs[side].NumFields()
+		j.numbered[side] = slices.Contains(j.usedColumns(side), number)
+		switch {
+		case !j.numbered[side]:
+		case selected.readsRowID(side) || slices.Contains(j.keyColumns(side), number):
+			j.inputs[side] = numbered.New(j.inputs[side])
+		default:
+			j.inputs[side] = numbered.Ascending(j.inputs[side])
+		}
+		j.layout.Sources[side] = j.inputs[side].Schema()
+	}
 }
 
 func (j *Join) chooseBuild() expr.Side {
@@ -110,12 +145,14 @@ func (j *Join) chooseBuild() expr.Side {
 		}
 		return expr.Right
 	}
-	// A probe row can stop at its first match, which is worth holding a somewhat larger side for.
+	// A probe row can stop at its first match, and its output needs no sorting among all the others.
+	// Either is worth holding a somewhat larger side for.
 	const headStart = 4
-	switch t := j.options.Type; {
-	case !t.shows(expr.Right):
+	switch o := &j.options; {
+	case o.Type.givesPairs() && !o.Ordered && o.Per == PerPair:
+	case o.leader() == expr.Left:
 		right /= headStart
-	case !t.shows(expr.Left):
+	default:
 		left /= headStart
 	}
 	if left < right {
@@ -125,7 +162,7 @@ func (j *Join) chooseBuild() expr.Side {
 }
 
 // Schema returns the schema of the output.
-func (j *Join) Schema() *arrow.Schema { return j.layout.Schema }
+func (j *Join) Schema() *arrow.Schema { return j.schema }
 
 // schemas returns those of the inputs.
 func (j *Join) schemas() [2]*arrow.Schema {
@@ -139,6 +176,9 @@ func (j *Join) needsAllProbeRows() bool {
 
 // Open implements operators.Source. The first partition to open starts the run.
 func (j *Join) Open(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	if j.order != nil {
+		return j.openInOrder(ctx, env, partition, partitions)
+	}
 	if env.Independent {
 		return j.openAlone(ctx, env, partition, partitions)
 	}
@@ -150,7 +190,7 @@ func (j *Join) Open(ctx context.Context, env operators.Env, partition, partition
 	if err != nil {
 		return nil, err
 	}
-	return r.scheduler.Open(ctx), nil
+	return j.after(env, r.scheduler.Open(ctx), j.newProjector(env)), nil
 }
 
 // openAlone gives a partition a run of its own, over the whole build side and its share of the probe side.
@@ -168,5 +208,19 @@ func (j *Join) openAlone(ctx context.Context, env operators.Env, partition, part
 	r := j.newRun(ctx, env, 1)
 	r.probePartition, r.probePartitions = partition, partitions
 	r.start()
-	return r.scheduler.Open(ctx), nil
+	return j.after(env, r.scheduler.Open(ctx), j.newProjector(env)), nil
+}
+
+// openInOrder gives all rows to partition 0, which uses a thread for each partition.
+func (j *Join) openInOrder(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
+	if err := runs.Check(partition, partitions); err != nil {
+		return nil, err
+	}
+	if partition > 0 {
+		return operators.FromBatches(j.Schema()).Open(ctx, env, 0, 1)
+	}
+	if env.Independent {
+		partitions = 1
+	}
+	return j.after(env, j.newRun(ctx, env, partitions).startInTurn(ctx), j.newProjector(env)), nil
 }

@@ -14,17 +14,25 @@ import (
 type Options struct {
 	// On is the predicate, in SQL's syntax, with columns as l.name and r.name.
 	On string
-	// Parameters are the values of $name in On and Nearest, by name. [expr.Constant] lists the types that they may have.
+	// Parameters are the values of $name in any of the expressions, by name. [expr.Constant] lists the types that they may have.
 	// Each must be used. A value is never read as part of the expression, so it is safe for a user's text.
 	Parameters map[string]any
 	// Compiled is a predicate that weftgen generated, given in place of On.
 	Compiled *kernels.Predicate
-	// Functions are the host's own, which On may call. One that uses both sides is called only on the pairs
+	// Functions are the host's own, which any of the expressions may call. One that uses both sides is called only on the pairs
 	// that the other parts of an AND leave.
 	Functions []*expr.Function
 	Type      Type
-	// Select picks and renames output columns, as in "l.id, r.name AS city". The default is all of them.
+	// Select lists the output columns, as in "l.* EXCLUDE (a), r.hi - l.lo AS gap". The default is all of the inputs'.
 	Select string
+	// Having keeps the output rows for which it is TRUE. It runs last, and sees the names that Select gives.
+	Having string
+	// Per makes one output row for each row of a side. Select then has that side's expressions, and aggregates over
+	// the row's matches, such as count(*). An inner join drops a row without a match, and that side's outer join keeps it.
+	Per Per
+	// Ordered gives the rows in the left input's order, all in partition 0. A left row's matches come nearest first,
+	// and otherwise in the right input's order. Unmatched right rows come last. A join that gives only right rows follows that input.
+	Ordered bool
 	// NoColumns makes each output batch a mere count of rows.
 	NoColumns bool
 	// RowNumbers makes the output the int64 columns left_row and right_row, in place of the inputs' own. They count
@@ -36,10 +44,13 @@ type Options struct {
 	NullAware bool
 	// Single makes it an error, ErrSecondMatch, for a left row of an inner or a left join to match twice.
 	Single bool
-	// Nearest is an expression for the distance of a pair. An inner or a left join then keeps, for each left row,
-	// only the match at the least distance, and the first in the right input on a tie. A NULL distance is no match.
+	// Nearest lists a pair's distances, as in "l.t - r.t, r.sequence DESC". An inner or outer join then keeps only each
+	// left row's K least matches. Later distances break ties. NULL in the first is no match, and in a later one it comes last.
 	// Such a join holds the right input, whatever Build says: any right row may be the one to keep.
 	Nearest string
+	// K is 1 if it is 0.
+	K    int
+	Ties Ties
 	// BuildMemory is the most bytes that the build side and its index take before they spill.
 	// The default, and the most, is half of the pool's limit.
 	BuildMemory int64
@@ -75,6 +86,26 @@ const (
 	BuildRight
 )
 
+// Per says what an output row stands for.
+type Per uint8
+
+// PerPair is the usual output: a row for each match.
+const (
+	PerPair Per = iota
+	PerLeft
+	PerRight
+)
+
+// Ties says which of equally near matches a nearest join keeps.
+type Ties uint8
+
+// TiesFirst and TiesLast go by the right input's order. TiesAll keeps every match that is as near as the K-th.
+const (
+	TiesFirst Ties = iota
+	TiesLast
+	TiesAll
+)
+
 // Strategy says how a join finds the pairs to test.
 type Strategy uint8
 
@@ -91,12 +122,16 @@ const (
 var (
 	typeNames     = strings.Fields("inner left right full left-semi left-anti left-mark right-semi right-anti right-mark")
 	buildNames    = strings.Fields("auto left right")
+	perNames      = strings.Fields("pair left right")
+	tiesNames     = strings.Fields("first last all")
 	strategyNames = strings.Fields("auto nested-loop indexed")
 )
 
 func (t Type) String() string     { return nameOf(typeNames, t) }
 func (b Build) String() string    { return nameOf(buildNames, b) }
 func (s Strategy) String() string { return nameOf(strategyNames, s) }
+func (p Per) String() string      { return nameOf(perNames, p) }
+func (t Ties) String() string     { return nameOf(tiesNames, t) }
 
 // ParseType is the inverse of Type.String.
 func ParseType(name string) (Type, error) { return parse[Type]("join type", typeNames, name) }
@@ -108,6 +143,12 @@ func ParseBuild(name string) (Build, error) { return parse[Build]("build side", 
 func ParseStrategy(name string) (Strategy, error) {
 	return parse[Strategy]("strategy", strategyNames, name)
 }
+
+// ParsePer is the inverse of Per.String.
+func ParsePer(name string) (Per, error) { return parse[Per]("side to give a row for", perNames, name) }
+
+// ParseTies is the inverse of Ties.String.
+func ParseTies(name string) (Ties, error) { return parse[Ties]("rule for ties", tiesNames, name) }
 
 func nameOf[T ~uint8](names []string, value T) string {
 	if int(value) < len(names) {
@@ -128,7 +169,9 @@ func (o Options) check() error {
 	_, badType := ParseType(o.Type.String())
 	_, badBuild := ParseBuild(o.Build.String())
 	_, badStrategy := ParseStrategy(o.Strategy.String())
-	for _, err := range []error{badType, badBuild, badStrategy} {
+	_, badPer := ParsePer(o.Per.String())
+	_, badTies := ParseTies(o.Ties.String())
+	for _, err := range []error{badType, badBuild, badStrategy, badPer, badTies} {
 		if err != nil {
 			return err
 		}
@@ -143,10 +186,22 @@ func (o Options) check() error {
 		return fmt.Errorf("the build side's memory is %d bytes; it cannot be negative", o.BuildMemory)
 	}
 	if o.Single && o.Nearest != "" {
-		return errors.New("a nearest join has a single match for each left row anyway; ask for one of nearest and single")
+		return errors.New("a nearest join keeps a fixed number of matches anyway; ask for one of nearest and single")
 	}
-	if (o.Single || o.Nearest != "") && o.Type > Left {
-		return fmt.Errorf("nearest and single apply to inner and left joins, not to the join type %s", o.Type)
+	if o.Single && o.Type != Inner && o.Type != Left {
+		return fmt.Errorf("single applies to inner and left joins, not to the join type %s", o.Type)
+	}
+	if o.Nearest != "" && !o.Type.givesPairs() {
+		return fmt.Errorf("nearest applies to inner and outer joins, not to the join type %s", o.Type)
+	}
+	if o.Nearest == "" && (o.K != 0 || o.Ties != TiesFirst) {
+		return errors.New("k and ties say which of the nearest matches to keep, so they need a distance: give --nearest")
+	}
+	if o.K < 0 {
+		return fmt.Errorf("k is %d; it must be at least 1", o.K)
+	}
+	if side, grouped := o.Per.side(); grouped && (!o.Type.givesPairs() || o.Type.keeps(side.Other())) {
+		return fmt.Errorf("a row for each %s row needs the join type inner or %[1]s, not %s", o.Per, o.Type)
 	}
 	if o.NullAware && o.Type.givesPairs() {
 		return fmt.Errorf("null-aware applies to semi, anti and mark joins, not to the join type %s", o.Type)

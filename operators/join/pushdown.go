@@ -46,13 +46,18 @@ func allOf(parts []*expr.Node) *expr.Node {
 	return like(parts[0], expr.OpAnd, parts...)
 }
 
-// usedColumns lists the columns of a side that the keys and the output need.
-func (j *Join) usedColumns(side expr.Side) []int {
+// keyColumns lists the columns of a side that the keys are made of.
+func (j *Join) keyColumns(side expr.Side) []int {
 	var read []*expr.Node
 	for _, key := range j.hoisted.Keys {
 		read = append(read, key.Expr)
 	}
-	return filter.Union(j.layout.Columns[side], expr.ColumnsOf(side, read...))
+	return expr.ColumnsOf(side, read...)
+}
+
+// usedColumns lists the columns of a side that the keys and the output need.
+func (j *Join) usedColumns(side expr.Side) []int {
+	return filter.Union(j.layout.Columns[side], j.keyColumns(side))
 }
 
 // narrowInputs asks each input for no more columns and rows than the join can use.

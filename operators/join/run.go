@@ -40,6 +40,9 @@ type run struct {
 	spilled *spill.Spill
 	chunk   *pipeline.Chunk
 
+	// divert, if it is not nil, sees each job before it is submitted.
+	divert func(*pipeline.Job)
+
 	// probeTurn is nil unless memory is tight. Then no probe batch is asked for until admitProbe closes it.
 	probeTurn chan struct{}
 	admitOnce sync.Once
@@ -187,8 +190,15 @@ func (r *run) Queue(probe *state.Probe, onward output.Onward) error {
 	if err != nil {
 		return err
 	}
-	r.scheduler.Submit(job)
+	r.submit(job)
 	return r.scheduler.WaitForJobs(int(room))
+}
+
+func (r *run) submit(job *pipeline.Job) {
+	if r.divert != nil {
+		r.divert(job)
+	}
+	r.scheduler.Submit(job)
 }
 
 func (r *run) waitForAll() error { return r.scheduler.WaitForJobs(0) }
@@ -204,6 +214,6 @@ func (r *run) Finish(listsAlone bool) error {
 	if job == nil {
 		return err
 	}
-	r.scheduler.Submit(job)
+	r.submit(job)
 	return r.waitForAll()
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/exec/bounds"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/format/pqfile"
@@ -28,7 +28,7 @@ type query struct {
 
 func (s *Scan) newQuery() *query {
 	q := &query{Scan: s}
-	if both := filter.And(s.where, s.hint); both != nil {
+	if both := expr.Both(s.where, s.hint); both != nil {
 		q.judge, q.equalities = bounds.New(both), bounds.Equalities(both)
 		tested, newFilter := s.where, filter.New
 		if tested == nil {

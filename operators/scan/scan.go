@@ -125,13 +125,13 @@ func (s *Scan) inDataset(predicate *expr.Node) *expr.Node {
 func (s *Scan) Narrow(columns []int, where operators.Condition) operators.Source {
 	return &Scan{
 		dataset: s.dataset, schema: filter.SchemaOf(s.schema, columns), columns: filter.Pick(s.columns, columns),
-		where: s.where, hint: filter.And(s.hint, s.inDataset(expr.Unseal(where))),
+		where: s.where, hint: expr.Both(s.hint, s.inDataset(expr.Unseal(where))),
 	}
 }
 
 // Filter returns a *Scan of exactly those rows for which where is TRUE. Operators call it; a host sets Options.Where.
 func (s *Scan) Filter(where operators.Condition) operators.Source {
-	return &Scan{dataset: s.dataset, schema: s.schema, columns: s.columns, where: filter.And(s.where, s.inDataset(expr.Unseal(where))), hint: s.hint}
+	return &Scan{dataset: s.dataset, schema: s.schema, columns: s.columns, where: expr.Both(s.where, s.inDataset(expr.Unseal(where))), hint: s.hint}
 }
 
 // EstimateRows implements operators.RowEstimator. It is exact if there is no predicate.

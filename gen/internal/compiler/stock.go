@@ -117,6 +117,12 @@ func movingKernels() (list []kernel) {
 		add("Rebase", bits, "moves offsets.", func(b *ir.Builder) { loops.Rebase(b, t.Bytes()) }, i)
 		add("FloatBounds", bits, "finds the least and the greatest value, and NaN.", func(b *ir.Builder) { loops.Bounds(b, t, false) }, i)
 	}
+	for i, t := range []lane.Type{lane.I64, lane.F64} {
+		for j, op := range []lane.Op{lane.Add, lane.Min, lane.Max} {
+			suffix := []string{"Sum", "Least", "Greatest"}[j] + []string{"Int", "Float"}[i]
+			add("Reduce", suffix, "combines the values whose bit is set, for each word.", func(b *ir.Builder) { loops.Reduce(b, t, op) }, i, j)
+		}
+	}
 	return list
 }
 

@@ -83,3 +83,22 @@ func (r *Roots) Add(value *lane.Node) Root {
 	*r = append(*r, value)
 	return Root(len(*r))
 }
+
+// AddMask is like Add, but does not ask for a mask that is never set.
+func (r *Roots) AddMask(mask *lane.Node) Root {
+	if mask.Never() {
+		return 0
+	}
+	return r.Add(mask)
+}
+
+// Node returns the value that a Root names.
+func (r Roots) Node(root Root) *lane.Node { return r[root-1] }
+
+// Of picks a root's array from those that OverRows computes. It is nil for the zero Root.
+func (root Root) Of(arrays []cover.Array) cover.Array {
+	if root == 0 {
+		return nil
+	}
+	return arrays[root-1]
+}

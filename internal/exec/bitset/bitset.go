@@ -4,6 +4,7 @@ package bitset
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 )
 
@@ -18,6 +19,16 @@ func (s Set) Has(row int) bool { return s != nil && s[row>>6]>>(row&63)&1 != 0 }
 
 // Add puts a row in the set.
 func (s Set) Add(row int) { s[row>>6] |= 1 << (row & 63) }
+
+// Remove takes a row out of the set.
+func (s Set) Remove(row int) { s[row/64] &^= 1 << (row % 64) }
+
+// All returns the set of so many rows.
+func All(rows int) Set {
+	s := slices.Repeat(Set{1<<64 - 1}, (rows+63)/64)
+	s.ClearFrom(rows)
+	return s
+}
 
 // AddAll puts the rows of another set in.
 func (s Set) AddAll(other Set) {

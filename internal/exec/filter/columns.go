@@ -34,40 +34,12 @@ func All(schema *arrow.Schema) []int {
 
 // Renumber returns a predicate that reads other columns, all of the left side. It keeps nil.
 func Renumber(predicate *expr.Node, to func(column int) int) *expr.Node {
-	done := map[*expr.Node]*expr.Node{nil: nil}
-	var rewrite func(*expr.Node) *expr.Node
-	rewrite = func(n *expr.Node) *expr.Node {
-		if result, known := done[n]; known {
-			return result
-		}
-		if n.Op == expr.OpColumn {
-			done[n] = expr.NewColumn(expr.Left, append([]int{to(n.Path[0])}, n.Path[1:]...), n.Type, "")
-			return done[n]
-		}
-		args := make([]*expr.Node, len(n.Args))
-		for i, arg := range n.Args {
-			args[i] = rewrite(arg)
-		}
-		done[n] = n.WithArgs(args)
-		return done[n]
-	}
-	return rewrite(predicate)
+	return expr.Substitute(predicate, func(column *expr.Node) *expr.Node { return column.At(to(column.Path[0])) })
 }
 
 // Within returns a predicate for a table of just some columns, which include all that it reads.
 func Within(predicate *expr.Node, columns []int) *expr.Node {
 	return Renumber(predicate, func(column int) int { return slices.Index(columns, column) })
-}
-
-// And joins predicates, of which any may be nil.
-func And(a, b *expr.Node) *expr.Node {
-	switch {
-	case a == nil:
-		return b
-	case b == nil:
-		return a
-	}
-	return (&expr.Node{Op: expr.OpAnd, Type: a.Type}).WithArgs([]*expr.Node{a, b})
 }
 
 // Pick returns the entries of a list at some places.

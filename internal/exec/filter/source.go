@@ -75,7 +75,7 @@ func newSource(input flow.Source, where, hint *expr.Node, columns []int, schema 
 	}
 	if narrower, ok := input.(flow.Narrower); ok {
 		needed := Union(columns, Columns(where))
-		input = narrower.Narrow(needed, expr.Seal(And(where, hint)))
+		input = narrower.Narrow(needed, expr.Seal(expr.Both(where, hint)))
 		where, columns = Within(where, needed), Places(needed, columns)
 	}
 	s := &Source{input: input, where: where, columns: columns, schema: schema}

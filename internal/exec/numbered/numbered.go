@@ -16,21 +16,28 @@ import (
 )
 
 // Field is the column of numbers.
-var Field = arrow.Field{Name: "row", Type: arrow.PrimitiveTypes.Int64}
+var Field = arrow.Field{Name: "rowid", Type: arrow.PrimitiveTypes.Int64}
 
 // New returns input with a last column that counts its rows from 0. Only a run of one partition has an order,
 // so partition 0 gives all the rows. The result is a RowEstimator, and a Narrower that drops columns but no rows.
 func New(input flow.Source) flow.Source {
-	return newSource(filter.NewSource(input, nil, filter.All(input.Schema())))
+	return newSource(filter.NewSource(input, nil, filter.All(input.Schema())), false)
+}
+
+// Ascending is like New, but the numbers only keep the rows' order. So it may drop rows when it is narrowed,
+// by a condition that does not read the numbers.
+func Ascending(input flow.Source) flow.Source {
+	return newSource(filter.NewSource(input, nil, filter.All(input.Schema())), true)
 }
 
 type source struct {
 	*filter.Source
-	schema *arrow.Schema
+	schema  *arrow.Schema
+	mayDrop bool
 }
 
-func newSource(input *filter.Source) *source {
-	return &source{input, arrow.NewSchema(append(input.Schema().Fields(), Field), nil)}
+func newSource(input *filter.Source, mayDrop bool) *source {
+	return &source{input, arrow.NewSchema(append(input.Schema().Fields(), Field), nil), mayDrop}
 }
 
 func (s *source) Schema() *arrow.Schema { return s.schema }
@@ -40,7 +47,10 @@ func (s *source) Narrow(columns []int, where flow.Condition) flow.Source {
 	if place < 0 {
 		return s.Source.Narrow(columns, where)
 	}
-	return newSource(filter.NewSource(s.Source, nil, columns[:place]))
+	if !s.mayDrop {
+		where = flow.Condition{}
+	}
+	return newSource(s.Source.Narrow(columns[:place], where).(*filter.Source), s.mayDrop)
 }
 
 func (s *source) Open(ctx context.Context, env flow.Env, partition, partitions int) (flow.Stream, error) {

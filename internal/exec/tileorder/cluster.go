@@ -28,6 +28,17 @@ func Ordered(f float64) int64 {
 	}
 }
 
+// Float is the inverse of Ordered. For an integer that no float has it gives NaN.
+func Float(ordered int64) float64 {
+	switch {
+	case ordered == math.MinInt64:
+		return math.NaN()
+	case ordered < 0:
+		return -math.Float64frombits(uint64(-ordered))
+	}
+	return math.Float64frombits(uint64(ordered))
+}
+
 type clusterer struct {
 	ctx            context.Context
 	equal, ordered [][]int64

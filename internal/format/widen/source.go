@@ -56,7 +56,7 @@ func (s *source) Narrow(columns []int, where flow.Condition) flow.Source {
 func (s *source) passable(where *expr.Node) (kept *expr.Node) {
 	if where != nil && where.Op == expr.OpAnd {
 		for _, arg := range where.Args {
-			kept = filter.And(kept, s.passable(arg))
+			kept = expr.Both(kept, s.passable(arg))
 		}
 		return kept
 	}

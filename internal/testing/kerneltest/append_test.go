@@ -104,3 +104,33 @@ func TestBounds(t *testing.T) {
 		tryBounds(x, math.NaN(), math.Inf(-1), math.Inf(1))
 	})
 }
+
+// tryReduce uses whole numbers, whose sum is the same in any order.
+func tryReduce[T int64 | float64](x trial, extremes ...T) {
+	values, mask := fenced(x, make([]T, 64*x.n)), randomNumbers[uint64](x)
+	for i := range values {
+		values[i] = T(x.Int64N(1<<40) - 1<<39)
+	}
+	mask[x.IntN(x.n)], mask[x.IntN(x.n)], mask[x.IntN(x.n)] = 0, 1<<64-1, 1<<x.IntN(64)
+	for how, combine := range map[move.Reduction]func(a, b T) T{
+		move.Sum: func(a, b T) T { return a + b }, move.Least: func(a, b T) T { return min(a, b) }, move.Greatest: func(a, b T) T { return max(a, b) },
+	} {
+		got, want := output[T](x, x.n, move.Slack/8), slices.Repeat([]T{[]T{move.Sum: 0, move.Least: extremes[1], move.Greatest: extremes[0]}[how]}, x.n)
+		for i, v := range values {
+			if mask[i/64]>>(i%64)&1 != 0 {
+				want[i/64] = combine(want[i/64], v)
+			}
+		}
+		move.Reduce(x.set, how, got, values, mask)
+		same(x, fmt.Sprintf("reduction %d of %T", how, values), got, want)
+	}
+}
+
+func TestReduce(t *testing.T) {
+	eachLength(t, func(x trial) {
+		if x.n > 0 && x.n <= 20 {
+			tryReduce[int64](x, math.MinInt64, math.MaxInt64)
+			tryReduce(x, math.Inf(-1), math.Inf(1))
+		}
+	})
+}

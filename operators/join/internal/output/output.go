@@ -152,7 +152,6 @@ func (o *Output) Next() (batch arrow.RecordBatch, err error) {
 	if o.CountsOnly() {
 		count := o.counted + int64(o.Probe.Len())
 		o.forgetRows()
-		o.run.Counts.OutputRows.Add(count)
 		return array.NewRecordBatch(o.layout.Schema, nil, count), nil
 	}
 	// A host's hook may panic as the batch's bytes are released.
@@ -172,7 +171,6 @@ func (o *Output) Next() (batch arrow.RecordBatch, err error) {
 		}
 		batch = array.NewRecordBatch(o.layout.Schema, o.arrays, int64(rows))
 		o.given += rows
-		o.run.Counts.OutputRows.Add(int64(rows))
 		return nil
 	})
 	if o.given == o.Probe.Len() {

@@ -62,7 +62,7 @@ func (m matches) nearest(keep int) (kept matches) {
 
 func nearestSink(j *parttest.Join, keep int) sink.Sink {
 	distance := j.Hoist("abs(l.b - r.b)")
-	return sink.Nearest(sink.Ranking{Terms: []sink.Term{{Value: distance}}, Lead: distance, Keep: keep, KeepsProbe: true, KeepsBuild: true})
+	return sink.Nearest(sink.Ranking{Terms: []expr.Ranked{{Value: distance}}, Lead: distance, Keep: keep, KeepsProbe: true, KeepsBuild: true})
 }
 
 var (

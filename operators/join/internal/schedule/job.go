@@ -32,6 +32,8 @@ type Job[W Worker] struct {
 	Start func(ctx context.Context, w W, task int) Step
 	// Last, if not nil, is called once all tasks have ended and their rows are output.
 	Last func(w W) error
+	// Divert, if not nil, is lent the job's batches, and the partitions get none. Inline ignores it.
+	Divert func(arrow.RecordBatch) error
 	// Free, if not nil, is called once no worker uses the job any more, whether it ended or failed.
 	Free func()
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/base/release"
 	"github.com/weft/weft/internal/exec/flow"
 )
 
@@ -42,8 +43,12 @@ func (p *stream[W]) Next(ctx context.Context) (batch arrow.RecordBatch, _ error)
 func (p *stream[W]) work(ctx context.Context) (batch arrow.RecordBatch) {
 	s := p.scheduler
 	defer s.giveBack(p.last)
-	_ = s.Guarded(func() (err error) {
-		batch, err = p.last.advance(ctx, s.ctx, s.endJob)
+	_ = s.Guarded(func() error {
+		made, err := p.last.advance(ctx, s.ctx, s.endJob)
+		if made != nil && err == nil && p.last.job.Divert != nil {
+			return release.After(made, p.last.job.Divert)
+		}
+		batch = made
 		return err
 	})
 	return batch

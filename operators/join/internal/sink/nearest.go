@@ -21,12 +21,6 @@ import (
 	"github.com/weft/weft/operators/join/internal/tile"
 )
 
-// Term is one of the distances by which matches are ranked. Like all of a sink's expressions, it is hoisted.
-type Term struct {
-	Value      *expr.Node
-	Descending bool
-}
-
 // Ties says which of equally near matches are kept.
 type Ties uint8
 
@@ -37,10 +31,10 @@ const (
 	AllTies
 )
 
-// Ranking describes a nearest join.
+// Ranking describes a nearest join. Like all of a sink's expressions, its own are hoisted.
 type Ranking struct {
 	// Later Terms break the ties of earlier ones. NULL in the first is no match, and in a later one it comes last.
-	Terms []Term
+	Terms []expr.Ranked
 	// Lead is a number that never falls as the first term rises, and that is NULL or an error where that term is.
 	// Kernels and bounds work on it. It is the first term itself if that is a number.
 	Lead *expr.Node

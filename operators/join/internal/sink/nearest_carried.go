@@ -110,27 +110,26 @@ func (n *nearestTaker) restore() error {
 
 // carriedCandidates is the output.Part of some rows' shortlists.
 type carriedCandidates struct {
-	of     *arrow.ListType
-	memory memory.Allocator
-	// Row i has the entries from starts[i] to starts[i+1]. Entry j has the bytes of exact from exactStarts[j] on.
-	starts, exactStarts []int
-	keys                []int64
-	exact               []byte
-	rows                *output.Picked
+	of *arrow.ListType
+	// Row i has the entries from starts[i] to starts[i+1].
+	starts []int
+	keys   []int64
+	exact  carriedBytes
+	rows   *output.Picked
 }
 
 func (n *nearestTaker) carry(rows []uint32) output.Part {
 	build := n.Probe.Build
-	c := &carriedCandidates{
-		of: candidatesType(build.Schema), memory: build.Run.Env.Pool.Allocator(), starts: []int{0}, exactStarts: []int{0},
-	}
+	c := &carriedCandidates{of: candidatesType(build.Schema), starts: []int{0}}
+	c.exact = carriedBytes{memory: build.Run.Env.Pool.Allocator(), starts: []int{0}}
 	var picks []uint32
 	for _, row := range rows {
 		for _, kept := range n.best.lists[row-n.ProbeRow(0)] {
 			for i := 0; kept.exact != 0 && i < len(n.batch.sink.Terms); i++ {
-				c.exact = appendValue(c.exact, &n.best.slot(kept.exact)[i], &n.batch.sink.failures)
+				c.exact.bytes = appendValue(c.exact.bytes, &n.best.slot(kept.exact)[i], &n.batch.sink.failures)
 			}
-			picks, c.keys, c.exactStarts = append(picks, kept.row), append(c.keys, kept.key), append(c.exactStarts, len(c.exact))
+			picks, c.keys = append(picks, kept.row), append(c.keys, kept.key)
+			c.exact.starts = append(c.exact.starts, len(c.exact.bytes))
 		}
 		c.starts = append(c.starts, len(picks))
 	}
@@ -155,21 +154,21 @@ func (c *carriedCandidates) Fit(g *gather.Gatherer, from, to int, maxBytes int64
 	if err == nil && fitting < last {
 		err = fmt.Errorf("the %d nearest matches of one left row are too large to go through a spill together", last-first)
 	}
-	return end, bytes + int64(4*(end-from)+12*(last-first)+c.exactStarts[last]-c.exactStarts[first]), err
+	return end, bytes + int64(4*(end-from)+8*(last-first)) + c.exact.size(first, last), err
 }
 
 func (c *carriedCandidates) Append(g *gather.Gatherer, arrays []arrow.Array, from, to int) (_ []arrow.Array, err error) {
 	first, last := c.starts[from], c.starts[to]
-	keyColumn, exactColumn := array.NewInt64Builder(c.memory), array.NewBinaryBuilder(c.memory, arrow.BinaryTypes.Binary)
+	keyColumn := array.NewInt64Builder(c.exact.memory)
 	defer keyColumn.Release()
-	defer exactColumn.Release()
 	keyColumn.AppendValues(c.keys[first:last], nil)
-	for entry := first; entry < last; entry++ {
-		exactColumn.Append(c.exact[c.exactStarts[entry]:c.exactStarts[entry+1]])
-	}
-	columns := []arrow.Array{carriedKey: keyColumn.NewArray(), carriedExact: exactColumn.NewArray()}
+	columns := []arrow.Array{carriedKey: keyColumn.NewArray()}
 	defer func() { release.All(columns) }()
-	columns, err = c.rows.Append(g, columns, first, last)
+	for _, part := range []output.Part{&c.exact, c.rows} {
+		if err == nil {
+			columns, err = part.Append(g, columns, first, last)
+		}
+	}
 	if err != nil {
 		return arrays, err
 	}

@@ -136,7 +136,7 @@ func (n *nearestTaker) thin(t *tile.Tile, matches bitset.Set, best, worst cover.
 		}
 		for cell := range matches.Between(i*t.Lanes, (i+1)*t.Lanes) {
 			if n.rank.Key(best[cell]) > reach {
-				matches[cell/64] &^= 1 << (cell % 64)
+				matches.Remove(cell)
 			}
 		}
 	}
@@ -201,7 +201,7 @@ func (n *nearestTaker) End() (err error) {
 	for row := range uint32(n.Rows) {
 		n.best.cut(row)
 	}
-	final := slices.Repeat(bitset.Set{1<<64 - 1}, tile.CeilDiv(n.Rows, 64))
+	final := bitset.All(n.Rows)
 	if onward := n.batch.onward; onward != nil {
 		progress := output.Progress{First: n.First, Rows: n.Rows, Worst: n.best.worst, Carry: n.carry}
 		final, err = onward.Send(n.Output.Assembler, progress)

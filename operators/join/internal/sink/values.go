@@ -4,7 +4,13 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"sort"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/internal/expr"
 )
 
@@ -67,4 +73,31 @@ func readValue(encoded []byte, known *failures) (v expr.Value, rest []byte) {
 	}
 	v.Text = string(rest[magnitudeBytes:][:textBytes])
 	return v, rest[magnitudeBytes+textBytes:]
+}
+
+// carriedBytes is the output.Part of a binary column. Row i has the bytes from starts[i] to starts[i+1].
+type carriedBytes struct {
+	memory memory.Allocator
+	bytes  []byte
+	starts []int
+}
+
+func (c *carriedBytes) size(from, to int) int64 {
+	return int64(4*(to-from) + c.starts[to] - c.starts[from])
+}
+
+func (c *carriedBytes) Fit(_ *gather.Gatherer, from, to int, maxBytes int64) (end int, bytes int64, err error) {
+	end = from + max(1, sort.Search(to-from, func(i int) bool { return c.size(from, from+i+1) > maxBytes }))
+	return end, c.size(from, end), nil
+}
+
+func (c *carriedBytes) Append(_ *gather.Gatherer, arrays []arrow.Array, from, to int) ([]arrow.Array, error) {
+	column := array.NewBinaryBuilder(c.memory, arrow.BinaryTypes.Binary)
+	defer column.Release()
+	column.Reserve(to - from)
+	column.ReserveData(c.starts[to] - c.starts[from])
+	for row := from; row < to; row++ {
+		column.Append(c.bytes[c.starts[row]:c.starts[row+1]])
+	}
+	return append(arrays, column.NewArray()), nil
 }

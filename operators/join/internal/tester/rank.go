@@ -76,13 +76,10 @@ func (r *Rank) Distance(key int64) uint64 {
 	if r.Descending {
 		key = ^key
 	}
-	switch {
-	case r.Best.Type != lane.F64 || key >= 0:
-		return uint64(key)
-	case key == math.MinInt64:
-		return math.Float64bits(math.NaN())
+	if r.Best.Type == lane.F64 {
+		return math.Float64bits(tileorder.Float(key))
 	}
-	return uint64(-key) | 1<<63
+	return uint64(key)
 }
 
 // Turn orders the build rows that have one key.
