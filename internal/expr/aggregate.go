@@ -179,7 +179,7 @@ func (c *checker) typeCovered(name string, a *Aggregate) Type {
 }
 
 func (c *checker) typeList(_ string, a *Aggregate) Type {
-	a.Args[0] = forOutput(a.Args[0])
+	a.Args[0] = c.forOutput(a.Args[0])
 	return Type{Kind: List, Fields: []Field{{Name: "item", Type: a.Args[0].Type}}}
 }
 

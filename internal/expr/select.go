@@ -101,7 +101,7 @@ func Select(r Request, scope Scope) (_ *Selection, err error) {
 		s.Selection.Having = c.complete(newParser(r.Having).whole(), (*checker).condition)
 	}
 	for i, column := range s.Columns {
-		s.Columns[i].Value = forOutput(column.Value)
+		s.Columns[i].Value = c.forOutput(column.Value)
 	}
 	return &s.Selection, nil
 }
@@ -218,7 +218,7 @@ func (c *checker) everyColumn(sides ...Side) []Output {
 
 // item reads an expression, with any AS.
 func (c *checker) item(p *parser) Output {
-	written := p.expression(bindOr)
+	written := c.itemSyntax(p)
 	column := Output{Name: string(c.source)[written.start:written.end], Value: c.complete(written, (*checker).itemValue)}
 	if n := column.Value; written.form == formName && n.Op == OpColumn && len(n.Path) == 1 && c.output(written.names) == nil {
 		column.Name, column.Yields = rowID.Name, n.Side == Right
@@ -235,6 +235,16 @@ func (c *checker) item(p *parser) Output {
 		c.selecting.named = append(c.selecting.named, column)
 	}
 	return column
+}
+
+// itemSyntax takes a word that stands alone for the column of that name, even if it is a keyword, as in `start, end`.
+func (c *checker) itemSyntax(p *parser) *syntax {
+	if p.next.kind == tokenWord && len(lookUp(p.next.text, c.scope.Left, c.scope.Right)) > 0 {
+		if after := p.scan(p.next.end); after.kind == tokenEnd || after.key == "," || after.key == "AS" {
+			return p.named(p.take())
+		}
+	}
+	return p.expression(bindOr)
 }
 
 // itemValue leaves a lone column as it is, whatever its type.
@@ -312,9 +322,13 @@ func (c *checker) failUngrouped(at span) {
 }
 
 // forOutput gives a value a type that Arrow has.
-func forOutput(n *Node) *Node {
+func (c *checker) forOutput(n *Node) *Node {
 	if n.Type.Form != Inet {
 		return storable(n)
+	}
+	if n.Op == OpConst {
+		// This folds the cast, which lanes cannot compute and which has no side to be a key of.
+		return c.node(span{}, OpCast, textType, n)
 	}
 	return derived(n, OpCast, textType, n)
 }

@@ -38,6 +38,29 @@ func TestWhatASelectListGives(t *testing.T) {
 	}
 }
 
+func TestAKeywordAloneInASelectListIsItsColumn(t *testing.T) {
+	scope := Scope{Left: []Field{{Name: "end", Type: intType}, {Name: "true", Type: intType}, {Name: "case", Type: intType}}}
+	s, err := Select(Request{Select: "END, true AS t, CASE WHEN true THEN 1 END AS one, false, case"}, scope)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []Op{OpColumn, OpColumn, OpConst, OpConst, OpColumn} {
+		if column := s.Columns[i]; column.Value.Op != want {
+			t.Errorf("%s is %s", column.Name, column.Value)
+		}
+	}
+}
+
+func TestAConstantAddressIsOutputAsConstantText(t *testing.T) {
+	s, err := Select(Request{Select: "INET '10.0.0.0/8'"}, twoTables)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n := s.Columns[0].Value; n.Op != OpConst || n.Value.Text != "10.0.0.0/8" {
+		t.Errorf("got %s", n)
+	}
+}
+
 func TestHavingPrefersTheOutputsNames(t *testing.T) {
 	s, err := Select(Request{Select: "length(r.s) AS s", Having: "s > 1 AND r.s <> ''"}, twoTables)
 	if err != nil || !strings.Contains(s.Having.String(), "1 < length(r.s)") {
