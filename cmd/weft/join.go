@@ -103,6 +103,9 @@ func (f *joinFlags) parse(given func(flag string) bool) (err error) {
 	if f.options.Ties, err = join.ParseTies(f.ties); err != nil {
 		return usage("--ties: %w", err)
 	}
+	if given("having") && f.options.Having == "" {
+		return usage("--having is empty")
+	}
 	if given("k") && f.options.K < 1 {
 		return usage("--k is %d; it must be at least 1", f.options.K)
 	}

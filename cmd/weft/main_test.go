@@ -194,6 +194,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"join l.csv r.csv --on l.nmae=1", exitUsage, "nmae"},
 		{join + "--select r.name", exitUsage, "name"},
 		{join + "--type outer", exitUsage, "outer"},
+		{join + "--having=", exitUsage, "--having is empty"},
+		{"split l.csv --into a.csv --where true --select=", exitUsage, "--select is empty"},
 		{join + "--build up", exitUsage, "--build"},
 		{join + "--strategy luck", exitUsage, "luck"},
 		{join + "--format xml", exitUsage, "xml"},

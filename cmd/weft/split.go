@@ -62,6 +62,9 @@ func (f *splitFlags) check() error {
 	if len(f.columns) > 1 && len(f.columns) != len(f.into) {
 		return usage("split takes one --select, or one for each --into, but got %d --into and %d --select", len(f.into), len(f.columns))
 	}
+	if slices.Contains(f.columns, "") {
+		return usage("a --select is empty: give --select '*' for every column")
+	}
 	for i, path := range f.into {
 		if _, err := output.FormatOf(path); err != nil {
 			return usageError{err}
