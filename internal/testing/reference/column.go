@@ -37,8 +37,7 @@ func (g *generator) newColumn(side int, kind Kind) *Column {
 // columnFrom makes a column whose Arrow type and values a function chooses.
 func (g *generator) columnFrom(side int, kind Kind, choose func(*Column) source) *Column {
 	table := g.tables[side]
-	name := fmt.Sprint([]string{"a", "b"}[side], len(table.Columns))
-	c := &Column{Type: Type{Kind: kind}, Name: []string{"l.", "r."}[side] + name, Unit: one, side: side}
+	c := g.emptyColumn(side, kind)
 	draw := choose(c)
 	nulls, growing, repeats := pick(g.random, g.nullShares...), g.oneIn(4), pick(g.random, 0, 0, 0, 0, 0.5, 0.9)
 	for row := range table.Rows {
@@ -56,15 +55,26 @@ func (g *generator) columnFrom(side int, kind Kind, choose func(*Column) source)
 	if nulls == 0 && g.oneIn(5) {
 		slices.SortStableFunc(c.Values, func(a, b Value) int { return order(a, c.Type, b, c.Type) })
 	}
-	c.field = arrow.Field{Name: name, Type: c.Leaf, Nullable: nulls > 0 || g.oneIn(2)}
+	g.chooseEncoding(c, nulls > 0)
+	return c
+}
+
+func (g *generator) emptyColumn(side int, kind Kind) *Column {
+	name := fmt.Sprint([]string{"a", "b"}[side], len(g.tables[side].Columns))
+	return &Column{Type: Type{Kind: kind}, Name: []string{"l.", "r."}[side] + name, Unit: one, side: side, field: arrow.Field{Name: name}}
+}
+
+// chooseEncoding sometimes puts a column's leaf in a dictionary, in runs or in a struct.
+func (g *generator) chooseEncoding(c *Column, hasNulls bool) {
+	c.field.Type, c.field.Nullable = c.Leaf, hasNulls || g.oneIn(2)
 	encodings := 20
-	if kind == Text {
+	if c.Kind == Text {
 		encodings = 6
 	}
 	switch p := arrow.PrimitiveTypes; g.IntN(encodings) {
 	case 0, 1:
 		index := pick(g.random, p.Int16, p.Int32, p.Uint32, p.Int64)
-		if table.Rows < 100 && g.oneIn(2) {
+		if len(c.Values) < 100 && g.oneIn(2) {
 			index = pick(g.random, p.Int8, p.Uint8)
 		}
 		c.field.Type = &arrow.DictionaryType{IndexType: index, ValueType: c.Leaf}
@@ -75,7 +85,6 @@ func (g *generator) columnFrom(side int, kind Kind, choose func(*Column) source)
 		c.Name += ".x"
 		c.field.Type = arrow.StructOf(arrow.Field{Name: "decoy", Type: c.Leaf}, arrow.Field{Name: "x", Type: c.field.Type, Nullable: true})
 	}
-	return c
 }
 
 // source chooses the column's Arrow type.

@@ -17,6 +17,10 @@ type Expr struct {
 	args   []*Expr
 	// apply gets every operand's value. Since an error is a value, nothing needs to go unevaluated.
 	apply func(args []Value) Value
+	// conjunction marks an AND, whose first FALSE operand spares the others.
+	conjunction bool
+	// ofRow, if not nil, gives what only an output row has, such as a rank or an aggregate. args are then only written.
+	ofRow func(*evaluator) Value
 
 	column   *Column
 	constant Value
@@ -40,10 +44,21 @@ func (e *Expr) String() string {
 type evaluator struct {
 	rows  [2]int
 	stack []Value
+
+	// An output row has a mark, a rank that is 0 without a match, or the matches that its aggregates see.
+	mark    State
+	rank    int
+	matches []match
+	// mayFail is set by a value that a join may or may not stumble on.
+	mayFail bool
 }
 
 func (ev *evaluator) value(e *Expr) Value {
 	switch {
+	case e.ofRow != nil:
+		return e.ofRow(ev)
+	case e.column != nil && ev.rows[e.column.side] == None:
+		return null
 	case e.column != nil:
 		return e.column.Values[ev.rows[e.column.side]]
 	case e.apply == nil:
@@ -52,6 +67,10 @@ func (ev *evaluator) value(e *Expr) Value {
 	base := len(ev.stack)
 	for _, arg := range e.args {
 		v := ev.value(arg)
+		if e.conjunction && v.State == False {
+			ev.stack = ev.stack[:base]
+			return v
+		}
 		ev.stack = append(ev.stack, v)
 	}
 	v := e.apply(ev.stack[base:])

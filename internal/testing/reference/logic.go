@@ -8,13 +8,15 @@ import (
 var boolean = Type{Kind: Bool}
 
 func and(args ...*Expr) *Expr {
-	return lenient(boolean, infix("AND", len(args)), func(values []Value) Value {
+	e := lenient(boolean, infix("AND", len(args)), func(values []Value) Value {
 		least := True
 		for _, v := range values {
 			least = min(least, v.State)
 		}
 		return Value{State: least}
 	}, args...)
+	e.conjunction = true
+	return e
 }
 
 func or(args ...*Expr) *Expr {

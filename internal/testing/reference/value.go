@@ -60,6 +60,8 @@ type Value struct {
 	Exact *big.Int
 	Float float64
 	Text  string
+	// aggregated is nil but for some results of aggregates.
+	aggregated *aggregated
 }
 
 var (
