@@ -28,7 +28,7 @@ func castValue(v Value, from, to Type) (Value, bool) {
 	case to.Kind == Bool:
 		return truth(signOf(&v) != 0), true
 	case to.Kind == Float:
-		f := nearestFloat(&v, from.Scale)
+		f := NearestFloat(&v, from.Scale)
 		if rounded := roundFloat(f, widthOf(to)); rounded != f {
 			f = roundRatio(ratio(v, from.Scale), widthOf(to))
 		}

@@ -168,7 +168,7 @@ func compareFloats(x, y float64) int { return cmp.Compare(-y, -x) }
 // compareMixed compares a decimal with a float by exact value.
 func compareMixed(x *Value, scale int, f float64) int {
 	// Rounding keeps order, so only a tie needs more work.
-	if order := compareFloats(nearestFloat(x, scale), f); order != 0 {
+	if order := compareFloats(NearestFloat(x, scale), f); order != 0 {
 		return order
 	}
 	switch {
@@ -187,7 +187,8 @@ func ratio(v Value, scale int) *big.Rat {
 	return new(big.Rat).SetFrac(toBig(&above), toBig(&below))
 }
 
-func nearestFloat(v *Value, scale int) float64 {
+// NearestFloat rounds an exact value of some scale to a float64.
+func NearestFloat(v *Value, scale int) float64 {
 	switch {
 	case v.Big == nil && scale == 0:
 		return float64(v.Int)

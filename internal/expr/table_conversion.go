@@ -18,7 +18,7 @@ func rescaled(_ *Evaluator, n *Node, x *Value) Value {
 }
 
 func asFloat(_ *Evaluator, n *Node, x *Value) Value {
-	return Value{Float: nearestFloat(x, n.Args[0].Type.Scale)}
+	return Value{Float: NearestFloat(x, n.Args[0].Type.Scale)}
 }
 
 func casted(e *Evaluator, n *Node, x *Value) Value {

@@ -33,7 +33,7 @@ func curveRows() []*Operation {
 		{Name: "archaversine", Curve: &Curve{kernels.Archaversine, anyFloat, Rising}},
 
 		{Op: OpSqrt, Name: "sqrt", reserved: true, Operands: one, typing: takingFloats, meaning: ofFloat(math.Sqrt), cost: 4, Lowering: "sqrt"},
-		{Op: OpPow, Name: "pow", reserved: true, Operands: two, typing: raising, meaning: arithmetic{float: math.Pow}.meaning, cost: 12, Lowering: "pow"},
+		{Op: OpPow, Name: "pow", reserved: true, Operands: two, typing: raising, meaning: arithmetic{float: math.Pow}.meaning, cost: 12, Lowering: "power"},
 		{Name: "power", Operands: two, typing: sameAs("pow")},
 		{Name: "atan2", Operands: two, typing: takingFloats, meaning: arithmetic{float: math.Atan2}.meaning, cost: 12, Lowering: "atan2"},
 		{Name: "pi", typing: func(c *checker, k call) *Node { return c.float(k.at, math.Pi) }},

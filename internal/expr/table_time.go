@@ -240,11 +240,11 @@ func secondsOf(_ *Evaluator, n *Node, x *Value) Value {
 	case t.Kind == Interval:
 		const yearBeyondMonths = (365.25 - 12*daysPerMonth) * secondsPerDay * 1e9
 		nanos := add(intervalLength(*x), multiply(Value{Int: int64(x.Months / 12)}, Value{Int: yearBeyondMonths}))
-		return Value{Float: nearestFloat(&nanos, nanoScale)}
+		return Value{Float: NearestFloat(&nanos, nanoScale)}
 	case infiniteSign(x) != 0:
 		return Value{Null: true}
 	default:
-		return Value{Float: nearestFloat(x, t.Scale)}
+		return Value{Float: NearestFloat(x, t.Scale)}
 	}
 }
 

@@ -43,6 +43,7 @@ func (j *Join) newRanking(distances []expr.Ranked) *sink.Ranking {
 		Ties:       [...]sink.Ties{TiesFirst: sink.FirstTies, TiesLast: sink.LastTies, TiesAll: sink.AllTies}[o.Ties],
 		KeepsProbe: o.Type.keeps(j.probe), KeepsBuild: o.Type.keeps(j.build),
 	}
+	r.Chord = j.hoisted.Chord(r.Lead)
 	for _, d := range distances {
 		r.Terms = append(r.Terms, expr.Ranked{Value: j.hoisted.Add(d.Value), Descending: d.Descending})
 	}

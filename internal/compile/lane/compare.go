@@ -15,6 +15,8 @@ func (g *Graph) Less(a, b *Node) *Node {
 	switch {
 	case a.Type == Mask:
 		return g.All(g.Not(a), b)
+	case a.Type == F64 && (a.Op == Const && b.Op == Const || a.isNaN() || b.isNaN()):
+		return g.Bool(a.Op == b.Op && a.Float64() < b.Float64())
 	case a.Type == F64:
 		return g.Raw(Lt, Mask, a, b)
 	case a.Range.Hi < b.Range.Lo || a.Range.Lo >= b.Range.Hi || a == b:
@@ -32,6 +34,8 @@ func (g *Graph) Less(a, b *Node) *Node {
 func (g *Graph) AtMost(a, b *Node) *Node {
 	if a.Type == F64 {
 		switch {
+		case a.Op == Const && b.Op == Const || a.isNaN() || b.isNaN():
+			return g.Bool(a.Op == b.Op && a.Float64() <= b.Float64())
 		case b.Op == Const && b.Range.Finite():
 			return g.Less(a, g.Float(math.Nextafter(b.Float64(), math.Inf(1))))
 		case a.Op == Const && a.Range.Finite():

@@ -165,6 +165,13 @@ func (g *Graph) Op(op Op, args ...*Node) *Node {
 	a, b := args[0], args[len(args)-1]
 	t := op.Result(a.Type)
 	switch {
+	case a.Type == F64 && a.Op == Const && b.Op == Const && op.OnFloats() != nil:
+		return g.Float(op.OnFloats()(a.Float64(), b.Float64()))
+	case op == Square && a.Op == Abs && !a.Wraps:
+		return g.Op(Square, a.Args[0])
+	case op == Add && t == F64 && a.Op == Square && b.Op == Add:
+		// Sums of squares lean one way, so that finders see one shape.
+		return g.Op(Add, b, a)
 	case op == Mul && a == b:
 		return g.Op(Square, a)
 	case op.Commutes(t) && a.Op == Const && b.Op != Const:

@@ -161,6 +161,10 @@ func floatRange(op Op, a, b Range) Range {
 		return Range{Min: a.Min * a.Min, Max: a.Max * a.Max, NaN: a.NaN}
 	case Sqrt:
 		return Range{Max: math.Sqrt(max(a.Max, 0)), NaN: a.NaN || a.Min < 0}
+	case Add:
+		if a.Min >= 0 && b.Min >= 0 {
+			return Range{Min: a.Min + b.Min, Max: a.Max + b.Max, NaN: a.NaN || b.NaN}
+		}
 	case Atan2:
 		return Range{Min: -4, Max: 4, NaN: a.NaN || b.NaN}
 	case Pow:
@@ -196,11 +200,4 @@ func curveRange(curve *expr.Curve, a Range) Range {
 		r.Min, r.Max = lo-Slack*(1+math.Abs(lo)), hi+Slack*(1+math.Abs(hi))
 	}
 	return r
-}
-
-var floatOps = map[Op]func(a, b float64) float64{
-	Add: func(a, b float64) float64 { return a + b },
-	Sub: func(a, b float64) float64 { return a - b },
-	Mul: func(a, b float64) float64 { return a * b },
-	Div: func(a, b float64) float64 { return a / b },
 }

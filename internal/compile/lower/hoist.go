@@ -19,6 +19,8 @@ import (
 type Key struct {
 	Side expr.Side
 	Expr *expr.Node
+	// Axis, if not nil, computes the key from two earlier ones. Expr then only names it.
+	Axis *Axis
 }
 
 // Unsigned reports whether every value of the key is a uint64. A choice such as coalesce(unsigned, signed) has that
@@ -67,13 +69,15 @@ type Hoisted struct {
 	hoisted map[*expr.Node]*expr.Node
 	// screens has the hoisted [expr.Screen] of each hoisted condition on pairs that has one.
 	screens map[*expr.Node]*expr.Node
+	// spheres has the hoisted numbers that follow the chord between two places.
+	spheres map[*expr.Node]*sphere
 }
 
 // NewHoisted starts a set for a join that holds one side.
 func NewHoisted(build expr.Side) *Hoisted {
 	return &Hoisted{
 		Build: build, keys: map[string]*expr.Node{}, inputs: map[Input]int{},
-		hoisted: map[*expr.Node]*expr.Node{}, screens: map[*expr.Node]*expr.Node{},
+		hoisted: map[*expr.Node]*expr.Node{}, screens: map[*expr.Node]*expr.Node{}, spheres: map[*expr.Node]*sphere{},
 	}
 }
 
@@ -91,6 +95,7 @@ func (h *Hoisted) Add(n *expr.Node) *expr.Node {
 	if h.hoisted[n] == nil {
 		h.hoisted[n] = h.hoist(n)
 		h.addScreen(n)
+		h.addSphere(n)
 	}
 	return h.hoisted[n]
 }
@@ -117,6 +122,11 @@ func (h *Hoisted) hoist(n *expr.Node) *expr.Node {
 	case paired(n):
 		return h.opaque(n)
 	}
+	return h.numberKey(n)
+}
+
+// numberKey is key for a value that lanes read.
+func (h *Hoisted) numberKey(n *expr.Node) *expr.Node {
 	column := h.key(n)
 	h.input(Input{Key: column.Path[0], Order: -1})
 	return column
@@ -149,7 +159,7 @@ func (h *Hoisted) key(n *expr.Node) *expr.Node {
 	text := n.String()
 	if h.keys[text] == nil {
 		h.keys[text] = expr.NewColumn(side, []int{len(h.Keys)}, n.Type, "")
-		h.Keys = append(h.Keys, Key{side, n})
+		h.Keys = append(h.Keys, Key{Side: side, Expr: n})
 	}
 	return h.keys[text]
 }

@@ -269,8 +269,27 @@ func (l *Lowering) rescale(n *expr.Node, args []Number) Number {
 	return arithmetic(lane.Mul)(l, n, []Number{args[0], l.constant(expr.Type{Kind: expr.Decimal}, n.Value)})
 }
 
+// power spares a square root the library's pow. The two differ only for -0 and -∞.
+func (l *Lowering) power(n *expr.Node, args []Number) Number {
+	if rootOf(n) == nil {
+		return l.apply(lane.Pow, args)
+	}
+	x := args[0].Lanes
+	root := l.Op(lane.Sqrt, x)
+	if x.Op != lane.Square && !x.IsSumOfSquares() {
+		root = l.Select(l.outside(x, -math.MaxFloat64, math.Inf(1)), l.Float(math.Inf(1)), l.Op(lane.Abs, root))
+	}
+	return l.strict(root, args)
+}
+
 func (l *Lowering) toFloat(n *expr.Node, args []Number) Number {
-	return l.nearestFloat(args[0], n.Args[0].Type.Scale)
+	v := l.nearestFloat(args[0], n.Args[0].Type.Scale)
+	exact := func(x *lane.Node) bool { return x.OneSided() && x.Range.Within(-1<<53, 1<<53) }
+	if gap := args[0].Lanes; v.Lanes.Op == lane.ToFloat && gap.Op == lane.Sub && !gap.OneSided() && exact(gap.Args[0]) && exact(gap.Args[1]) {
+		// Both ways round once, and this one converts once a row.
+		v.Lanes = l.Op(lane.Sub, l.Op(lane.ToFloat, gap.Args[0]), l.Op(lane.ToFloat, gap.Args[1]))
+	}
+	return v
 }
 
 func (l *Lowering) nearestFloat(x Number, scale int) Number {

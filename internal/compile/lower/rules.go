@@ -40,6 +40,7 @@ func resolveLowerings() map[expr.Op]lowering {
 		"greatest":    {rule: extreme(lane.Max)},
 		"coalesce":    {rule: (*Lowering).coalesce},
 		"case":        {rule: (*Lowering).chooseCase},
+		"power":       {rule: (*Lowering).power},
 		"rescale":     {rule: (*Lowering).rescale},
 		"to float":    {(*Lowering).toFloat, convertsExactly},
 		"cast":        {(*Lowering).castToInt, castsToInt},

@@ -132,6 +132,9 @@ func (l *Lowering) comparison(n *expr.Node) Truth {
 		pair := l.hoisted.textInputs(n)[0]
 		return l.compare(n.Op, l.input(pair[0]), l.input(pair[1]))
 	}
+	if t, rewritten := l.threshold(n); rewritten {
+		return t
+	}
 	a, b := l.Number(n.Args[0]), l.Number(n.Args[1])
 	if a.Lanes.Type != b.Lanes.Type {
 		a, b = l.losslessFloat(a, n.Args[0].Type), l.losslessFloat(b, n.Args[1].Type)

@@ -49,6 +49,8 @@ func NewBatch(ctx context.Context, set *kernels.Set, hoisted *lower.Hoisted, sid
 		var err error
 		switch {
 		case k.Side != side:
+		case k.Axis != nil:
+			b.keys[i] = b.axisKey(k)
 		case k.Expr.Op == expr.OpColumn:
 			b.keys[i] = columnKey(set, columns.open(k.Expr), k.Expr.Type)
 		default:

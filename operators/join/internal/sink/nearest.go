@@ -38,6 +38,8 @@ type Ranking struct {
 	// Lead is a number that never falls as the first term rises, and that is NULL or an error where that term is.
 	// Kernels and bounds work on it. It is the first term itself if that is a number.
 	Lead *expr.Node
+	// Chord is what lower.Hoisted.Chord gives for Lead. If it is not nil, kernels and bounds may work on the chord instead.
+	Chord func(distance float64) float64
 	// Keep matches are kept for each probe row.
 	Keep int
 	Ties Ties
@@ -50,6 +52,9 @@ type Ranking struct {
 // An error in the first term fails the run if its pair matches. One in a later term does so only if the earlier terms
 // do not rule its pair out. So neither depends on the order in which pairs are found.
 func Nearest(r Ranking) Sink {
+	if r.Terms[0].Descending || r.Keep > maxSorted {
+		r.Chord = nil
+	}
 	s := &nearest{Ranking: r, enclosed: isWide(r.Lead)}
 	s.keyDecides = len(r.Terms) == 1 && r.Lead == r.Terms[0].Value && !s.enclosed
 	return s
@@ -83,14 +88,21 @@ func (s *nearest) Needs() tile.Needs {
 type distanceRoots struct{ best, worst, null, doubt driver.Root }
 
 func (s *nearest) Wants(l *lower.Lowering, predicate lower.Truth) tester.Wanted {
-	best := l.Signed(l.Number(s.Lead))
-	worst := best
-	if s.enclosed {
+	distance := l.Distance(s.Lead)
+	best, worst, ball := distance.Least, distance.Greatest, distance.Ball
+	switch {
+	case s.enclosed:
 		best, worst = l.Ends(s.Lead, false)
+	case s.Chord == nil:
+		best = l.Signed(l.Number(s.Lead))
+		worst = best
+		if doubt := distance.Least.Doubt; !doubt.Never() && doubt != best.Doubt {
+			ball = nil
+		}
 	}
 	descending := s.Terms[0].Descending
 	if descending {
-		best, worst = worst, best
+		best, worst, ball = worst, best, nil
 	}
 	var roots driver.Roots
 	names := distanceRoots{
@@ -99,7 +111,7 @@ func (s *nearest) Wants(l *lower.Lowering, predicate lower.Truth) tester.Wanted 
 	return tester.Wanted{Roots: roots, Subject: "each distance", Names: names, Rank: &tester.Rank{
 		Keep: s.Keep, Descending: descending, LastWins: s.Ties == LastTies, Best: best.Lanes, Worst: worst.Lanes,
 		Null: l.All(best.Null, l.Not(best.Doubt)), Unknown: l.Any(best.Null, best.Doubt),
-		MayFail: l.All(predicate.Maybe, l.Any(predicate.Fails, best.Doubt)),
+		MayFail: l.All(predicate.Maybe, l.Any(predicate.Fails, best.Doubt)), Ball: ball,
 	}}
 }
 

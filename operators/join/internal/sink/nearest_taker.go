@@ -29,6 +29,8 @@ type nearestTaker struct {
 	rank  *tester.Rank
 	roots distanceRoots
 	bar   bar
+	// contest is used if the sink ranks by chords.
+	contest contest
 
 	// terms has exactAtOnce values for each term, and then for the lead.
 	terms     []expr.Value
@@ -48,7 +50,18 @@ func (n *nearestTaker) start(b *nearestBatch, task Task) error {
 	if err := n.best.start(b.sink, task.Task, b.rows); err != nil {
 		return err
 	}
-	return n.restore()
+	if err := n.restore(); err != nil || b.sink.Chord == nil {
+		return err
+	}
+	return n.startContest()
+}
+
+// worst has each row's worst match that still counts, in the terms of the plan's Rank.
+func (n *nearestTaker) worst() []tile.Bound {
+	if n.batch.sink.Chord != nil {
+		return n.contest.worst
+	}
+	return n.best.worst
 }
 
 func (n *nearestTaker) Drop() {
@@ -59,7 +72,7 @@ func (n *nearestTaker) Drop() {
 
 func (n *nearestTaker) Enter(plan *tester.Plan) tile.Feedback {
 	n.rank, n.roots = plan.Wanted.Rank, plan.Wanted.Names.(distanceRoots)
-	return tile.Feedback{Worst: n.best.worst}
+	return tile.Feedback{Worst: n.worst()}
 }
 
 // TakeWhole is never called, as each match has a distance of its own.
@@ -75,10 +88,13 @@ func (n *nearestTaker) Take(o *tester.Outcome) error {
 		return err
 	}
 	distances, nulls, doubts := values.Result(n.roots.best), values.Result(n.roots.null), bitset.Set(values.Result(n.roots.doubt))
-	beyond := n.bar.beyond(n.Probe.Build.Run.Catalog, n.rank, t, distances, n.best.worst)
+	beyond := n.bar.beyond(n.Probe.Build.Run.Catalog, n.rank, t, distances, n.worst())
 	for word := range matches {
 		doubts[word] &= matches[word]
 		matches[word] &^= nulls[word] | doubts[word] | beyond[word]
+	}
+	if n.batch.sink.Chord != nil {
+		return n.contend(t, matches, doubts, distances, values.Result(n.roots.worst))
 	}
 	if n.batch.sink.keyDecides {
 		err = n.offerByKey(t, matches, distances)
@@ -89,7 +105,10 @@ func (n *nearestTaker) Take(o *tester.Outcome) error {
 	if err != nil || !doubts.Any() {
 		return err
 	}
-	pairs := n.Tester.Pairs(t, doubts)
+	return n.offerAllExactly(n.Tester.Pairs(t, doubts))
+}
+
+func (n *nearestTaker) offerAllExactly(pairs *tile.Pairs) error {
 	for from := 0; from < len(pairs.Cells); from += exactAtOnce {
 		some := pairs.Slice(from, min(len(pairs.Cells), from+exactAtOnce))
 		if err := n.offerExactly(&some); err != nil {
@@ -198,12 +217,17 @@ func (n *nearestTaker) evaluateTerms(p *tile.Pairs) (leads []expr.Value, _ error
 
 func (n *nearestTaker) End() (err error) {
 	s := n.batch.sink
+	if s.Chord != nil {
+		if err := n.endContest(); err != nil {
+			return err
+		}
+	}
 	for row := range uint32(n.Rows) {
 		n.best.cut(row)
 	}
 	final := bitset.All(n.Rows)
 	if onward := n.batch.onward; onward != nil {
-		progress := output.Progress{First: n.First, Rows: n.Rows, Worst: n.best.worst, Carry: n.carry}
+		progress := output.Progress{First: n.First, Rows: n.Rows, Worst: n.worst(), Carry: n.carry}
 		final, err = onward.Send(n.Output.Assembler, progress)
 		if err != nil {
 			return err

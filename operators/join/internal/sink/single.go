@@ -50,7 +50,7 @@ func secondMatch(hoisted *lower.Hoisted, left *keys.Side, row uint32) error {
 	const mostNamed = 8
 	var named []string
 	for number, key := range hoisted.Keys {
-		if key.Side == expr.Left && len(named) < mostNamed {
+		if key.Side == expr.Left && key.Axis == nil && len(named) < mostNamed {
 			value := &expr.Node{Op: expr.OpConst, Type: key.Expr.Type, Value: left.Value(number, row)}
 			named = append(named, sqltext.Shorten(fmt.Sprintf("%s is %s", key.Expr, value), 2*sqltext.QuoteLength))
 		}

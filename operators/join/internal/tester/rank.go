@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/interval"
 	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/tileorder"
 	"github.com/weft/weft/operators/join/internal/zone"
 )
@@ -25,6 +26,8 @@ type Rank struct {
 	// MayFail has the pairs that cannot be passed over for being too far: those that may be an error,
 	// and those for which Best says nothing.
 	MayFail *lane.Node
+	// Ball is nil unless the least distances are the best, and order as a sum of squares does.
+	Ball *lower.Ball
 }
 
 // Hope is the best distance that a group of build rows may have, by their bounds.
