@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/operators/join"
 	"github.com/weft/weft/pred"
 )
 
@@ -126,4 +127,26 @@ func ExamplePrepare() {
 		log.Fatal(err)
 	}
 	// Output: [[20] [21]]
+}
+
+func ExampleBatches_totals() {
+	ctx, left, right := context.Background(), numbers(10, 20), numbers(8, 11, 14, 40)
+	defer left.Release()
+	defer right.Release()
+
+	spec := weft.JoinOptions{
+		On: "abs(l.v - r.v) <= 5", Type: join.Left, Nearest: "abs(l.v - r.v)", K: 2,
+		Per: join.PerLeft, Select: "l.v, count(*) AS found, avg(r.v) AS mean", Ordered: true,
+	}
+	for batch, err := range weft.Batches(ctx, left, right, spec) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		for i := range int(batch.NumRows()) {
+			fmt.Println(batch.Column(0).ValueStr(i), batch.Column(1).ValueStr(i), batch.Column(2).ValueStr(i))
+		}
+	}
+	// Output:
+	// 10 2 9.5
+	// 20 0 (null)
 }

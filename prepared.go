@@ -13,7 +13,8 @@ import (
 
 // Prepare reads and indexes the right side of a join once, for many goroutines to probe with left rows of the given
 // schema, as a lookup service does. The right side must fit in the memory limit. It may be released as soon as Prepare
-// returns. The join's type is Inner, Left, LeftSemi, LeftAnti or LeftMark. Close the result.
+// returns. The join's type is Inner, Left, LeftSemi, LeftAnti or LeftMark, and Per is not PerRight.
+// Close the result.
 func Prepare(ctx context.Context, left *arrow.Schema, right array.RecordReader, spec JoinOptions, options ...Option) (*join.Prepared, error) {
 	if right == nil {
 		return nil, errors.New("a prepared join needs a reader, and it is nil")

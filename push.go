@@ -24,17 +24,18 @@ import (
 
 var (
 	errPusherClosed = fmt.Errorf("the join was closed before its end: %w", context.Canceled)
-	errReentered    = errors.New("emit pushed to its own join, or ended it; it may call only Schema and Close")
+	errReentered    = errors.New("emit pushed to its own join, or ended it; it may call only Schema, Holds and Close")
 	errUnwound      = errors.New("an earlier call of the join ended in a panic")
 )
 
-// Pusher is a join that a host feeds with batches of either input, in any order. It holds the right input, unless
-// its JoinOptions say to build the left. Push and end that one first where you can: until it ends, batches of the
+// Pusher is a join that a host feeds with batches of either input, in any order. It holds one input, which
+// [Pusher.Holds] names. Push and end that one first where you can: until it ends, batches of the
 // other are set aside, up to 64 MiB or a sixteenth of the memory limit in memory, and the rest on disk.
 //
 // Several goroutines may call it, and they take turns. The first error stops the join, and every later call returns it.
 type Pusher struct {
 	schema *arrow.Schema
+	holds  join.Build
 	emit   func(arrow.RecordBatch) error
 
 	*background
@@ -66,7 +67,7 @@ type pushed struct {
 //
 // Output goes to emit, which runs only inside the Pusher's methods and on their caller's goroutine. A pushed batch's
 // rows may come in any later call, at the latest in Finish. The batch is valid until emit returns, unless it is
-// retained. An error from emit stops the join. So does a call from emit of a method other than Schema.
+// retained. An error from emit stops the join. So does a call from emit of a method that pushes or ends.
 func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions, emit func(arrow.RecordBatch) error, options ...Option) (*Pusher, error) {
 	if left == nil || right == nil || emit == nil {
 		return nil, errors.New("a pushed join needs the schemas of both inputs, and a function for its output")
@@ -79,15 +80,14 @@ func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions,
 		emit: emit, background: &background{output: make(chan arrow.RecordBatch), done: make(chan struct{})},
 		left: pushed{Source: inlet.New(left), name: "left"}, right: pushed{Source: inlet.New(right), name: "right"},
 	}
-	p.build, p.probe = &p.right, &p.left
-	if spec.Build == join.BuildAuto {
-		spec.Build = join.BuildRight
-	} else if spec.Build == join.BuildLeft && spec.Nearest == "" {
-		p.build, p.probe = p.probe, p.build
-	}
 	joined, err := join.New(p.left.Source, p.right.Source, spec)
 	if err != nil {
 		return nil, err
+	}
+	p.build, p.probe = &p.right, &p.left
+	p.holds = joined.Outline().Build
+	if p.holds == join.BuildLeft {
+		p.build, p.probe = p.probe, p.build
 	}
 	p.schema, p.backlog = joined.Schema(), inlet.NewBacklog(env, p.probe.Schema())
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
@@ -108,6 +108,9 @@ func (b *background) run(env operators.Env, joined *join.Join, backlog *inlet.Ba
 
 // Schema returns the schema of the output.
 func (p *Pusher) Schema() *arrow.Schema { return p.schema }
+
+// Holds says which input the join holds: the right one, unless Build or Per makes it the left.
+func (p *Pusher) Holds() join.Build { return p.holds }
 
 // PushLeft adds rows to the left input. The join retains the batch for as long as it needs it,
 // so the caller may release it at once, but must not change its memory.

@@ -22,8 +22,8 @@ import (
 // JoinOptions describes a join.
 type JoinOptions = join.Options
 
-// Join starts a join of two readers, and returns its rows in no particular order. Unless spec says otherwise,
-// it holds right in memory, so that should be the smaller.
+// Join starts a join of two readers, and returns its rows. Unless spec says otherwise, they are in no particular order,
+// and it holds right in memory, so that should be the smaller.
 //
 // Each input is read once. Release the result, which stops the join, and then the inputs.
 func Join(ctx context.Context, left, right array.RecordReader, spec JoinOptions, options ...Option) (*operators.Reader, error) {

@@ -29,6 +29,7 @@ import (
 // With Env.Independent, each partition reads the whole build side, which must allow that.
 type Join struct {
 	options Options
+	outline Outline
 	inputs  [2]operators.Source
 	stages
 
@@ -84,6 +85,7 @@ func New(left, right operators.Source, options Options) (_ *Join, err error) {
 	if err := expr.CheckUsed(options.Parameters, options.On, options.Nearest, options.Select, options.Having); err != nil {
 		return nil, err
 	}
+	j.outline = newOutline(&options, j.predicate, distances, selected)
 	j.plan(selected, distances)
 	return j, nil
 }

@@ -60,6 +60,10 @@ func (j *Join) checkSelection(whole expr.Scope) (s *selection, err error) {
 	if o.NoColumns && s.Having == nil {
 		s.Aggregates = nil
 	}
+	if o.Select == "" {
+		// Columns that share a name in an input come out as they went in.
+		return s, nil
+	}
 	return s, s.CheckDistinct()
 }
 
