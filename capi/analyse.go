@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/operators/join"
 )
 
 type analysis struct {
@@ -65,4 +66,17 @@ func wholeColumn(n *expr.Node) *expr.Node {
 		return nil
 	}
 	return n
+}
+
+// outline is the JSON of weft_outline.
+type outline struct {
+	Build      string         `json:"build"`
+	LeftKeys   []int          `json:"left_keys"`
+	RightKeys  []int          `json:"right_keys"`
+	ReadsRowID bool           `json:"reads_rowid"`
+	Partials   *join.Partials `json:"partials"`
+}
+
+func outlineOf(o join.Outline) outline {
+	return outline{o.Build.String(), append([]int{}, o.LeftKeys...), append([]int{}, o.RightKeys...), o.ReadsRowID, o.Partials}
 }

@@ -80,6 +80,11 @@ int weft_analyse(weft_query query, struct ArrowSchema *left, struct ArrowSchema 
   return status;
 }
 
+int weft_outline(weft_query query, char **json) {
+  if (json) *json = NULL;
+  return forked ? WEFT_INVALID : goOutline(query, json);
+}
+
 void weft_free(char *json) { free(json); }
 
 int bridge_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) { return stream->get_schema(stream, out); }

@@ -17,6 +17,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/panics"
+	"github.com/weft/weft/operators/join"
 )
 
 func main() {}
@@ -156,6 +157,21 @@ func goAnalyse(id C.weft_query, left, right *C.struct_ArrowSchema, out **C.char)
 			return err
 		}
 		return giveJSON(out, found)
+	})
+}
+
+//export goOutline
+func goOutline(id C.weft_query, out **C.char) C.int {
+	return call(id, func(q *query) error {
+		p := q.plan.Load()
+		if p == nil {
+			return errUndefined
+		}
+		joined, isJoin := p.source.(*join.Join)
+		if !isJoin {
+			return invalid("only a join has an outline, and this query is a scan")
+		}
+		return giveJSON(out, outlineOf(joined.Outline()))
 	})
 }
 

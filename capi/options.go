@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators/join"
 	"github.com/weft/weft/operators/scan"
 )
@@ -20,6 +21,10 @@ type options struct {
 	rows       [2]*int64
 	scan       scan.Options
 	parameters map[string]any
+	selected   string
+	ordered    bool
+	// unusedParameters lets a join have parameters that it does not mention.
+	unusedParameters bool
 
 	threads, memoryLimit, spillLimit int64
 	spillDir                         string
@@ -31,24 +36,29 @@ type options struct {
 type setter func(o *options, value string) error
 
 var joinSetters = map[string]setter{
-	"on":         func(o *options, v string) error { o.join.On = v; return nil },
-	"select":     func(o *options, v string) error { o.join.Select = v; return nil },
-	"nearest":    func(o *options, v string) error { o.join.Nearest = v; return nil },
-	"type":       func(o *options, v string) error { return parse(&o.join.Type, v, join.ParseType) },
-	"build":      func(o *options, v string) error { return parse(&o.join.Build, v, join.ParseBuild) },
-	"null_aware": func(o *options, v string) error { return parse(&o.join.NullAware, v, parseFlag) },
-	"single":     func(o *options, v string) error { return parse(&o.join.Single, v, parseFlag) },
-	"left_rows":  func(o *options, v string) error { return parse(&o.rows[0], v, parseRows) },
-	"right_rows": func(o *options, v string) error { return parse(&o.rows[1], v, parseRows) },
+	"on":                func(o *options, v string) error { o.join.On = v; return nil },
+	"having":            func(o *options, v string) error { o.join.Having = v; return nil },
+	"per":               func(o *options, v string) error { return parse(&o.join.Per, v, join.ParsePer) },
+	"k":                 func(o *options, v string) error { return parse(&o.join.K, v, parseK) },
+	"ties":              func(o *options, v string) error { return parse(&o.join.Ties, v, join.ParseTies) },
+	"nearest":           func(o *options, v string) error { o.join.Nearest = v; return nil },
+	"type":              func(o *options, v string) error { return parse(&o.join.Type, v, join.ParseType) },
+	"build":             func(o *options, v string) error { return parse(&o.join.Build, v, join.ParseBuild) },
+	"null_aware":        func(o *options, v string) error { return parse(&o.join.NullAware, v, parseFlag) },
+	"single":            func(o *options, v string) error { return parse(&o.join.Single, v, parseFlag) },
+	"unused_parameters": func(o *options, v string) error { return parse(&o.unusedParameters, v, parseFlag) },
+	"left_rows":         func(o *options, v string) error { return parse(&o.rows[0], v, parseRows) },
+	"right_rows":        func(o *options, v string) error { return parse(&o.rows[1], v, parseRows) },
 }
 
 var scanSetters = map[string]setter{
-	"where":   func(o *options, v string) error { o.scan.Where = v; return nil },
-	"column":  func(o *options, v string) error { o.scan.Columns = append(o.scan.Columns, v); return nil },
-	"ordered": func(o *options, v string) error { return parse(&o.scan.Ordered, v, parseFlag) },
+	"where":  func(o *options, v string) error { o.scan.Where = v; return nil },
+	"column": func(o *options, v string) error { o.scan.Columns = append(o.scan.Columns, v); return nil },
 }
 
 var commonSetters = map[string]setter{
+	"select":       func(o *options, v string) error { o.selected = v; return nil },
+	"ordered":      func(o *options, v string) error { return parse(&o.ordered, v, parseFlag) },
 	"threads":      func(o *options, v string) error { return parse(&o.threads, v, upTo(math.MaxInt32)) },
 	"memory_limit": func(o *options, v string) error { return parse(&o.memoryLimit, v, upTo(math.MaxInt64)) },
 	"spill_limit":  func(o *options, v string) error { return parse(&o.spillLimit, v, upTo(math.MaxInt64)) },
@@ -106,4 +116,19 @@ func upTo(most int64) func(string) (int64, error) {
 func parseRows(text string) (*int64, error) {
 	rows, err := upTo(math.MaxInt64)(text)
 	return &rows, err
+}
+
+func parseK(text string) (int, error) {
+	k, err := strconv.Atoi(text)
+	if err != nil || k < 1 {
+		return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, math.MaxInt)
+	}
+	return k, nil
+}
+
+// parametersIn returns the parameters that some of the texts mention.
+func (o *options) parametersIn(texts ...string) map[string]any {
+	used := maps.Clone(o.parameters)
+	maps.DeleteFunc(used, func(name string, value any) bool { return expr.CheckUsed(map[string]any{name: value}, texts...) != nil })
+	return used
 }

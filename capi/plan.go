@@ -6,12 +6,15 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
 	"github.com/weft/weft/operators/scan"
@@ -19,10 +22,12 @@ import (
 
 // plan is a join or a scan that is ready to run.
 type plan struct {
-	env        operators.Env
-	source     operators.Source
-	schema     *arrow.Schema
-	inputs     []*input
+	env    operators.Env
+	source operators.Source
+	schema *arrow.Schema
+	inputs []*input
+	// scan, in the plan of one, is what source reads the files through.
+	scan       *scan.Scan
 	outputRows atomic.Int64
 }
 
@@ -59,7 +64,10 @@ func (p *plan) prepareJoin(o *options, left, right *C.struct_ArrowArrayStream) e
 		}
 	}
 	spec := o.join
-	spec.Parameters = o.parameters
+	spec.Parameters, spec.Select, spec.Ordered = o.parameters, o.selected, o.ordered
+	if o.unusedParameters {
+		spec.Parameters = o.parametersIn(spec.On, spec.Nearest, spec.Select, spec.Having)
+	}
 	joined, err := join.New(sources[0], sources[1], spec)
 	if err != nil {
 		return invalid("%w", err)
@@ -85,19 +93,47 @@ func (p *plan) prepareScan(ctx context.Context, o *options, paths []string) erro
 	if err := p.prepareEnv(o); err != nil {
 		return err
 	}
-	spec := o.scan
-	spec.Parameters, spec.MemoryLimit = o.parameters, o.memoryLimit
+	if o.selected != "" && o.scan.Columns != nil {
+		return invalid("a scan takes the option select or column, not both")
+	}
+	if err := expr.CheckUsed(o.parameters, o.scan.Where, o.selected); err != nil {
+		return err
+	}
+	spec, after := o.splitScan()
 	scanned, err := scan.Open(ctx, paths, spec)
 	if err != nil {
 		return badInput("%w", err)
 	}
-	p.source, p.schema = scanned, scanned.Schema()
+	p.scan, p.source = scanned, scanned
+	if after.Select != "" || after.Where != "" {
+		p.source, err = operators.Select(scanned, after)
+		if err != nil {
+			return err
+		}
+	}
+	p.schema = p.source.Schema()
 	return nil
+}
+
+// splitScan divides the options between the scan and what follows it. Rows are numbered before any is dropped.
+func (o *options) splitScan() (spec scan.Options, after operators.SelectOptions) {
+	spec, after.Select = o.scan, o.selected
+	if expr.MayMention("rowid", spec.Where, after.Select) {
+		var names []string
+		for _, name := range spec.Columns {
+			names = append(names, `l."`+strings.ReplaceAll(name, `"`, `""`)+`"`)
+		}
+		after.Select, after.Where = cmp.Or(after.Select, strings.Join(names, ", ")), spec.Where
+		spec.Columns, spec.Where = nil, ""
+	}
+	spec.Ordered, spec.MemoryLimit = o.ordered, o.memoryLimit
+	spec.Parameters, after.Parameters = o.parametersIn(spec.Where), o.parametersIn(after.Select, after.Where)
+	return spec, after
 }
 
 // explain blames the files for any failure of a scan that has no other cause.
 func (p *plan) explain(err error) error {
-	if _, isScan := p.source.(*scan.Scan); isScan {
+	if p.scan != nil {
 		return badInput("%w", err)
 	}
 	return err
@@ -107,8 +143,8 @@ func (p *plan) close() {
 	for _, in := range p.inputs {
 		in.close()
 	}
-	if scanned, isScan := p.source.(*scan.Scan); isScan {
-		_ = scanned.Close() // It only removes temporary copies, which no row depends on.
+	if p.scan != nil {
+		_ = p.scan.Close() // It only removes temporary copies, which no row depends on.
 	}
 }
 
@@ -133,11 +169,10 @@ func (p *plan) stats() stats {
 		MemoryLimitBytes:    p.env.Pool.Limit(),
 		SpilledBytes:        p.env.Spill.Written(),
 	}
-	switch source := p.source.(type) {
-	case *join.Join:
-		s.Join = new(source.Stats())
-	case *scan.Scan:
-		s.Scan = new(source.Stats())
+	if joined, isJoin := p.source.(*join.Join); isJoin {
+		s.Join = new(joined.Stats())
+	} else {
+		s.Scan = new(p.scan.Stats())
 	}
 	return s
 }

@@ -70,7 +70,7 @@ struct ArrowArrayStream {
 #endif
 
 /* The interface only grows, and this number with it. */
-#define WEFT_ABI_VERSION 1
+#define WEFT_ABI_VERSION 2
 
 /* A library serves this header if its version is at least WEFT_ABI_VERSION. */
 WEFT_API int weft_abi_version(void);
@@ -106,20 +106,26 @@ WEFT_API void weft_release(weft_query query);
  *
  *   join  on          the predicate, with columns as l.name and r.name (required)
  *         type        inner (default), left, right, full, left-semi, left-anti, left-mark, right-semi, ...
- *         select      the output columns, as in "l.id, r.name AS city"
+ *         per         left or right: a row for each row of that input, with aggregates in select and having (2)
+ *         having      a predicate on the output rows, which sees the names that select gives (2)
  *         null_aware  a flag: anti and mark joins mean NOT IN and IN
  *         single      a flag: a left row's second match is an error
- *         nearest     a distance; a left row keeps only its nearest match
- *         build       the input to hold in memory: auto (default), left or right
+ *         nearest     distances, as in "l.t - r.t, r.id DESC"; a left row keeps only its k nearest matches
+ *         k           1 (default) or more (2)
+ *         ties        which of equally near matches to keep: first (default), last or all (2)
+ *         build       the input to hold in memory: auto (default), left or right. Nearest and per may overrule it
  *         left_rows, right_rows   about how many rows an input has. With neither, auto holds the right one
+ *         unused_parameters   a flag: a parameter that no expression mentions is not an error (2)
  *   scan  where       a predicate on any columns
  *         column      a column to give; set it once for each. The default is all
- *         ordered     a flag: rows come in file order
- *   both  threads     0 (default) for every core
+ *   both  select      the output columns, as in "l.id, r.hi - l.lo AS gap". In a scan (2), it replaces column
+ *         ordered     a flag: rows come in file order, or in a join (2) in the left input's
+ *         threads     0 (default) for every core
  *         memory_limit   in bytes. Queries with 0 (default) share half of the machine's or container's memory
  *         spill_limit    in bytes; 0 (default) for whatever leaves some room on the disk
  *         spill_dir   the default is the system's temporary folder
- */
+ *
+ * What is marked (2) needs version 2, and so do computed columns, rowid and several distances. */
 WEFT_API int weft_set(weft_query query, const char *key, const char *value);
 
 /* The types of parameters, and what `value` points to. */
@@ -177,6 +183,18 @@ WEFT_API int weft_stats(weft_query query, char **json);
  *
  * Later versions may add members, and find more equalities. Free it with weft_free. */
 WEFT_API int weft_analyse(weft_query query, struct ArrowSchema *left, struct ArrowSchema *right, char **json);
+
+/* Describes a defined join, for a host that feeds or partitions the inputs itself. It needs version 2.
+ *
+ *   build                  "left" or "right": the input that is read to its end first
+ *   left_keys, right_keys  the places, from 0, of the columns that `on`, `nearest` and the aggregates read
+ *   reads_rowid            whether an expression reads a row's number, which a part of an input would count anew
+ *   partials               null, unless the join has `per` and can run in two rounds. The first is an inner join
+ *                          with each part of the other input, which selects a row's identity and the items of
+ *                          "aggregates". The second joins the rows to those by identity, with "select" and "having"
+ *
+ * Later versions may add members to this JSON object. Free it with weft_free. */
+WEFT_API int weft_outline(weft_query query, char **json);
 
 /* Does nothing with NULL, which is what a failed call gives. */
 WEFT_API void weft_free(char *json);

@@ -273,6 +273,9 @@ static void bad_arguments(void) {
   FAILS(q, weft_set(q, "threads", "-1"), WEFT_INVALID, "threads");
   FAILS(q, weft_set(q, "single", "yes"), WEFT_INVALID, "neither true nor false");
   FAILS(q, weft_set(q, "type", "outer"), WEFT_INVALID, "outer");
+  FAILS(q, weft_set(q, "k", "0"), WEFT_INVALID, "from 1");
+  FAILS(q, weft_set(q, "ties", "none"), WEFT_INVALID, "first, last, all");
+  FAILS(q, weft_set(q, "per", "both"), WEFT_INVALID, "both");
   FAILS(q, weft_bind(q, NULL, WEFT_INT, &word, 8), WEFT_INVALID, "NULL");
   FAILS(q, weft_bind(q, "a", WEFT_INT, NULL, 8), WEFT_INVALID, "NULL");
   FAILS(q, weft_bind(q, "a", WEFT_INT, &word, 4), WEFT_INVALID, "8 bytes");
@@ -325,6 +328,62 @@ static void analysis(void) {
   weft_release(q);
 }
 
+/* Makes a query of keys and values, which end with NULL. */
+static weft_query query_with(const char *const *options) {
+  weft_query q = query_on("abs(l.x - r.x) <= 1");
+  for (; *options; options += 2) CHECK(weft_set(q, options[0], options[1]) == WEFT_OK);
+  return q;
+}
+
+#define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Joins 0 to 3 with 0 to 2 in order, and tells whether the first column, an int64 without NULLs, is as expected. */
+static int gives(const char *expected, const char *const *options) {
+  struct numbers left = {.batches = 2, .rows = 2}, right = {.batches = 3, .rows = 1};
+  weft_query q = query_with(options);
+  CHECK(weft_set(q, "ordered", "true") == WEFT_OK);
+  struct ArrowArrayStream out = start(q, &left, &right);
+  char got[256] = "";
+  for (struct ArrowArray batch; CHECK(out.get_next(&out, &batch) == 0), batch.release; batch.release(&batch)) {
+    const struct ArrowArray *c = batch.children[0];
+    for (int64_t i = 0; i < c->length; i++) {
+      size_t used = strlen(got);
+      snprintf(got + used, sizeof got - used, used ? " %d" : "%d", (int)((const int64_t *)c->buffers[1])[c->offset + i]);
+    }
+  }
+  finish(q, &out);
+  CHECK(is_freed(&left) && is_freed(&right));
+  return strcmp(got, expected) == 0;
+}
+
+static void computed_results(void) {
+  CHECK(gives("0 1 10 11 12 21 22 32", OPTIONS("select", "10 * l.rowid + r.x")));
+  CHECK(gives("1 1", OPTIONS("select", "r.x - l.x AS gap", "having", "gap > 0")));
+  CHECK(gives("1 3 3 2", OPTIONS("per", "left", "select", "sum(r.x)")));
+  CHECK(gives("2 3 3", OPTIONS("per", "right", "select", "count(*)")));
+  CHECK(gives("1 2 1 2 1 2 1", OPTIONS("nearest", "abs(l.x - r.x)", "k", "2", "select", "match_rank()")));
+  CHECK(gives("1 2 1 2", OPTIONS("nearest", "abs(l.x - r.x) DESC", "ties", "last", "select", "r.x")));
+  CHECK(gives("1 0 2 1 2", OPTIONS("nearest", "abs(l.x - r.x) DESC", "ties", "all", "select", "r.x")));
+
+  fails_to_define(query_with(OPTIONS("k", "2")), NULL, WEFT_INVALID, "nearest");
+  fails_to_define(query_with(OPTIONS("per", "left", "select", "r.x")), NULL, WEFT_EXPRESSION, "aggregate");
+  fails_to_define(query_with(OPTIONS("having", "gap > 0")), NULL, WEFT_EXPRESSION, "gap");
+}
+
+static void outline(void) {
+  struct numbers left = {0}, right = {0};
+  weft_query q = query_with(OPTIONS("per", "right", "select", "max(l.x)", "unused_parameters", "true"));
+  char *json;
+  FAILS(q, weft_outline(q, &json), WEFT_INVALID, "not defined");
+  CHECK(weft_bind(q, "spare", WEFT_NULL, NULL, 0) == WEFT_OK && define(q, &left, &right) == WEFT_OK);
+  CHECK(weft_outline(q, &json) == WEFT_OK);
+  CHECK(strcmp(json,
+               "{\"build\":\"left\",\"left_keys\":[0],\"right_keys\":[0],\"reads_rowid\":false,\"partials\":"
+               "{\"aggregates\":[\"max(l.x) AS partial_0\"],\"select\":\"max(l.partial_0)\",\"having\":\"\"}}") == 0);
+  weft_free(json);
+  weft_release(q);
+}
+
 static void *join_often(void *unused) {
   for (int i = 0; i < 10; i++) rows_and_stats();
   return unused;
@@ -366,6 +425,8 @@ int main(void) {
   a_refused_join_releases_its_inputs();
   bad_arguments();
   analysis();
+  computed_results();
+  outline();
   many_threads();
   the_child_of_a_fork_gets_errors();
   return 0;

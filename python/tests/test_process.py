@@ -196,7 +196,10 @@ def test_exit_in_the_middle_of_a_join():
 def test_the_example():
     example = Path(__file__).parent.parent / "examples" / "rates.py"
     printed = subprocess.check_output([sys.executable, example], text=True, timeout=TIMEOUT)
-    assert printed == "[('book', 4.0), ('letter', 1.5), ('piano', None)]\n"
+    assert printed.splitlines() == [
+        "[('book', 4.0), ('letter', 1.5), ('piano', None)]",
+        "[('letter', [1.5, 4.0]), ('book', [4.0])]",
+    ]
 
 
 def test_the_wheel_is_typed_and_needs_nothing(tmp_path):

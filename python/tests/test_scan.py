@@ -27,20 +27,35 @@ def test_columns_and_predicate(folder):
     assert stream.stats()["scan"]["row_groups_skipped"] == 29
 
 
+def test_computed_columns(folder):
+    params = {"least": 2998, "step": 2}
+    with weft.scan(folder, select="x * $step AS y", where="x >= $least", params=params, ordered=True) as stream:
+        assert pa.table(stream).to_pydict() == {"y": [5996, 5998]}
+    assert stream.stats()["scan"]["row_groups_skipped"] == 29
+
+
+def test_rows_are_numbered_before_any_is_dropped(folder):
+    assert pl.DataFrame(weft.scan(folder, select="rowid, x", where="x = 2500")).rows() == [(2500, 2500)]
+    assert pl.DataFrame(weft.scan(folder, columns=["a, b"], where="rowid = 1002")).rows() == [("text 1002",)]
+
+
 def test_scans_feed_a_join(folder):
     joined = weft.join(weft.scan(folder), weft.scan(folder, where="x < 10"), "l.x < r.x")
     assert duckdb.from_arrow(joined).count("*").fetchall() == [(45,)]
 
 
 def test_mistakes(folder):
-    (folder / "notes.txt").write_text("not Parquet at all")
+    (folder / "_notes.txt").write_text("not Parquet at all")
     for paths, options, kind, text in [
         (folder / "missing.parquet", {}, weft.InputError, "missing.parquet"),
-        (folder / "notes.txt", {}, weft.InputError, "notes.txt"),
+        (folder / "_notes.txt", {}, weft.InputError, "notes.txt"),
         ([], {}, weft.ArgumentError, "at least one path"),
         (folder, {"where": "y = 1"}, weft.ExpressionError, "y"),
         (folder, {"columns": ["y"]}, weft.Error, '"y"'),
         (folder, {"memory_limit": 100}, weft.MemoryLimitError, "limit"),
+        (folder, {"select": "x + y"}, weft.ExpressionError, "y"),
+        (folder, {"select": "x", "params": {"spare": 1}}, weft.ExpressionError, "spare"),
+        (folder, {"select": "x", "columns": ["x"]}, weft.ArgumentError, "not both"),
         (folder, {"columns": []}, weft.ArgumentError, "empty"),
     ]:
         with pytest.raises(kind, match=text):

@@ -3,12 +3,12 @@
 import ctypes
 import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from weft._errors import ArgumentError
 from weft._inputs import ArrowBatch, ArrowSchema, ArrowStream, check_distinct, count_rows, export
 from weft._native import SCHEMA, STREAM, address
-from weft._query import Query, c_text
+from weft._query import Options, Query, c_text
 from weft._stream import Stream
 
 _Path = str | os.PathLike[str]
@@ -21,9 +21,14 @@ def join(
     how: str = "inner",
     *,
     select: str | None = None,
+    having: str | None = None,
+    per: str | None = None,
+    ordered: bool = False,
     params: Mapping[str, object] | None = None,
     null_aware: bool = False,
     nearest: str | None = None,
+    k: int | None = None,
+    ties: str = "first",
     single: bool = False,
     build: str = "auto",
     threads: int = 0,
@@ -31,7 +36,7 @@ def join(
     spill_dir: _Path | None = None,
     spill_limit: int = 0,
 ) -> Stream:
-    """Checks a join, and returns its rows as a stream, in no fixed order. The inputs are read as that is.
+    """Checks a join, and returns its rows as a stream. The inputs are read as that is.
 
     A DuckDB relation is executed at once, and DuckDB holds its rows. To stream them, pass its `to_arrow_reader()`,
     from a cursor that runs nothing else until the join ends.
@@ -39,38 +44,55 @@ def join(
     Args:
         on: The predicate, in SQL's syntax, with columns as `l.name` and `r.name`, and parameters as `$name`.
         how: inner, left, right, full, left-semi, left-anti, left-mark, right-semi, right-anti or right-mark.
-        select: The output columns, as in `l.id, r.name AS city`. The default is all.
+        select: The output columns, as in `l.id, r.hi - l.lo AS gap`. The default is all.
+        having: Keeps the output rows for which it is TRUE. It runs last, and sees the names that `select` gives.
+        per: left or right. Gives one row for each row of that side, with aggregates such as `count(*)` in `select`.
+        ordered: Gives the rows in the left input's order, with a row's matches nearest first or in the right
+            input's order. Otherwise they have no fixed order.
         params: The parameters' values. A list serves `IN ($name)`.
         null_aware: Gives anti and mark joins the meaning of NOT IN and IN.
-        nearest: An expression for a pair's distance. A left row then keeps only its nearest match.
+        nearest: A pair's distances, as in `l.t - r.t, r.id DESC`. A left row then keeps only its nearest matches.
+        k: How many of those it keeps. The default is 1.
+        ties: Which of equally near matches it keeps: the first or the last in the right input, or all.
         single: Makes a left row's second match an error.
         build: The input to hold in memory: left, right, or auto. That is the smaller of two tables,
-            a table rather than a stream, and the right one of two streams.
+            a table rather than a stream, and the right one of two streams. `nearest` and `per` may overrule it.
         threads: 0 means every core.
         memory_limit: The bytes beyond which the join spills. The queries that leave it at 0 share half of the
             machine's or container's memory.
         spill_dir: The default is the system's temporary folder.
         spill_limit: The most bytes on disk. 0 means whatever leaves some room there.
     """
+    options = {
+        "on": on,
+        "type": how,
+        "select": select,
+        "having": having,
+        "per": per,
+        "ordered": ordered,
+        "null_aware": null_aware,
+        "nearest": nearest,
+        "k": k,
+        "ties": ties,
+        "single": single,
+        "build": build,
+        "threads": threads,
+        "memory_limit": memory_limit,
+        "spill_dir": None if spill_dir is None else os.fsencode(spill_dir),
+        "spill_limit": spill_limit,
+    }
+    return define_join(left, right, options, params)
+
+
+def define_join(
+    left: ArrowStream | ArrowBatch,
+    right: ArrowStream | ArrowBatch,
+    options: Options,
+    params: Mapping[str, object] | None,
+) -> Stream:
+    """Is like `join`, with the options of weft_set."""
     check_distinct(left, right)
-    query = Query(
-        {
-            "on": on,
-            "type": how,
-            "select": select,
-            "null_aware": null_aware,
-            "nearest": nearest,
-            "single": single,
-            "build": build,
-            "left_rows": count_rows(left),
-            "right_rows": count_rows(right),
-            "threads": threads,
-            "memory_limit": memory_limit,
-            "spill_dir": None if spill_dir is None else os.fsencode(spill_dir),
-            "spill_limit": spill_limit,
-        },
-        params,
-    )
+    query = Query({**options, "left_rows": count_rows(left), "right_rows": count_rows(right)}, params)
     capsules = export("left", left), export("right", right)
     query.call("weft_join", *(address(capsule, STREAM) for capsule in capsules))
     return Stream(query)
@@ -80,6 +102,7 @@ def scan(
     paths: _Path | Iterable[_Path],
     *,
     columns: Iterable[str] | None = None,
+    select: str | None = None,
     where: str | None = None,
     params: Mapping[str, object] | None = None,
     ordered: bool = False,
@@ -91,10 +114,13 @@ def scan(
     Args:
         paths: Files, folders, globs or HTTP URLs.
         columns: The columns to give, in order. The default is all.
+        select: In place of `columns`, a list such as `id, hi - lo AS length`.
         where: A predicate on any columns, with parameters as `$name`.
         ordered: Gives the rows in file order.
     """
-    query = Query({"where": where, "ordered": ordered, "threads": threads, "memory_limit": memory_limit}, params)
+    query = Query(
+        {"select": select, "where": where, "ordered": ordered, "threads": threads, "memory_limit": memory_limit}, params
+    )
     if columns is not None:
         names = [columns] if isinstance(columns, str) else list(columns)
         if not names:
@@ -123,3 +149,17 @@ def analyse(
     capsules = left_schema.__arrow_c_schema__(), right_schema.__arrow_c_schema__()
     found = query.call_for_json("weft_analyse", *(address(capsule, SCHEMA) for capsule in capsules))
     return Analysis(found["left_columns"], found["right_columns"], [(a, b) for a, b in found["equalities"]])
+
+
+class Outline(NamedTuple):
+    """Some members of weft_outline's JSON, which weft.h describes."""
+
+    left_keys: list[int]
+    right_keys: list[int]
+    reads_rowid: bool
+    partials: dict[str, Any] | None
+
+
+def outline(joined: Stream) -> Outline:
+    found = joined._query.call_for_json("weft_outline")
+    return Outline(*(found[name] for name in Outline._fields))

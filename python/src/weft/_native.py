@@ -11,7 +11,7 @@ from typing import Any
 
 from weft._errors import Error
 
-_ABI_VERSION = 1
+_ABI_VERSION = 2
 
 # Each function's result, and then its parameters.
 _LIBRARY: dict[str, tuple[Any, ...]] = {
@@ -26,6 +26,7 @@ _LIBRARY: dict[str, tuple[Any, ...]] = {
     "weft_last_error": (c_int, c_uint64, POINTER(c_char_p)),
     "weft_stats": (c_int, c_uint64, POINTER(c_char_p)),
     "weft_analyse": (c_int, c_uint64, c_void_p, c_void_p, POINTER(c_char_p)),
+    "weft_outline": (c_int, c_uint64, POINTER(c_char_p)),
     "weft_free": (None, c_char_p),
 }
 _GLUE: dict[str, tuple[Any, ...]] = {

@@ -12,6 +12,9 @@ from weft import _parameters
 from weft._errors import BY_CODE, ArgumentError, Error
 from weft._native import STREAM, address, check_errno, native
 
+# The keys and values of weft_set. None leaves the default.
+Options = Mapping[str, str | bytes | int | None]
+
 
 def c_text(what: str, text: str | bytes) -> bytes:
     encoded = text.encode() if isinstance(text, str) else text
@@ -32,7 +35,7 @@ def interruptible() -> bool:
 
 
 class Query:
-    def __init__(self, options: Mapping[str, str | bytes | int | None], params: Mapping[str, object] | None) -> None:
+    def __init__(self, options: Options, params: Mapping[str, object] | None) -> None:
         self.library = native().library
         self.id: int = self.library.weft_new()
         self._owner = native().owner_capsule(self.id)
