@@ -1,21 +1,17 @@
 """weft.spark on a real cluster of two executors. A job is slow to start, so each test unites its cases in one."""
 
 import datetime
-import os
 import random
 import runpy
-import shutil
-import sys
 import time
-from collections import Counter, defaultdict
-from functools import reduce
+from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
 import pyspark
 import pytest
-from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
+from spark_cluster import by_position, collect_all
 from spark_reference import HOWS, overlap, reference
 
 import weft
@@ -23,38 +19,6 @@ from weft.spark import _driver, _hashing, join
 
 PLANS = ["broadcast-left", "broadcast-right", "buckets", "grid"]
 OVERLAP = "l.k = r.k AND l.lo < r.hi AND r.lo < l.hi"
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    # The executors run for seconds, too briefly for the optimizing compiler to pay.
-    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.driver.extraJavaOptions": java,
-        "spark.executor.extraJavaOptions": java,
-        "spark.locality.wait": "0",
-        "spark.python.sql.dataFrameDebugging.enabled": "false",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "16",
-        "spark.sql.session.timeZone": "Asia/Kolkata",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-    }
-    master = os.environ.get("WEFT_TEST_SPARK_MASTER", "local-cluster[2,1,1024]")
-    session = SparkSession.builder.master(master).config(map=settings).getOrCreate()
-    logs = Path(pyspark.__file__).parent / "work" / session.sparkContext.applicationId
-    jvm = session.sparkContext._gateway.proc
-    yield session
-    session.stop()
-    jvm.stdin.close()
-    jvm.wait(60)
-    shutil.rmtree(logs, ignore_errors=True)
 
 
 def intervals(seed, count, span):
@@ -75,22 +39,9 @@ def keyed_overlap(a, b):
     return a["k"] is not None and a["k"] == b["k"] and overlap(a, b)
 
 
-def by_position(frame):
-    return frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
-
-
 def as_text(columns):
     fields = [F.col(name).alias(f"f{i}") for i, name in enumerate(columns)]
     return F.struct(*fields).cast("string")
-
-
-def collect_all(frames):
-    """Runs frames of like columns in one job, and counts each one's rows."""
-    tagged = [frame.select(F.lit(i), "*") for i, frame in enumerate(frames.values())]
-    cases, counts = list(frames), defaultdict(Counter)
-    for i, *row in reduce(lambda a, b: a.union(b), tagged).collect():
-        counts[cases[i]][tuple(row)] += 1
-    return counts
 
 
 def sides_as_text(joined, how, width):

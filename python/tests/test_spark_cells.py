@@ -10,7 +10,8 @@ from spark_reference import HOWS, overlap, reference
 
 import weft
 from weft.spark._driver import grid_shape
-from weft.spark._tasks import LEFT, RIGHT, SIDES, Cells, Join
+from weft.spark._join import LEFT, RIGHT, SIDES, Join
+from weft.spark._tasks import Cells
 from weft.spark._worker import Memory
 
 # The last name is the one that a task would give its own row numbers.
@@ -20,6 +21,7 @@ SCHEMA = pa.schema(
         "hi": pa.int64(),
         "at": pa.struct({"x": pa.float64()}),
         "tags": pa.map_(pa.string(), pa.int64()),
+        "path": pa.list_(pa.list_(pa.string())),
         "Left_Row": pa.int64(),
     }
 )
@@ -37,6 +39,11 @@ PREDICATES = {
         [2, 3],
         lambda a, b: same_sign(a, b) and a["tags"] is not None and b["tags"] is None,
     ),
+    "lists": (
+        "l.path = r.path",
+        [4],
+        lambda a, b: a["path"] is not None and a["path"] == b["path"],
+    ),
     "no columns": ("true", [], lambda a, b: True),
 }
 
@@ -47,7 +54,9 @@ def make_rows(rng, count, xs):
         lo = rng.randrange(60)
         at = rng.choice([None, *({"x": x} for x in xs)])
         tags = rng.choice([None, [], [("a", i)]])
-        rows.append({"lo": rng.choice([lo] * 5 + [None]), "hi": lo + 2, "at": at, "tags": tags, "Left_Row": i})
+        path = rng.choice([None, [], *([[letter] * rng.randrange(3), ["z"]] for letter in "abcdefgh")])
+        start = rng.choice([lo] * 5 + [None])
+        rows.append({"lo": start, "hi": lo + 2, "at": at, "tags": tags, "path": path, "Left_Row": i})
     return rows + rows[:3]
 
 
@@ -119,7 +128,7 @@ def expected_rows(sides, matches, how):
 
 @pytest.mark.parametrize(
     ("predicate", "sizes"),
-    [("signed zeros", (40, 30)), ("no columns", (6, 4))]
+    [("signed zeros", (40, 30)), ("lists", (20, 15)), ("no columns", (6, 4))]
     + [("overlap", sizes) for sizes in [(40, 30), (0, 5), (5, 0), (0, 0)]],
     ids=str,
 )

@@ -5,23 +5,25 @@ Every plan evaluates each input once, so its cells agree on the rows even if the
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal, cast, get_args
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import TaskContext
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 import weft
-from weft._library import analyse
-from weft.spark import _hashing
-from weft.spark._meaning import Predicate
-from weft.spark._tasks import LEFT, RIGHT, ROUTING, SIDE_NAMES, SIDES, Cells, Join, as_batch
-from weft.spark._worker import Memory
+from weft._query import Options
+from weft.spark import _checked, _hashing
+from weft.spark._join import LEFT, PLACING, RIGHT, SIDE_NAMES, SIDES, as_batch
+from weft.spark._rounds import Rounds
+from weft.spark._tasks import ROUTING, Cells
+from weft.spark._worker import Batches, Memory
 
 Plan = Literal["auto", "broadcast-left", "broadcast-right", "buckets", "grid"]
 
@@ -35,12 +37,22 @@ def join(
     on: str,
     how: str = "inner",
     *,
+    select: str | None = None,
+    having: str | None = None,
+    per: str | None = None,
+    nearest: str | None = None,
+    k: int | None = None,
+    ties: str = "first",
+    ordered: bool = False,
     params: Mapping[str, object] | None = None,
     plan: Plan = "auto",
     partitions: int | None = None,
     memory_limit: int = 0,
 ) -> DataFrame:
-    """Joins two DataFrames. `on`, `how`, `params` and the output's columns are those of `weft.join`.
+    """Joins two DataFrames. The arguments up to `params`, and the output's columns, are those of `weft.join`.
+
+    Where an input's order matters, as it does to `ties` and `list`, it is the order in which `collect` gives its rows.
+    `ordered` and `rowid` are refused.
 
     By default, a side that Spark estimates within spark.sql.autoBroadcastJoinThreshold is broadcast. Otherwise
     both are shuffled: into buckets if `on` has an equality of two columns, and else onto a grid of blocks.
@@ -48,46 +60,70 @@ def join(
     spark.sql.shuffle.partitions. `memory_limit` is the bytes for each task. By default, an executor's tasks divide
     half of its machine's or container's memory.
 
-    A mistake in the arguments is raised before any job runs, and so is a predicate that depends on a collation,
+    A mistake in the arguments is raised before any job runs, and so is an expression that depends on a collation,
     on a CHAR's padding or on a time zone other than UTC. A broadcast side is then collected by this call, and the
     rest is lazy.
     """
     _check(left, right, plan, partitions)
-    query = _prepare(left, right, on, how, params, _memory(left.sparkSession, memory_limit))
+    if ordered:
+        raise weft.ArgumentError(
+            "ordered is not possible in Spark, whose tasks share no order; use orderBy on the result"
+        )
+    given = {"select": select, "having": having, "per": per, "nearest": nearest, "k": k, "ties": ties}
+    options = {"on": on, "type": how, **{key: value for key, value in given.items() if value not in (None, "")}}
+    query = _prepare(left, right, options, dict(params or {}), memory_limit)
+    checked = query.checked
     conf = left.sparkSession._jsparkSession.sessionState().conf()
     partitions = partitions or int(conf.numShufflePartitions())
-    if plan == "buckets" and not query.keys:
+    if plan == "buckets" and not checked.keys:
         raise weft.ArgumentError(
             "the plan 'buckets' needs a predicate of the form `l.a = r.b AND ...`, "
             "whose columns are both numbers, both text, or of one type"
         )
     if plan.startswith("broadcast-"):
         side = SIDE_NAMES.index(plan.removeprefix("broadcast-"))
-        return _broadcast(query, side, _collect(query.frames[side], query.join.inputs[side]), partitions)
+        if reason := checked.whole[1 - side]:
+            raise weft.ArgumentError(f"the plan {plan!r} cuts the {SIDE_NAMES[1 - side]} side into parts, but {reason}")
+        return _broadcast(query, side, _collect(query, side), partitions)
 
     sizes = [_estimated_bytes(frame) for frame in query.frames]
     smaller = LEFT if sizes[LEFT] < sizes[RIGHT] else RIGHT
     if plan == "auto":
         small = [side for side in (smaller, 1 - smaller) if sizes[side] <= conf.autoBroadcastJoinThreshold()]
-        # To broadcast a side that has lone rows costs a shuffle of the output.
-        for side in sorted(small, key=lambda side: query.join.lone_rows(side) is not None):
-            table = _collect(query.frames[side].limit(_MOST_BROADCAST_ROWS + 1), query.join.inputs[side])
-            if len(table) <= _MOST_BROADCAST_ROWS:
-                return _broadcast(query, side, table, partitions)
-    if plan != "grid" and query.keys:
-        return _buckets(query, smaller, partitions)
-    return _grid(query, smaller, grid_shape(sizes[LEFT], sizes[RIGHT], partitions))
+        # To broadcast a side that has lone rows, or that leads, costs a shuffle of the output.
+        for side in sorted(small, key=lambda side: bool(checked.join.lone_rows(side) or query.led_by(side))):
+            if not checked.whole[1 - side]:
+                table = _collect(query, side, _MOST_BROADCAST_ROWS + 1)
+                if len(table) <= _MOST_BROADCAST_ROWS:
+                    return _broadcast(query, side, table, partitions)
+    held = smaller if checked.held is None else checked.held
+    if plan != "grid" and checked.keys:
+        return _buckets(query, held, partitions)
+    blocks = grid_shape(sizes[LEFT], sizes[RIGHT], partitions)
+    if any(checked.whole):
+        # Each task gets a copy of the whole side, so there are no more of them than can run at once.
+        strips = min(partitions, left.sparkSession.sparkContext.defaultParallelism)
+        blocks = (1 if checked.whole[LEFT] else strips, 1 if checked.whole[RIGHT] else strips)
+    return _grid(query, held, blocks)
 
 
 @dataclass(frozen=True)
 class _Query:
-    """A join whose columns are named by position in Spark, which has its own rules for dots, case and twins."""
+    checked: _checked.Checked
+    frames: list[DataFrame]  # the kept columns, named by position
 
-    join: Join
-    frames: list[DataFrame]
-    keys: list[tuple[Column, Column]]  # equal in every matching pair, and hashed alike
-    output: T.StructType
-    names: list[str]
+    def with_turns(self, side: int) -> DataFrame:
+        turn = F.monotonically_increasing_id() if self.checked.ordered[side] else F.lit(0).cast("long")
+        return self.frames[side].withColumn("turn", turn)
+
+    def led_by(self, side: int) -> Rounds | None:
+        """Returns the rounds that the join takes if several tasks get a side's rows."""
+        rounds = self.checked.rounds
+        return rounds if rounds and rounds.leader == side else None
+
+    def cells(self, held: int, blocks: tuple[int, int], shared: tuple[bool, bool], routes: int) -> Cells:
+        cells = Cells(self.checked.join, held, blocks, shared, routes)
+        return replace(cells, join=self.checked.plain) if cells.merged else cells
 
 
 def _check(left: DataFrame, right: DataFrame, plan: str, partitions: int | None) -> None:
@@ -122,52 +158,18 @@ def _session_is_utc(spark: SparkSession) -> bool:
     return bool(times.getZoneId(spark.conf.get("spark.sql.session.timeZone")).normalized().getId() == "Z")
 
 
-def _prepare(
-    left: DataFrame, right: DataFrame, on: str, how: str, params: Mapping[str, object] | None, memory: Memory
-) -> _Query:
-    large = left.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes") or ""
-
-    def to_arrow(fields: list[T.StructField]) -> pa.Schema:
-        return to_arrow_schema(
-            T.StructType(fields),
-            error_on_duplicated_field_names_in_struct=True,
-            prefers_large_types=large.lower() == "true",
-        )
-
+def _prepare(left: DataFrame, right: DataFrame, options: Options, params: Mapping[str, object], limit: int) -> _Query:
+    spark = left.sparkSession
+    large = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes") or ""
+    session = _checked.Session(_session_is_utc(spark), large.lower() == "true", _memory(spark, limit))
     # Rows travel padded with NULLs for the other side's columns.
-    fields = [frame.schema.toNullable().fields for frame in (left, right)]
-    schemas = [to_arrow(side) for side in fields]
-    empty = [pa.Table.from_batches([], schema) for schema in schemas]
-    with weft.join(empty[LEFT], empty[RIGHT], on, how, params=params) as stream:
-        names = pa.schema(stream).names
-    analysis = analyse(schemas[LEFT], schemas[RIGHT], on, params)
-    read = (analysis.left_columns, analysis.right_columns)
-    Predicate(on, params or {}, fields, read, to_arrow).check(_session_is_utc(left.sparkSession))
-
-    frames, shown = [], []
+    checked = _checked.check(session, [frame.schema.toNullable().fields for frame in (left, right)], options, params)
+    frames = []
     for side, frame in zip(SIDES, (left, right), strict=True):
-        kept = list(range(len(fields[side])))
-        if how.startswith(SIDE_NAMES[1 - side] + "-"):
-            kept = [i for i in kept if fields[side][i].name in read[side]] or [0]
-        else:
-            shown += fields[side]
-        fields[side] = [fields[side][i] for i in kept]
         by_position = frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
-        frames.append(by_position.select(*(F.col(f"c{i}").alias(_name(side, n)) for n, i in enumerate(kept))))
-    if how.endswith("-mark"):
-        shown.append(T.StructField("mark", T.BooleanType()))
-    output = [T.StructField(f"c{i}", field.dataType, True, field.metadata) for i, field in enumerate(shown)]
-
-    inputs = to_arrow(fields[LEFT]), to_arrow(fields[RIGHT])
-    used = [[i for i, name in enumerate(inputs[side].names) if name in read[side]] for side in SIDES]
-    keys = []
-    for left_name, right_name in analysis.equalities:
-        a, b = inputs[LEFT].names.index(left_name), inputs[RIGHT].names.index(right_name)
-        kind = _hashing.key_type(fields[LEFT][a].dataType, fields[RIGHT][b].dataType)
-        if kind is not None:
-            keys.append((F.col(_name(LEFT, a)).cast(kind), F.col(_name(RIGHT, b)).cast(kind)))
-    checked = Join(on, how, dict(params or {}), inputs, (used[LEFT], used[RIGHT]), to_arrow(output), memory)
-    return _Query(checked, frames, keys, T.StructType(output), names)
+        kept = enumerate(checked.kept[side])
+        frames.append(by_position.select(*(F.col(f"c{i}").alias(_name(side, n)) for n, i in kept)))
+    return _Query(checked, frames)
 
 
 def _name(side: int, index: int) -> str:
@@ -187,58 +189,80 @@ def grid_shape(left_bytes: int, right_bytes: int, cells: int) -> tuple[int, int]
     return (cells // fewer, fewer) if ratio >= 1 else (fewer, cells // fewer)
 
 
-def _collect(frame: DataFrame, schema: pa.Schema) -> pa.Table:
+def _collect(query: _Query, side: int, most: int | None = None) -> pa.Table:
+    frame, schema = query.with_turns(side), query.checked.join.inputs[side]
     # DataFrame.toArrow fails on a NULL variant, and on a NULL struct that has a required field.
-    batches = cast(Any, frame)._collect_as_arrow()
-    return pa.Table.from_batches([as_batch(batch.columns, schema) for batch in batches], schema)
+    batches = cast(Any, frame if most is None else frame.limit(most))._collect_as_arrow()
+    table = pa.Table.from_batches([as_batch(batch.columns[:-1], schema) for batch in batches], schema)
+    if query.checked.ordered[side] and len(table):
+        # A limit does not keep the order of partitions.
+        return table.take(pc.sort_indices(pa.chunked_array([batch.columns[-1] for batch in batches])))
+    return table
 
 
 def _broadcast(query: _Query, side: int, table: pa.Table, partitions: int) -> DataFrame:
     spark = query.frames[side].sparkSession
     sent = spark.sparkContext.broadcast(table)
-    routes = partitions if query.join.gives_pairs else 1
-    cells = Cells(query.join, side, (1, 1), (side == LEFT, side == RIGHT), routes)
+    # The owner is a task of its own, since the other side may have no partitions at all.
+    owner = spark.range(1, numPartitions=1)
+    if led := query.led_by(side):
+        rounds, schema = replace(led, buckets=partitions), _between_rounds(query)
+        results = query.with_turns(1 - side).mapInArrow(
+            lambda batches: rounds.join_broadcast(sent.value, iter(batches), _task().cpus()), schema
+        )
+        rows = owner.mapInArrow(lambda once: rounds.own_broadcast(sent.value, iter(once)), schema)
+        return _second_round(query, rounds, results.union(rows))
+
+    routes = partitions if query.checked.join.gives_pairs else 1
+    cells = query.cells(side, (1, 1), (side == LEFT, side == RIGHT), routes)
     schema = _cell_schema(query, cells)
     joined = query.frames[1 - side].mapInArrow(
         lambda batches: cells.join_broadcast(sent.value, iter(batches), _task().partitionId(), _task().cpus()), schema
     )
     if cells.merged:
-        # The owner is a task of its own, since the other side may have no partitions at all.
-        owner = spark.range(1, numPartitions=1)
         joined = joined.union(owner.mapInArrow(lambda once: cells.own_broadcast(sent.value, iter(once)), schema))
     return _finish(query, cells, joined)
 
 
 def _buckets(query: _Query, held: int, partitions: int) -> DataFrame:
     placed = []
-    for side, frame in enumerate(query.frames):
-        keys = [pair[side] for pair in query.keys]
-        if query.join.lone_rows(side) in (None, "semi"):
+    for side in SIDES:
+        frame = query.with_turns(side)
+        keys = [F.col(_name(side, pair[side])).cast(kind) for pair, kind in query.checked.keys]
+        if query.checked.join.lone_rows(side) in (None, "semi"):
             # NULL keys match nothing, and would all crowd into one bucket.
             for key in keys:
                 frame = frame.where(key.isNotNull())
         placed.append(frame.withColumn("cell", _hashing.bucket(keys, partitions)))
-    return _cogroup(query, Cells(query.join, held, (1, 1), (False, False), routes=0), placed, partitions)
+    cells = query.cells(held, (1, 1), (False, False), routes=0)
+    joined = _in_cells(_united(query, held, placed), partitions, cells.join_cell, query.checked.output)
+    return _finish(query, cells, joined)
 
 
 def _grid(query: _Query, held: int, blocks: tuple[int, int]) -> DataFrame:
-    placed = []
+    join, placed = query.checked.join, []
     strides = (blocks[RIGHT], 1)
-    for side, frame in enumerate(query.frames):
-        read = [frame.schema[i] for i in query.join.used[side]]
+    for side in SIDES:
+        read = [query.frames[side].schema[i] for i in join.used[side]]
         values = [part for field in read for part in _hashing.hashable_parts(F.col(field.name), field.dataType)]
         first = _hashing.bucket(values, blocks[side]) * strides[side]
         last = first + (blocks[1 - side] - 1) * strides[1 - side]
-        placed.append(frame.withColumn("cell", F.explode(F.sequence(first, last, F.lit(strides[1 - side])))))
-    count = blocks[LEFT] * blocks[RIGHT]
+        numbers = F.explode(F.sequence(first, last, F.lit(strides[1 - side])))
+        placed.append(query.with_turns(side).withColumn("cell", numbers))
+    count, shared = blocks[LEFT] * blocks[RIGHT], (blocks[RIGHT] > 1, blocks[LEFT] > 1)
+    if (led := query.checked.rounds) and shared[led.leader]:
+        rounds = replace(led, blocks=blocks, buckets=count)
+        results = _in_cells(_united(query, led.leader, placed), count, rounds.join_cell, _between_rounds(query))
+        return _second_round(query, rounds, results)
+
     # Each shared block needs a merging task of its own, and a grid has at least as many cells as those.
-    routes = count if query.join.gives_pairs else blocks[LEFT if query.join.lone_rows(LEFT) else RIGHT]
-    cells = Cells(query.join, held, blocks, (blocks[RIGHT] > 1, blocks[LEFT] > 1), routes)
-    return _cogroup(query, cells, placed, count)
+    routes = count if join.gives_pairs else blocks[LEFT if join.lone_rows(LEFT) else RIGHT]
+    cells = query.cells(held, blocks, shared, routes)
+    joined = _in_cells(_united(query, held, placed), count, cells.join_cell, _cell_schema(query, cells))
+    return _finish(query, cells, joined)
 
 
-def _cogroup(query: _Query, cells: Cells, placed: list[DataFrame], count: int) -> DataFrame:
-    # Spark's cogroup().applyInArrow would hold both sides of a cell and all its output in memory. This streams.
+def _united(query: _Query, held: int, placed: list[DataFrame]) -> DataFrame:
     padded = []
     for side, frame in enumerate(placed):
         columns = [
@@ -246,22 +270,39 @@ def _cogroup(query: _Query, cells: Cells, placed: list[DataFrame], count: int) -
             for owner in SIDES
             for field in query.frames[owner].schema.toNullable()
         ]
-        padded.append(frame.select(*columns, "cell", F.lit(side != cells.held).alias("streamed")))
-    grouped = padded[LEFT].union(padded[RIGHT]).repartitionById(count, "cell").sortWithinPartitions("streamed")
-    schema = _cell_schema(query, cells)
-    joined = grouped.mapInArrow(lambda batches: cells.join_cell(iter(batches), _task().cpus()), schema)
-    return _finish(query, cells, joined)
+        padded.append(frame.select(*columns, "cell", F.lit(side != held).alias("streamed"), "turn"))
+    return padded[LEFT].union(padded[RIGHT])
+
+
+def _in_cells(
+    rows: DataFrame, count: int, join_cell: Callable[[Batches, int], Batches], schema: T.StructType
+) -> DataFrame:
+    # Spark's cogroup().applyInArrow would hold both sides of a cell and all its output in memory. This streams.
+    grouped = rows.repartitionById(count, "cell").sortWithinPartitions("streamed", "turn")
+    return grouped.mapInArrow(lambda batches: join_cell(iter(batches), _task().cpus()), schema)
+
+
+def _between_rounds(query: _Query) -> T.StructType:
+    return T.StructType([*query.checked.between_rounds, *from_arrow_schema(pa.schema(PLACING))])
+
+
+def _second_round(query: _Query, rounds: Rounds, rows: DataFrame) -> DataFrame:
+    cells = Cells(rounds.second, 1 - rounds.leader, (1, 1), (False, False), routes=0)
+    return _finish(query, cells, _in_cells(rows, rounds.buckets, cells.join_cell, query.checked.output))
 
 
 def _cell_schema(query: _Query, cells: Cells) -> T.StructType:
-    return T.StructType([*query.output, *from_arrow_schema(pa.schema(ROUTING))]) if cells.merged else query.output
+    if cells.merged:
+        return T.StructType([*query.checked.plain_output, *from_arrow_schema(pa.schema(ROUTING))])
+    return query.checked.output
 
 
 def _finish(query: _Query, cells: Cells, joined: DataFrame) -> DataFrame:
     if cells.merged:
+        join = query.checked.join
         routed = joined.repartitionById(cells.routes, "route").sortWithinPartitions(F.col("marks").isNull())
-        joined = routed.mapInArrow(lambda batches: cells.merge(iter(batches)), query.output)
-    return joined.toDF(*query.names)
+        joined = routed.mapInArrow(lambda batches: join.selected(cells.merge(iter(batches))), query.checked.output)
+    return joined.toDF(*query.checked.names)
 
 
 def _task() -> TaskContext:

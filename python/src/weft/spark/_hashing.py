@@ -42,6 +42,8 @@ def hashable_parts(column: Column, kind: T.DataType) -> list[Column]:
         fields = [T.StructField(f"f{i}", field.dataType) for i, field in enumerate(kind)]
         renamed = column.cast(T.StructType(fields))
         return [part for field in fields for part in hashable_parts(renamed[field.name], field.dataType)]
+    while isinstance(kind, T.ArrayType):
+        kind = kind.elementType
     return [column] if key_type(kind, kind) is not None else []
 
 

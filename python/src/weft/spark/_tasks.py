@@ -8,57 +8,22 @@ Spark promises no order of rows, and a retry may see another. So a row's place i
 block by the columns that the predicate reads. Rows that tie have the same matches, and may swap places.
 """
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator
 from dataclasses import dataclass
-from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-import weft
-from weft.spark._worker import Batches, Input, Memory, spill_dir
-
-LEFT, RIGHT = 0, 1
-SIDES = (LEFT, RIGHT)
-SIDE_NAMES = ("left", "right")
+from weft.spark._blocks import Room, in_order
+from weft.spark._join import LEFT, RIGHT, SIDE_NAMES, SIDES, Join, Rows, as_batch, nulls
+from weft.spark._worker import BATCH_ROWS, Batches, Input, first_and_all, read_to_end
 
 # Until marks are merged, these columns follow the output's. A pair has only a route, which is the merging task.
 # A row of a shared block has its place too. A bitmap has `marks`, and its length as the place.
 ROUTING = [pa.field("route", pa.int32()), pa.field("place", pa.int64()), pa.field("marks", pa.binary())]
 
-_BATCH_ROWS = 32_768
-_DEFAULT_MEMORY = Memory()
-
 Mask = NDArray[np.bool_]
-_Rows: TypeAlias = pa.Table | pa.RecordBatchReader
-
-
-@dataclass(frozen=True)
-class Join:
-    """A checked join. Each pair is for the left side and the right."""
-
-    on: str
-    how: str
-    params: Mapping[str, object] | None
-    inputs: tuple[pa.Schema, pa.Schema]
-    used: tuple[list[int], list[int]]  # the columns that the predicate reads
-    output: pa.Schema
-    memory: Memory = _DEFAULT_MEMORY
-
-    @property
-    def gives_pairs(self) -> bool:
-        return "-" not in self.how
-
-    def lone_rows(self, side: int) -> str | None:
-        """Says which rows of a side come out on their own: those of a "semi", "anti" or "mark" join, or none."""
-        if self.how in ("full", SIDE_NAMES[side]):
-            return "anti"
-        name, _, kind = self.how.partition("-")
-        return kind if name == SIDE_NAMES[side] else None
 
 
 @dataclass(frozen=True)
@@ -79,7 +44,7 @@ class Cells:
     def join_broadcast(self, table: pa.Table, batches: Batches, task: int, threads: int) -> Batches:
         """Joins a partition with the broadcast side, whose order is the same everywhere."""
         schema = self.join.inputs[1 - self.held]
-        with _read_to_end(Input(batches, has_held_rows=False)) as source:
+        with read_to_end(Input(batches, has_held_rows=False)) as source:
             streamed = (as_batch(batch.columns, schema) for batch in source.streamed())
             inputs = {self.held: table, 1 - self.held: pa.RecordBatchReader.from_batches(schema, streamed)}
             matched = yield from self._join(inputs, task, threads)
@@ -92,14 +57,14 @@ class Cells:
             yield from self._rows(self.held, table, np.zeros(len(table), bool), route=0)
 
     def join_cell(self, batches: Batches, threads: int) -> Batches:
-        """Joins one cell. Its columns are the left's, the right's, `cell` and `streamed`; held rows come first."""
-        first = next((batch for batch in batches if len(batch)), None)
+        """Joins one cell. Its columns are the left's, the right's and those of PLACING; held rows come first."""
+        first, batches = first_and_all(batches)
         if first is None:
             return
         cell = first["cell"][0].as_py()
-        with _read_to_end(Input(chain([first], batches), has_held_rows=True)) as source:
-            inputs = {self.held: self._side(self.held, source.held())}
-            inputs[1 - self.held] = self._side(1 - self.held, source.streamed())
+        with read_to_end(Input(batches, has_held_rows=True)) as source:
+            inputs = {self.held: self.join.side_of(self.held, source.held())}
+            inputs[1 - self.held] = self.join.side_of(1 - self.held, source.streamed())
             self._sort_merged(inputs, self.join.memory.limit(threads))
             matched = yield from self._join(inputs, cell, threads)
 
@@ -133,34 +98,24 @@ class Cells:
             else:
                 yield rows.filter(pa.array(found if kind == "semi" else ~found))
 
-    def _side(self, side: int, batches: Batches) -> pa.RecordBatchReader:
-        schema, start = self.join.inputs[side], len(self.join.inputs[LEFT]) * side
-        own = (as_batch(batch.columns[start : start + len(schema)], schema) for batch in batches)
-        return pa.RecordBatchReader.from_batches(schema, own)
-
-    def _sort_merged(self, inputs: dict[int, _Rows], limit: int) -> None:
+    def _sort_merged(self, inputs: dict[int, Rows], limit: int) -> None:
         """Turns the merged sides into sorted tables, and the held side into a table if it comes before one."""
         if not self.merged:
             return
-        room = limit // 2  # Sorting makes a copy.
+        room = Room(limit)
         for side in dict.fromkeys([self.held, *self.merged]):
-            batches = []
-            for batch in inputs[side]:
-                batches.append(batch)
-                if (room := room - batch.nbytes) < 0:
-                    raise weft.MemoryLimitError(
-                        f"a block of the {SIDE_NAMES[side]} side does not fit in the task's memory limit of "
-                        f"{limit:,} bytes; raise partitions or memory_limit"
-                    )
-            table = pa.Table.from_batches(batches, self.join.inputs[side])
-            inputs[side] = _sorted(table, self.join.used[side]) if side in self.merged else table
+            table = room.hold(SIDE_NAMES[side], inputs[side])
+            inputs[side] = in_order(table, self.join.used[side]) if side in self.merged else table
 
     def _join(
-        self, inputs: dict[int, _Rows], task: int, threads: int
+        self, inputs: dict[int, Rows], task: int, threads: int
     ) -> Generator[pa.RecordBatch, None, dict[int, Mask]]:
         """Yields the rows that one cell can settle, and returns which rows of each merged side had a match."""
         join, merged, inputs = self.join, self.merged, dict(inputs)
-        numbers = {side: _free_name(SIDE_NAMES[side] + "_row", join.inputs) for side in merged}
+        if not merged:
+            yield from join.rows(inputs, threads, build=SIDE_NAMES[self.held])
+            return {}
+        numbers = {side: join.number_name(side) for side in merged}
         matched = {side: np.zeros(len(inputs[side]), bool) for side in merged}
         for side, name in numbers.items():
             inputs[side] = inputs[side].append_column(name, pa.array(np.arange(len(inputs[side]))))
@@ -169,28 +124,14 @@ class Cells:
         if join.gives_pairs:
             left, right = (side not in merged and join.lone_rows(side) is not None for side in SIDES)
             how = ("inner", "left", "right", "full")[left + 2 * right]
-        elif merged:
+        else:
             how, select = SIDE_NAMES[merged[0]] + "-semi", numbers[merged[0]]
 
-        with weft.join(
-            inputs[LEFT],
-            inputs[RIGHT],
-            join.on,
-            how,
-            select=select,
-            params=join.params,
-            build=SIDE_NAMES[self.held],
-            threads=threads,
-            memory_limit=join.memory.limit(threads),
-            spill_dir=spill_dir(),
-        ) as stream:
-            for batch in pa.RecordBatchReader.from_stream(stream):
-                for side, name in numbers.items():
-                    matched[side][batch[name].drop_null().to_numpy()] = True
-                if not merged:
-                    yield as_batch(batch.columns, join.output)
-                elif join.gives_pairs:
-                    yield self._routed(batch.drop_columns(list(numbers.values())).columns, task % self.routes)
+        for batch in join.run(inputs, threads, type=how, select=select, build=SIDE_NAMES[self.held]):
+            for side, name in numbers.items():
+                matched[side][batch[name].drop_null().to_numpy()] = True
+            if join.gives_pairs:
+                yield self._routed(batch.drop_columns(list(numbers.values())).columns, task % self.routes)
         return matched
 
     def _rows(self, side: int, table: pa.Table, matched: Mask, route: int) -> Batches:
@@ -200,68 +141,17 @@ class Cells:
         if join.lone_rows(side) == "anti":
             table = table.filter(pa.array(~matched))
         start = len(join.inputs[LEFT]) if side == RIGHT and join.gives_pairs else 0
-        for batch in table.to_batches(_BATCH_ROWS):
+        for batch in table.to_batches(BATCH_ROWS):
             *columns, places = batch.columns
             before, after = join.output.types[:start], join.output.types[start + len(columns) :]
-            yield self._routed([*_nulls(len(batch), before), *columns, *_nulls(len(batch), after)], route, places)
+            yield self._routed([*nulls(len(batch), before), *columns, *nulls(len(batch), after)], route, places)
 
     def _bitmap(self, matched: Mask, route: int) -> pa.RecordBatch:
         marks = pa.array([np.packbits(matched).tobytes()])
-        return self._routed(_nulls(1, self.join.output.types), route, pa.array([len(matched)]), marks)
+        return self._routed(nulls(1, self.join.output.types), route, pa.array([len(matched)]), marks)
 
     def _routed(self, columns: list[pa.Array], route: int, *routing: pa.Array) -> pa.RecordBatch:
         rows = len(columns[0])
-        absent = _nulls(rows, [field.type for field in ROUTING[1 + len(routing) :]])
+        absent = nulls(rows, [field.type for field in ROUTING[1 + len(routing) :]])
         routes = pa.array(np.full(rows, route, np.int32))
         return as_batch([*columns, routes, *routing, *absent], pa.schema([*self.join.output, *ROUTING]))
-
-
-@contextmanager
-def _read_to_end(source: Input) -> Iterator[Input]:
-    try:
-        yield source
-    finally:
-        unread = source.close()
-    # A join may end early, and Spark reuses a worker only if it has read all its input.
-    for _ in unread:
-        pass
-
-
-def as_batch(columns: list[pa.Array], schema: pa.Schema) -> pa.RecordBatch:
-    # This casts a column whose type differs, as Spark's do in time zone and in nested fields' nullability.
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
-
-
-def _nulls(rows: int, types: Iterable[pa.DataType]) -> list[pa.Array]:
-    return [pa.nulls(rows, kind) for kind in types]
-
-
-def _free_name(name: str, schemas: Iterable[pa.Schema]) -> str:
-    taken = {field.name.casefold() for schema in schemas for field in schema}
-    while name in taken:
-        name += "_"
-    return name
-
-
-def _sorted(table: pa.Table, used: list[int]) -> pa.Table:
-    keys = [key for index in used for key in _sort_keys(table.column(index))]
-    if not keys or not len(table):
-        return table
-    names = [str(i) for i in range(len(keys))]
-    return table.take(pc.sort_indices(pa.table(keys, names), [(name, "ascending") for name in names]))
-
-
-def _sort_keys(column: pa.ChunkedArray) -> Iterator[pa.ChunkedArray]:
-    """Yields columns that tie only on values which no predicate can tell apart."""
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-        # Of a list or a map, a predicate sees only whether it is NULL.
-        yield column.is_null()
-        if pa.types.is_struct(column.type):
-            for field in column.flatten():
-                yield from _sort_keys(field)
-    elif pa.types.is_floating(column.type):
-        # A sort of floats ties 0.0 with -0.0, which differ as divisors and as text.
-        bits = pa.int64() if column.type.bit_width == 64 else pa.int32()
-        yield pa.chunked_array([chunk.view(bits) for chunk in column.chunks], bits)
-    else:
-        yield column

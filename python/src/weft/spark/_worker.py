@@ -5,6 +5,7 @@ import os
 import random
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 
@@ -13,6 +14,8 @@ import pyarrow as pa
 import weft
 
 Batches = Iterator[pa.RecordBatch]
+
+BATCH_ROWS = 32_768
 
 # A share below this would make a join of any size spill.
 _LEAST_SHARE = 64 << 20
@@ -84,3 +87,20 @@ class Input:
     def _next(self) -> pa.RecordBatch | None:
         with self._turn:
             return next(self._batches, None)
+
+
+@contextmanager
+def read_to_end(source: Input) -> Iterator[Input]:
+    try:
+        yield source
+    finally:
+        unread = source.close()
+    # A join may end early, and Spark reuses a worker only if it has read all its input.
+    for _ in unread:
+        pass
+
+
+def first_and_all(batches: Batches) -> tuple[pa.RecordBatch | None, Batches]:
+    """Looks ahead to the first batch that has rows."""
+    first = next((batch for batch in batches if len(batch)), None)
+    return first, batches if first is None else chain([first], batches)
