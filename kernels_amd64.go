@@ -347,6 +347,11 @@ func layAvx2(s *kernels.Table) {
 	s.Reduce[1][0] = reduceSumFloatAVX2
 	s.Reduce[1][1] = reduceLeastFloatAVX2
 	s.Reduce[1][2] = reduceGreatestFloatAVX2
+	s.Lookup = lookupAVX2
+	s.Halve = halveAVX2
+	s.Merge = mergeAVX2
+	s.Near[0] = near2AVX2
+	s.Near[1] = near3AVX2
 }
 
 func layAvx512(s *kernels.Table) {
@@ -681,6 +686,11 @@ func layAvx512(s *kernels.Table) {
 	s.Reduce[1][0] = reduceSumFloatAVX512
 	s.Reduce[1][1] = reduceLeastFloatAVX512
 	s.Reduce[1][2] = reduceGreatestFloatAVX512
+	s.Lookup = lookupAVX512
+	s.Halve = halveAVX512
+	s.Merge = mergeAVX512
+	s.Near[0] = near2AVX512
+	s.Near[1] = near3AVX512
 }
 
 // copySI8AVX2 computes s0.
@@ -2338,6 +2348,31 @@ func reduceLeastFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsa
 //go:noescape
 func reduceGreatestFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
 
+// lookupAVX2 finds keys in a hash table.
+//
+//go:noescape
+func lookupAVX2(dst, table, keys unsafe.Pointer, n, buckets int)
+
+// halveAVX2 takes one step of many binary searches.
+//
+//go:noescape
+func halveAVX2(middles, lengths, values, targets unsafe.Pointer, n int)
+
+// mergeAVX2 finds rising targets among rising values.
+//
+//go:noescape
+func mergeAVX2(places, values, targets unsafe.Pointer, n, first int)
+
+// near2AVX2 finds the points of a leaf that are in a ball.
+//
+//go:noescape
+func near2AVX2(dst, axes, query unsafe.Pointer, first int) int64
+
+// near3AVX2 finds the points of a leaf that are in a ball.
+//
+//go:noescape
+func near3AVX2(dst, axes, query unsafe.Pointer, first int) int64
+
 // copySI8AVX512 computes s0.
 //
 //go:noescape
@@ -3992,3 +4027,28 @@ func reduceLeastFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral un
 //
 //go:noescape
 func reduceGreatestFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// lookupAVX512 finds keys in a hash table.
+//
+//go:noescape
+func lookupAVX512(dst, table, keys unsafe.Pointer, n, buckets int)
+
+// halveAVX512 takes one step of many binary searches.
+//
+//go:noescape
+func halveAVX512(middles, lengths, values, targets unsafe.Pointer, n int)
+
+// mergeAVX512 finds rising targets among rising values.
+//
+//go:noescape
+func mergeAVX512(places, values, targets unsafe.Pointer, n, first int)
+
+// near2AVX512 finds the points of a leaf that are in a ball.
+//
+//go:noescape
+func near2AVX512(dst, axes, query unsafe.Pointer, first int) int64
+
+// near3AVX512 finds the points of a leaf that are in a ball.
+//
+//go:noescape
+func near3AVX512(dst, axes, query unsafe.Pointer, first int) int64

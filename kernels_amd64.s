@@ -18751,6 +18751,399 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func lookupAVX2(dst unsafe.Pointer, table unsafe.Pointer, keys unsafe.Pointer, n int, buckets int)
+// Requires: AVX, AVX2, BMI
+TEXT ·lookupAVX2(SB), NOSPLIT, $0-40
+	MOVQ keys+16(FP), AX
+	MOVQ buckets+32(FP), CX
+	MOVQ table+8(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+24(FP), SI
+	MOVQ $+0, DI
+
+loop1:
+	VPBROADCASTQ (AX)(DI*8), Y0
+	MOVQ         (AX)(DI*8), R8
+	SHRQ         $0x20, R8
+	IMULQ        CX, R8
+	SHRQ         $0x20, R8
+	MOVQ         $+1, R9
+
+loop2:
+	MOVQ      R8, R10
+	SHLQ      $0x06, R10
+	LEAQ      (DX)(R10*1), R10
+	VMOVDQU   (R10), Y1
+	VPCMPEQQ  Y0, Y1, Y1
+	VMOVMSKPD Y1, R11
+	ORQ       $+16, R11
+	TZCNTQ    R11, R11
+	MOVQ      R11, R12
+	SHRQ      $0x02, R12
+	SUBQ      $+1, R12
+	ANDQ      $+3, R11
+	MOVQ      32(R10)(R11*8), R11
+	ANDQ      R12, R11
+	MOVQ      R11, (BX)(DI*8)
+	MOVQ      24(R10), R10
+	MOVQ      R10, R11
+	ANDQ      R12, R11
+	XORQ      R11, R10
+	MOVQ      R10, R9
+	ADDQ      $+1, R8
+	TESTQ     R9, R9
+	JNE       loop2
+	ADDQ      $+1, DI
+	CMPQ      DI, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func halveAVX2(middles unsafe.Pointer, lengths unsafe.Pointer, values unsafe.Pointer, targets unsafe.Pointer, n int)
+// Requires: AVX, AVX2
+TEXT ·halveAVX2(SB), NOSPLIT, $0-40
+	VPBROADCASTQ table0<>+0(SB), Y0
+	VPBROADCASTQ table36<>+0(SB), Y1
+	MOVQ         middles+0(FP), AX
+	MOVQ         lengths+8(FP), CX
+	MOVQ         values+16(FP), DX
+	MOVQ         targets+24(FP), BX
+	MOVQ         n+32(FP), SI
+	MOVQ         $+0, DI
+
+loop1:
+	VMOVDQU     (AX)(DI*8), Y2
+	VMOVDQU     (CX)(DI*8), Y3
+	MOVQ        (AX)(DI*8), R8
+	VMOVQ       (DX)(R8*8), X4
+	MOVQ        8(AX)(DI*8), R8
+	VPINSRQ     $0x01, (DX)(R8*8), X4, X4
+	MOVQ        16(AX)(DI*8), R8
+	VMOVQ       (DX)(R8*8), X5
+	MOVQ        24(AX)(DI*8), R8
+	VPINSRQ     $0x01, (DX)(R8*8), X5, X5
+	VINSERTI128 $0x01, X5, Y4, Y5
+	VMOVDQU     (BX)(DI*8), Y4
+	VPCMPGTQ    Y5, Y4, Y5
+	VPSRLQ      $0x01, Y3, Y4
+	VPCMPEQQ    Y0, Y3, Y6
+	VPADDQ      Y1, Y4, Y7
+	VPBLENDVB   Y6, Y0, Y7, Y6
+	VPSUBQ      Y4, Y2, Y2
+	VPBLENDVB   Y5, Y6, Y0, Y7
+	VPADDQ      Y7, Y2, Y7
+	VPSUBQ      Y6, Y3, Y6
+	VPBLENDVB   Y5, Y6, Y4, Y5
+	VMOVDQU     Y5, (CX)(DI*8)
+	VPSRLQ      $0x01, Y5, Y5
+	VPADDQ      Y5, Y7, Y5
+	VMOVDQU     Y5, (AX)(DI*8)
+	ADDQ        $+4, DI
+	CMPQ        DI, SI
+	JLT         loop1
+	VZEROUPPER
+	RET
+
+// func mergeAVX2(places unsafe.Pointer, values unsafe.Pointer, targets unsafe.Pointer, n int, first int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·mergeAVX2(SB), NOSPLIT, $0-40
+	MOVQ first+32(FP), AX
+	MOVQ targets+16(FP), CX
+	MOVQ values+8(FP), DX
+	MOVQ places+0(FP), BX
+	MOVQ n+24(FP), SI
+	MOVQ $+0, DI
+
+loop1:
+	VPBROADCASTQ (CX)(DI*8), Y0
+	MOVQ         $+8, R8
+
+loop2:
+	LEAQ      (DX)(AX*8), R9
+	VMOVDQU   (R9), Y1
+	VPCMPGTQ  Y1, Y0, Y1
+	VMOVDQU   32(R9), Y2
+	VPCMPGTQ  Y2, Y0, Y2
+	VMOVMSKPD Y1, R9
+	VMOVMSKPD Y2, R10
+	SHLQ      $0x04, R10
+	ORQ       R10, R9
+	POPCNTQ   R9, R9
+	MOVQ      R9, R8
+	ADDQ      R8, AX
+	MOVQ      $+7, R9
+	CMPQ      R9, R8
+	JLT       loop2
+	MOVQ      AX, (BX)(DI*8)
+	ADDQ      $+1, DI
+	CMPQ      DI, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func near2AVX2(dst unsafe.Pointer, axes unsafe.Pointer, query unsafe.Pointer, first int) int64
+// Requires: AVX, AVX2
+TEXT ·near2AVX2(SB), NOSPLIT, $0-40
+	MOVQ         axes+8(FP), AX
+	MOVQ         first+24(FP), CX
+	MOVQ         query+16(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         (AX), SI
+	LEAQ         (SI)(CX*8), SI
+	VPBROADCASTQ 8(DX), Y0
+	MOVQ         24(AX), AX
+	LEAQ         (AX)(CX*8), AX
+	VPBROADCASTQ 16(DX), Y1
+	VPBROADCASTQ (DX), Y2
+	MOVQ         $+0, CX
+	VMOVDQU      (SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      (AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, (BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	ORQ          DX, CX
+	VMOVDQU      32(SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      32(AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, 32(BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	SHLQ         $0x04, DX
+	ORQ          DX, CX
+	VMOVDQU      64(SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      64(AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, 64(BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	SHLQ         $0x08, DX
+	ORQ          DX, CX
+	VMOVDQU      96(SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      96(AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, 96(BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	SHLQ         $0x0c, DX
+	ORQ          DX, CX
+	VMOVDQU      128(SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      128(AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, 128(BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVDQU      160(SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      160(AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, 160(BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	SHLQ         $0x14, DX
+	ORQ          DX, CX
+	VMOVDQU      192(SI), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVDQU      192(AX), Y4
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y3, Y4
+	VMOVDQU      Y4, 192(BX)
+	VCMPPD       $0x12, Y2, Y4, Y3
+	VMOVMSKPD    Y3, DX
+	SHLQ         $0x18, DX
+	ORQ          DX, CX
+	VMOVDQU      224(SI), Y3
+	VSUBPD       Y0, Y3, Y0
+	VMULPD       Y0, Y0, Y0
+	VMOVDQU      224(AX), Y3
+	VSUBPD       Y1, Y3, Y1
+	VMULPD       Y1, Y1, Y1
+	VADDPD       Y1, Y0, Y1
+	VMOVDQU      Y1, 224(BX)
+	VCMPPD       $0x12, Y2, Y1, Y2
+	VMOVMSKPD    Y2, AX
+	SHLQ         $0x1c, AX
+	ORQ          AX, CX
+	MOVQ         CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func near3AVX2(dst unsafe.Pointer, axes unsafe.Pointer, query unsafe.Pointer, first int) int64
+// Requires: AVX, AVX2
+TEXT ·near3AVX2(SB), NOSPLIT, $0-40
+	MOVQ         axes+8(FP), AX
+	MOVQ         first+24(FP), CX
+	MOVQ         query+16(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         (AX), SI
+	LEAQ         (SI)(CX*8), SI
+	VPBROADCASTQ 8(DX), Y0
+	MOVQ         24(AX), DI
+	LEAQ         (DI)(CX*8), DI
+	VPBROADCASTQ 16(DX), Y1
+	MOVQ         48(AX), AX
+	LEAQ         (AX)(CX*8), AX
+	VPBROADCASTQ 24(DX), Y2
+	VPBROADCASTQ (DX), Y3
+	MOVQ         $+0, CX
+	VMOVDQU      (SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      (DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      (AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, (BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	ORQ          DX, CX
+	VMOVDQU      32(SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      32(DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      32(AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, 32(BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	SHLQ         $0x04, DX
+	ORQ          DX, CX
+	VMOVDQU      64(SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      64(DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      64(AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, 64(BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	SHLQ         $0x08, DX
+	ORQ          DX, CX
+	VMOVDQU      96(SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      96(DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      96(AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, 96(BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	SHLQ         $0x0c, DX
+	ORQ          DX, CX
+	VMOVDQU      128(SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      128(DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      128(AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, 128(BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVDQU      160(SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      160(DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      160(AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, 160(BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	SHLQ         $0x14, DX
+	ORQ          DX, CX
+	VMOVDQU      192(SI), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VMOVDQU      192(DI), Y5
+	VSUBPD       Y1, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y5, Y4, Y5
+	VMOVDQU      192(AX), Y4
+	VSUBPD       Y2, Y4, Y4
+	VMULPD       Y4, Y4, Y4
+	VADDPD       Y4, Y5, Y4
+	VMOVDQU      Y4, 192(BX)
+	VCMPPD       $0x12, Y3, Y4, Y4
+	VMOVMSKPD    Y4, DX
+	SHLQ         $0x18, DX
+	ORQ          DX, CX
+	VMOVDQU      224(SI), Y4
+	VSUBPD       Y0, Y4, Y0
+	VMULPD       Y0, Y0, Y0
+	VMOVDQU      224(DI), Y4
+	VSUBPD       Y1, Y4, Y1
+	VMULPD       Y1, Y1, Y1
+	VADDPD       Y1, Y0, Y1
+	VMOVDQU      224(AX), Y0
+	VSUBPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y2
+	VADDPD       Y2, Y1, Y2
+	VMOVDQU      Y2, 224(BX)
+	VCMPPD       $0x12, Y3, Y2, Y3
+	VMOVMSKPD    Y3, AX
+	SHLQ         $0x1c, AX
+	ORQ          AX, CX
+	MOVQ         CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func copySI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·copySI8AVX512(SB), NOSPLIT, $0-40
@@ -22607,7 +23000,7 @@ loop2:
 // func popcountVI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table36<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
@@ -22646,7 +23039,7 @@ loop2:
 // func popcountVI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table36<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -29798,7 +30191,7 @@ loop2:
 // func xorPopcountLtVSSI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table36<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         flip+32(FP), CX
@@ -29849,7 +30242,7 @@ loop2:
 // func xorPopcountLtVSSI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table36<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -30049,7 +30442,7 @@ loop2:
 // func andPopcountLtSVSI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table36<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         flip+32(FP), CX
@@ -30100,7 +30493,7 @@ loop2:
 // func andPopcountLtSVSI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table36<>+0(SB), Z0
+	VMOVDQU64    table37<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -32359,8 +32752,8 @@ loop2:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·indexAVX512(SB), NOSPLIT, $0-40
 	VPBROADCASTQ table0<>+0(SB), Z0
-	VMOVDQU64    table37<>+0(SB), Z1
-	VPBROADCASTQ table38<>+0(SB), Z2
+	VMOVDQU64    table38<>+0(SB), Z1
+	VPBROADCASTQ table39<>+0(SB), Z2
 	MOVQ         words+16(FP), AX
 	MOVQ         mask+8(FP), CX
 	MOVQ         first+24(FP), DX
@@ -35412,6 +35805,293 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func lookupAVX512(dst unsafe.Pointer, table unsafe.Pointer, keys unsafe.Pointer, n int, buckets int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·lookupAVX512(SB), NOSPLIT, $0-40
+	MOVQ keys+16(FP), AX
+	MOVQ buckets+32(FP), CX
+	MOVQ table+8(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+24(FP), SI
+	MOVQ $+0, DI
+
+loop1:
+	VPBROADCASTQ (AX)(DI*8), Z0
+	MOVQ         (AX)(DI*8), R8
+	SHRQ         $0x20, R8
+	IMULQ        CX, R8
+	SHRQ         $0x20, R8
+	MOVQ         $+1, R9
+
+loop2:
+	MOVQ      R8, R10
+	SHLQ      $0x06, R10
+	LEAQ      (DX)(R10*1), R10
+	VMOVDQU64 (R10), Z1
+	VPCMPEQQ  Z0, Z1, K1
+	KMOVB     K1, R11
+	ANDQ      $+15, R11
+	ORQ       $+16, R11
+	TZCNTQ    R11, R11
+	MOVQ      R11, R12
+	SHRQ      $0x02, R12
+	SUBQ      $+1, R12
+	ANDQ      $+3, R11
+	MOVQ      32(R10)(R11*8), R11
+	ANDQ      R12, R11
+	MOVQ      R11, (BX)(DI*8)
+	MOVQ      24(R10), R10
+	MOVQ      R10, R11
+	ANDQ      R12, R11
+	XORQ      R11, R10
+	MOVQ      R10, R9
+	ADDQ      $+1, R8
+	TESTQ     R9, R9
+	JNE       loop2
+	ADDQ      $+1, DI
+	CMPQ      DI, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func halveAVX512(middles unsafe.Pointer, lengths unsafe.Pointer, values unsafe.Pointer, targets unsafe.Pointer, n int)
+// Requires: AVX, AVX512F
+TEXT ·halveAVX512(SB), NOSPLIT, $0-40
+	VPBROADCASTQ table0<>+0(SB), Z0
+	VPBROADCASTQ table36<>+0(SB), Z1
+	MOVQ         middles+0(FP), AX
+	MOVQ         lengths+8(FP), CX
+	MOVQ         values+16(FP), DX
+	MOVQ         targets+24(FP), BX
+	MOVQ         n+32(FP), SI
+	MOVQ         $+0, DI
+
+loop1:
+	VMOVDQU64    (AX)(DI*8), Z2
+	VMOVDQU64    (CX)(DI*8), Z3
+	MOVQ         (AX)(DI*8), R8
+	VMOVQ        (DX)(R8*8), X4
+	MOVQ         8(AX)(DI*8), R8
+	VPINSRQ      $0x01, (DX)(R8*8), X4, X4
+	MOVQ         16(AX)(DI*8), R8
+	VMOVQ        (DX)(R8*8), X5
+	MOVQ         24(AX)(DI*8), R8
+	VPINSRQ      $0x01, (DX)(R8*8), X5, X5
+	MOVQ         32(AX)(DI*8), R8
+	VMOVQ        (DX)(R8*8), X6
+	MOVQ         40(AX)(DI*8), R8
+	VPINSRQ      $0x01, (DX)(R8*8), X6, X6
+	MOVQ         48(AX)(DI*8), R8
+	VMOVQ        (DX)(R8*8), X7
+	MOVQ         56(AX)(DI*8), R8
+	VPINSRQ      $0x01, (DX)(R8*8), X7, X7
+	VINSERTI32X4 $0x01, X5, Z4, Z5
+	VINSERTI32X4 $0x02, X6, Z5, Z6
+	VINSERTI32X4 $0x03, X7, Z6, Z7
+	VMOVDQU64    (BX)(DI*8), Z4
+	VPCMPGTQ     Z7, Z4, K1
+	VPSRLQ       $0x01, Z3, Z4
+	VPCMPEQQ     Z0, Z3, K2
+	VPADDQ       Z1, Z4, Z5
+	VPBLENDMQ    Z0, Z5, K2, Z5
+	VPSUBQ       Z4, Z2, Z2
+	VPBLENDMQ    Z5, Z0, K1, Z6
+	VPADDQ       Z6, Z2, Z6
+	VPSUBQ       Z5, Z3, Z5
+	VPBLENDMQ    Z5, Z4, K1, Z5
+	VMOVDQU64    Z5, (CX)(DI*8)
+	VPSRLQ       $0x01, Z5, Z5
+	VPADDQ       Z5, Z6, Z5
+	VMOVDQU64    Z5, (AX)(DI*8)
+	ADDQ         $+8, DI
+	CMPQ         DI, SI
+	JLT          loop1
+	VZEROUPPER
+	RET
+
+// func mergeAVX512(places unsafe.Pointer, values unsafe.Pointer, targets unsafe.Pointer, n int, first int)
+// Requires: AVX, AVX512DQ, AVX512F, POPCNT
+TEXT ·mergeAVX512(SB), NOSPLIT, $0-40
+	MOVQ first+32(FP), AX
+	MOVQ targets+16(FP), CX
+	MOVQ values+8(FP), DX
+	MOVQ places+0(FP), BX
+	MOVQ n+24(FP), SI
+	MOVQ $+0, DI
+
+loop1:
+	VPBROADCASTQ (CX)(DI*8), Z0
+	MOVQ         $+8, R8
+
+loop2:
+	LEAQ      (DX)(AX*8), R9
+	VMOVDQU64 (R9), Z1
+	VPCMPGTQ  Z1, Z0, K1
+	KMOVB     K1, R9
+	POPCNTQ   R9, R9
+	MOVQ      R9, R8
+	ADDQ      R8, AX
+	MOVQ      $+7, R9
+	CMPQ      R9, R8
+	JLT       loop2
+	MOVQ      AX, (BX)(DI*8)
+	ADDQ      $+1, DI
+	CMPQ      DI, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func near2AVX512(dst unsafe.Pointer, axes unsafe.Pointer, query unsafe.Pointer, first int) int64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·near2AVX512(SB), NOSPLIT, $0-40
+	MOVQ         axes+8(FP), AX
+	MOVQ         first+24(FP), CX
+	MOVQ         query+16(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         (AX), SI
+	LEAQ         (SI)(CX*8), SI
+	VPBROADCASTQ 8(DX), Z0
+	MOVQ         24(AX), AX
+	LEAQ         (AX)(CX*8), AX
+	VPBROADCASTQ 16(DX), Z1
+	VPBROADCASTQ (DX), Z2
+	MOVQ         $+0, CX
+	VMOVDQU64    (SI), Z3
+	VSUBPD       Z0, Z3, Z3
+	VMULPD       Z3, Z3, Z3
+	VMOVDQU64    (AX), Z4
+	VSUBPD       Z1, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VADDPD       Z4, Z3, Z4
+	VMOVDQU64    Z4, (BX)
+	VCMPPD       $0x12, Z2, Z4, K1
+	KMOVB        K1, DX
+	ORQ          DX, CX
+	VMOVDQU64    64(SI), Z3
+	VSUBPD       Z0, Z3, Z3
+	VMULPD       Z3, Z3, Z3
+	VMOVDQU64    64(AX), Z4
+	VSUBPD       Z1, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VADDPD       Z4, Z3, Z4
+	VMOVDQU64    Z4, 64(BX)
+	VCMPPD       $0x12, Z2, Z4, K1
+	KMOVB        K1, DX
+	SHLQ         $0x08, DX
+	ORQ          DX, CX
+	VMOVDQU64    128(SI), Z3
+	VSUBPD       Z0, Z3, Z3
+	VMULPD       Z3, Z3, Z3
+	VMOVDQU64    128(AX), Z4
+	VSUBPD       Z1, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VADDPD       Z4, Z3, Z4
+	VMOVDQU64    Z4, 128(BX)
+	VCMPPD       $0x12, Z2, Z4, K1
+	KMOVB        K1, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVDQU64    192(SI), Z3
+	VSUBPD       Z0, Z3, Z0
+	VMULPD       Z0, Z0, Z0
+	VMOVDQU64    192(AX), Z3
+	VSUBPD       Z1, Z3, Z1
+	VMULPD       Z1, Z1, Z1
+	VADDPD       Z1, Z0, Z1
+	VMOVDQU64    Z1, 192(BX)
+	VCMPPD       $0x12, Z2, Z1, K1
+	KMOVB        K1, AX
+	SHLQ         $0x18, AX
+	ORQ          AX, CX
+	MOVQ         CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func near3AVX512(dst unsafe.Pointer, axes unsafe.Pointer, query unsafe.Pointer, first int) int64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·near3AVX512(SB), NOSPLIT, $0-40
+	MOVQ         axes+8(FP), AX
+	MOVQ         first+24(FP), CX
+	MOVQ         query+16(FP), DX
+	MOVQ         dst+0(FP), BX
+	MOVQ         (AX), SI
+	LEAQ         (SI)(CX*8), SI
+	VPBROADCASTQ 8(DX), Z0
+	MOVQ         24(AX), DI
+	LEAQ         (DI)(CX*8), DI
+	VPBROADCASTQ 16(DX), Z1
+	MOVQ         48(AX), AX
+	LEAQ         (AX)(CX*8), AX
+	VPBROADCASTQ 24(DX), Z2
+	VPBROADCASTQ (DX), Z3
+	MOVQ         $+0, CX
+	VMOVDQU64    (SI), Z4
+	VSUBPD       Z0, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VMOVDQU64    (DI), Z5
+	VSUBPD       Z1, Z5, Z5
+	VMULPD       Z5, Z5, Z5
+	VADDPD       Z5, Z4, Z5
+	VMOVDQU64    (AX), Z4
+	VSUBPD       Z2, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VADDPD       Z4, Z5, Z4
+	VMOVDQU64    Z4, (BX)
+	VCMPPD       $0x12, Z3, Z4, K1
+	KMOVB        K1, DX
+	ORQ          DX, CX
+	VMOVDQU64    64(SI), Z4
+	VSUBPD       Z0, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VMOVDQU64    64(DI), Z5
+	VSUBPD       Z1, Z5, Z5
+	VMULPD       Z5, Z5, Z5
+	VADDPD       Z5, Z4, Z5
+	VMOVDQU64    64(AX), Z4
+	VSUBPD       Z2, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VADDPD       Z4, Z5, Z4
+	VMOVDQU64    Z4, 64(BX)
+	VCMPPD       $0x12, Z3, Z4, K1
+	KMOVB        K1, DX
+	SHLQ         $0x08, DX
+	ORQ          DX, CX
+	VMOVDQU64    128(SI), Z4
+	VSUBPD       Z0, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VMOVDQU64    128(DI), Z5
+	VSUBPD       Z1, Z5, Z5
+	VMULPD       Z5, Z5, Z5
+	VADDPD       Z5, Z4, Z5
+	VMOVDQU64    128(AX), Z4
+	VSUBPD       Z2, Z4, Z4
+	VMULPD       Z4, Z4, Z4
+	VADDPD       Z4, Z5, Z4
+	VMOVDQU64    Z4, 128(BX)
+	VCMPPD       $0x12, Z3, Z4, K1
+	KMOVB        K1, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVDQU64    192(SI), Z4
+	VSUBPD       Z0, Z4, Z0
+	VMULPD       Z0, Z0, Z0
+	VMOVDQU64    192(DI), Z4
+	VSUBPD       Z1, Z4, Z1
+	VMULPD       Z1, Z1, Z1
+	VADDPD       Z1, Z0, Z1
+	VMOVDQU64    192(AX), Z0
+	VSUBPD       Z2, Z0, Z2
+	VMULPD       Z2, Z2, Z2
+	VADDPD       Z2, Z1, Z2
+	VMOVDQU64    Z2, 192(BX)
+	VCMPPD       $0x12, Z3, Z2, K1
+	KMOVB        K1, AX
+	SHLQ         $0x18, AX
+	ORQ          AX, CX
+	MOVQ         CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000000
 GLOBL table0<>(SB), RODATA|NOPTR, $8
 
@@ -35826,25 +36506,28 @@ GLOBL table34<>(SB), RODATA|NOPTR, $8
 DATA table35<>+0(SB)/8, $0x8000800080008000
 GLOBL table35<>(SB), RODATA|NOPTR, $8
 
-DATA table36<>+0(SB)/8, $0x0302020102010100
-DATA table36<>+8(SB)/8, $0x0403030203020201
-DATA table36<>+16(SB)/8, $0x0302020102010100
-DATA table36<>+24(SB)/8, $0x0403030203020201
-DATA table36<>+32(SB)/8, $0x0302020102010100
-DATA table36<>+40(SB)/8, $0x0403030203020201
-DATA table36<>+48(SB)/8, $0x0302020102010100
-DATA table36<>+56(SB)/8, $0x0403030203020201
-GLOBL table36<>(SB), RODATA|NOPTR, $64
+DATA table36<>+0(SB)/8, $0x0000000000000001
+GLOBL table36<>(SB), RODATA|NOPTR, $8
 
-DATA table37<>+0(SB)/8, $0x0000000100000000
-DATA table37<>+8(SB)/8, $0x0000000300000002
-DATA table37<>+16(SB)/8, $0x0000000500000004
-DATA table37<>+24(SB)/8, $0x0000000700000006
-DATA table37<>+32(SB)/8, $0x0000000900000008
-DATA table37<>+40(SB)/8, $0x0000000b0000000a
-DATA table37<>+48(SB)/8, $0x0000000d0000000c
-DATA table37<>+56(SB)/8, $0x0000000f0000000e
+DATA table37<>+0(SB)/8, $0x0302020102010100
+DATA table37<>+8(SB)/8, $0x0403030203020201
+DATA table37<>+16(SB)/8, $0x0302020102010100
+DATA table37<>+24(SB)/8, $0x0403030203020201
+DATA table37<>+32(SB)/8, $0x0302020102010100
+DATA table37<>+40(SB)/8, $0x0403030203020201
+DATA table37<>+48(SB)/8, $0x0302020102010100
+DATA table37<>+56(SB)/8, $0x0403030203020201
 GLOBL table37<>(SB), RODATA|NOPTR, $64
 
-DATA table38<>+0(SB)/8, $0x0000001000000010
-GLOBL table38<>(SB), RODATA|NOPTR, $8
+DATA table38<>+0(SB)/8, $0x0000000100000000
+DATA table38<>+8(SB)/8, $0x0000000300000002
+DATA table38<>+16(SB)/8, $0x0000000500000004
+DATA table38<>+24(SB)/8, $0x0000000700000006
+DATA table38<>+32(SB)/8, $0x0000000900000008
+DATA table38<>+40(SB)/8, $0x0000000b0000000a
+DATA table38<>+48(SB)/8, $0x0000000d0000000c
+DATA table38<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table38<>(SB), RODATA|NOPTR, $64
+
+DATA table39<>+0(SB)/8, $0x0000001000000010
+GLOBL table39<>(SB), RODATA|NOPTR, $8

@@ -346,6 +346,11 @@ func layNeon(s *kernels.Table) {
 	s.Reduce[1][0] = reduceSumFloatNEON
 	s.Reduce[1][1] = reduceLeastFloatNEON
 	s.Reduce[1][2] = reduceGreatestFloatNEON
+	s.Lookup = lookupNEON
+	s.Halve = halveNEON
+	s.Merge = mergeNEON
+	s.Near[0] = near2NEON
+	s.Near[1] = near3NEON
 }
 
 // copySI8NEON computes s0.
@@ -2002,3 +2007,28 @@ func reduceLeastFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsa
 //
 //go:noescape
 func reduceGreatestFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// lookupNEON finds keys in a hash table.
+//
+//go:noescape
+func lookupNEON(dst, table, keys unsafe.Pointer, n, buckets int)
+
+// halveNEON takes one step of many binary searches.
+//
+//go:noescape
+func halveNEON(middles, lengths, values, targets unsafe.Pointer, n int)
+
+// mergeNEON finds rising targets among rising values.
+//
+//go:noescape
+func mergeNEON(places, values, targets unsafe.Pointer, n, first int)
+
+// near2NEON finds the points of a leaf that are in a ball.
+//
+//go:noescape
+func near2NEON(dst, axes, query unsafe.Pointer, first int) int64
+
+// near3NEON finds the points of a leaf that are in a ball.
+//
+//go:noescape
+func near3NEON(dst, axes, query unsafe.Pointer, first int) int64

@@ -22484,6 +22484,879 @@ loop1:
 	BLT loop1
 	RET
 
+// finds keys in a hash table.
+TEXT ·lookupNEON(SB), NOSPLIT, $0-40
+	MOVD keys+16(FP), R0
+	MOVD buckets+32(FP), R1
+	MOVD table+8(FP), R2
+	MOVD $table23<>(SB), R3
+	FMOVQ (R3), F0
+	MOVD dst+0(FP), R3
+	MOVD n+24(FP), R4
+	MOVD $0, R5
+loop1:
+	ADD R5<<3, R0, R6
+	VLD1R (R6), [V1.D2]
+	ADD R5<<3, R0, R6
+	MOVD 0(R6), R6
+	LSR $32, R6, R6
+	MUL R1, R6, R6
+	LSR $32, R6, R6
+	MOVD $1, R7
+loop2:
+	LSL $6, R6, R8
+	ADD R8<<0, R2, R8
+	FMOVQ 0(R8), F2
+	VCMEQ V1.D2, V2.D2, V2.D2
+	FMOVQ 16(R8), F3
+	VCMEQ V1.D2, V3.D2, V3.D2
+	VUZP1 V3.S4, V2.S4, V3.S4
+	VUZP1 V3.H8, V3.H8, V3.H8
+	VUZP1 V3.B16, V3.B16, V3.B16
+	VAND V0.B16, V3.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.H[0], R9
+	ORR $16, R9, R9
+	RBIT R9, R9
+	CLZ R9, R9
+	LSR $2, R9, R10
+	SUB $1, R10, R10
+	AND $3, R9, R9
+	ADD R9<<3, R8, R9
+	MOVD 32(R9), R9
+	AND R10, R9, R9
+	ADD R5<<3, R3, R11
+	MOVD R9, 0(R11)
+	MOVD 24(R8), R8
+	AND R10, R8, R10
+	EOR R10, R8, R10
+	MOVD R10, R7
+	ADD $1, R6, R6
+	CBNZ R7, loop2
+	ADD $1, R5, R5
+	CMP R4, R5
+	BLT loop1
+	RET
+
+// takes one step of many binary searches.
+TEXT ·halveNEON(SB), NOSPLIT, $0-40
+	MOVD $table12<>(SB), R0
+	FMOVQ (R0), F0
+	MOVD $table24<>(SB), R0
+	FMOVQ (R0), F1
+	MOVD middles+0(FP), R0
+	MOVD lengths+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD targets+24(FP), R3
+	MOVD n+32(FP), R4
+	MOVD $0, R5
+loop1:
+	ADD R5<<3, R0, R6
+	FMOVQ 0(R6), F2
+	ADD R5<<3, R1, R6
+	FMOVQ 0(R6), F3
+	ADD R5<<3, R0, R6
+	MOVD 0(R6), R6
+	VMOV V0.B16, V4.B16
+	ADD R6<<3, R2, R6
+	VLD1 (R6), V4.D[0]
+	ADD R5<<3, R0, R6
+	MOVD 8(R6), R6
+	ADD R6<<3, R2, R6
+	VLD1 (R6), V4.D[1]
+	ADD R5<<3, R3, R6
+	FMOVQ 0(R6), F5
+	WORD $0x4ee434a4 // cmgt v4.2d, v5.2d, v4.2d
+	VUSHR $1, V3.D2, V5.D2
+	VCMEQ V0.D2, V3.D2, V6.D2
+	VADD V1.D2, V5.D2, V7.D2
+	VBSL V7.B16, V0.B16, V6.B16
+	VSUB V5.D2, V2.D2, V2.D2
+	VMOV V4.B16, V7.B16
+	VBSL V0.B16, V6.B16, V7.B16
+	VADD V7.D2, V2.D2, V7.D2
+	VSUB V6.D2, V3.D2, V6.D2
+	VBSL V5.B16, V6.B16, V4.B16
+	ADD R5<<3, R1, R6
+	FMOVQ F4, 0(R6)
+	VUSHR $1, V4.D2, V4.D2
+	VADD V4.D2, V7.D2, V4.D2
+	ADD R5<<3, R0, R6
+	FMOVQ F4, 0(R6)
+	ADD $2, R5, R5
+	CMP R4, R5
+	BLT loop1
+	RET
+
+// finds rising targets among rising values.
+TEXT ·mergeNEON(SB), NOSPLIT, $0-40
+	MOVD first+32(FP), R0
+	MOVD targets+16(FP), R1
+	MOVD values+8(FP), R2
+	MOVD $table5<>(SB), R3
+	FMOVQ (R3), F0
+	MOVD places+0(FP), R3
+	MOVD n+24(FP), R4
+	MOVD $0, R5
+loop1:
+	ADD R5<<3, R1, R6
+	VLD1R (R6), [V1.D2]
+	MOVD $8, R6
+loop2:
+	ADD R0<<3, R2, R7
+	FMOVQ 0(R7), F2
+	WORD $0x4ee23422 // cmgt v2.2d, v1.2d, v2.2d
+	FMOVQ 16(R7), F3
+	WORD $0x4ee33423 // cmgt v3.2d, v1.2d, v3.2d
+	FMOVQ 32(R7), F4
+	WORD $0x4ee43424 // cmgt v4.2d, v1.2d, v4.2d
+	FMOVQ 48(R7), F5
+	WORD $0x4ee53425 // cmgt v5.2d, v1.2d, v5.2d
+	VUZP1 V3.S4, V2.S4, V3.S4
+	VUZP1 V5.S4, V4.S4, V5.S4
+	VUZP1 V5.H8, V3.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.H[0], R7
+	FMOVD R7, F2
+	VCNT V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.B[0], R7
+	MOVD R7, R6
+	ADD R6, R0, R0
+	MOVD $7, R7
+	CMP R6, R7
+	BLT loop2
+	ADD R5<<3, R3, R6
+	MOVD R0, 0(R6)
+	ADD $1, R5, R5
+	CMP R4, R5
+	BLT loop1
+	RET
+
+// finds the points of a leaf that are in a ball.
+TEXT ·near2NEON(SB), NOSPLIT, $0-40
+	MOVD axes+8(FP), R0
+	MOVD first+24(FP), R1
+	MOVD query+16(FP), R2
+	MOVD dst+0(FP), R3
+	MOVD $table25<>(SB), R4
+	FMOVQ (R4), F0
+	MOVD 0(R0), R4
+	ADD R1<<3, R4, R4
+	ADD $8, R2, R5
+	VLD1R (R5), [V1.D2]
+	MOVD 24(R0), R0
+	ADD R1<<3, R0, R1
+	ADD $16, R2, R0
+	VLD1R (R0), [V2.D2]
+	VLD1R (R2), [V3.D2]
+	MOVD $0, R0
+	FMOVQ 0(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 0(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 0(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	ORR R2, R0, R0
+	FMOVQ 16(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 16(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 16(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $2, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 32(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 32(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 32(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $4, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 48(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 48(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 48(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $6, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 64(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 64(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 64(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $8, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 80(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 80(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 80(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $10, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 96(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 96(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 96(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $12, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 112(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 112(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 112(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $14, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 128(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 128(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 128(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $16, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 144(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 144(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 144(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $18, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 160(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 160(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 160(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $20, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 176(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 176(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 176(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $22, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 192(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 192(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 192(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $24, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 208(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 208(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 208(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $26, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 224(R4), F4
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	FMOVQ 224(R1), F5
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ F5, 224(R3)
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	LSL $28, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 240(R4), F4
+	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	FMOVQ 240(R1), F4
+	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	FMOVQ F2, 240(R3)
+	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
+	VUZP1 V2.S4, V2.S4, V2.S4
+	VUZP1 V2.H8, V2.H8, V2.H8
+	VUZP1 V2.B16, V2.B16, V2.B16
+	VAND V0.B16, V2.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R1
+	LSL $30, R1, R1
+	ORR R1, R0, R0
+	MOVD R0, ret+32(FP)
+	RET
+
+// finds the points of a leaf that are in a ball.
+TEXT ·near3NEON(SB), NOSPLIT, $0-40
+	MOVD axes+8(FP), R0
+	MOVD first+24(FP), R1
+	MOVD query+16(FP), R2
+	MOVD dst+0(FP), R3
+	MOVD $table25<>(SB), R4
+	FMOVQ (R4), F0
+	MOVD 0(R0), R4
+	ADD R1<<3, R4, R4
+	ADD $8, R2, R5
+	VLD1R (R5), [V1.D2]
+	MOVD 24(R0), R5
+	ADD R1<<3, R5, R5
+	ADD $16, R2, R6
+	VLD1R (R6), [V2.D2]
+	MOVD 48(R0), R0
+	ADD R1<<3, R0, R1
+	ADD $24, R2, R0
+	VLD1R (R0), [V3.D2]
+	VLD1R (R2), [V4.D2]
+	MOVD $0, R0
+	FMOVQ 0(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 0(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 0(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 0(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	ORR R2, R0, R0
+	FMOVQ 16(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 16(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 16(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 16(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $2, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 32(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 32(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 32(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 32(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $4, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 48(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 48(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 48(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 48(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $6, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 64(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 64(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 64(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 64(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $8, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 80(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 80(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 80(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 80(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $10, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 96(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 96(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 96(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 96(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $12, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 112(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 112(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 112(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 112(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $14, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 128(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 128(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 128(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 128(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $16, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 144(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 144(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 144(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 144(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $18, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 160(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 160(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 160(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 160(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $20, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 176(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 176(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 176(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 176(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $22, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 192(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 192(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 192(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 192(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $24, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 208(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 208(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 208(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 208(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $26, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 224(R4), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	FMOVQ 224(R5), F6
+	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	FMOVQ 224(R1), F5
+	WORD $0x4ee3d4a5 // fsub v5.2d, v5.2d, v3.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 224(R3)
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	VUZP1 V5.S4, V5.S4, V5.S4
+	VUZP1 V5.H8, V5.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R2
+	LSL $28, R2, R2
+	ORR R2, R0, R0
+	FMOVQ 240(R4), F5
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	FMOVQ 240(R5), F5
+	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	FMOVQ 240(R1), F1
+	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	FMOVQ F3, 240(R3)
+	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	VUZP1 V3.S4, V3.S4, V3.S4
+	VUZP1 V3.H8, V3.H8, V3.H8
+	VUZP1 V3.B16, V3.B16, V3.B16
+	VAND V0.B16, V3.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R1
+	LSL $30, R1, R1
+	ORR R1, R0, R0
+	MOVD R0, ret+32(FP)
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000000
 DATA table0<>+8(SB)/8, $0x0101010101010101
 GLOBL table0<>(SB), RODATA|NOPTR, $16
@@ -22611,3 +23484,15 @@ GLOBL table21<>(SB), RODATA|NOPTR, $16
 DATA table22<>+0(SB)/8, $0x8000000000000000
 DATA table22<>+8(SB)/8, $0x8000000000000000
 GLOBL table22<>(SB), RODATA|NOPTR, $16
+
+DATA table23<>+0(SB)/8, $0x0000000008040201
+DATA table23<>+8(SB)/8, $0x0000000000000000
+GLOBL table23<>(SB), RODATA|NOPTR, $16
+
+DATA table24<>+0(SB)/8, $0x0000000000000001
+DATA table24<>+8(SB)/8, $0x0000000000000001
+GLOBL table24<>(SB), RODATA|NOPTR, $16
+
+DATA table25<>+0(SB)/8, $0x0000000000000201
+DATA table25<>+8(SB)/8, $0x0000000000000000
+GLOBL table25<>(SB), RODATA|NOPTR, $16

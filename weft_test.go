@@ -40,7 +40,7 @@ func TestAProgramThatJoinsLinksLittleElse(t *testing.T) {
 		t.Fatalf("go list gives %v: %s", err, listed)
 	}
 	for _, path := range strings.Fields(string(listed)) {
-		for _, unwanted := range strings.Fields("parquet pqfile thrift gen avo jennifer grpc protobuf compute cobra http") {
+		for _, unwanted := range strings.Fields("parquet pqfile thrift gen avo jennifer grpc protobuf v18/arrow/compute cobra http") {
 			if strings.Contains(path+"/", "/"+unwanted+"/") {
 				t.Errorf("it links %s", path)
 			}

@@ -88,4 +88,14 @@ type Table struct {
 	// Reduce writes, for each word of a mask, the sum, the least or the greatest of those of 64 values whose bit is set,
 	// and of the value at neutral. It is indexed by the type, int64 or float64, and then by those three.
 	Reduce [2][3]func(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+	// Lookup writes the values of n keys in a hash table, whose first buckets are the keys' homes.
+	Lookup func(dst, table, keys unsafe.Pointer, n, buckets int)
+	// Halve takes one step of n binary searches among int64 values. Each has the middle and the length of what is left to it.
+	Halve func(middles, lengths, values, targets unsafe.Pointer, n int)
+	// Merge writes, for each of n rising targets, the place from first on of the first value that is not below it.
+	Merge func(places, values, targets unsafe.Pointer, n, first int)
+	// Near is for points of 2 and of 3 coordinates, in a slice for each. query has a squared distance, and then a point.
+	// It writes the squared distances from there of 32 points from first on, and returns a bit for each within that.
+	Near [2]func(dst, axes, query unsafe.Pointer, first int) int64
 }

@@ -376,6 +376,11 @@ func layScalar(s *Table) {
 	s.Reduce[1][0] = reduceSumFloat
 	s.Reduce[1][1] = reduceLeastFloat
 	s.Reduce[1][2] = reduceGreatestFloat
+	s.Lookup = lookup
+	s.Halve = halve
+	s.Merge = merge
+	s.Near[0] = near2
+	s.Near[1] = near3
 }
 
 // copySI8 computes s0.
@@ -7797,6 +7802,104 @@ func reduceGreatestFloat(dst, src, mask unsafe.Pointer, words int, neutral unsaf
 		*(*float64)(t3) = total
 		w += 1
 	}
+}
+
+// lookup finds keys in a hash table.
+func lookup(dst, table, keys unsafe.Pointer, n, buckets int) {
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*int64)(unsafe.Add(keys, i*8))
+		at := int64(uint64(int64(uint64(int64(*(*uint64)(unsafe.Add(keys, i*8))))>>32)*int64(buckets)) >> 32)
+		goesOn := int64(1)
+		for goesOn != 0 {
+			t2 := unsafe.Add(table, int64(uint64(at)<<6))
+			t3 := int64(bits.TrailingZeros64(uint64(uint64((((bit(*(*int64)(t2) == t1) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 8)) == t1))<<1)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 16)) == t1))<<2)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 24)) == t1))<<3)) | 16))))
+			t4 := int64(uint64(t3)>>2) - 1
+			*(*int64)(unsafe.Add(dst, i*8)) = int64(int64(*(*uint64)(unsafe.Add(t2, (t3&3)*8+32))) & t4)
+			t5 := int64(*(*uint64)(unsafe.Add(t2, 24)))
+			goesOn = t5 ^ (t5 & t4)
+			at += 1
+		}
+		i += 1
+	}
+}
+
+// halve takes one step of many binary searches.
+func halve(middles, lengths, values, targets unsafe.Pointer, n int) {
+	t1 := int64(0)
+	t2 := int64(1)
+	i := int64(0)
+	for i < int64(n) {
+		t3 := *(*int64)(unsafe.Add(lengths, i*8))
+		t4 := bit(*(*int64)(unsafe.Add(values, int64(*(*uint64)(unsafe.Add(middles, i*8)))*8)) < *(*int64)(unsafe.Add(targets, i*8)))
+		t5 := int64(uint64(t3) >> (t2 & 63))
+		t6 := choose(bit(t3 == t1), t1, t5+t2)
+		t7 := (*(*int64)(unsafe.Add(middles, i*8)) - t5) + choose(t4, t6, t1)
+		t8 := choose(t4, t3-t6, t5)
+		*(*int64)(unsafe.Add(lengths, i*8)) = t8
+		*(*int64)(unsafe.Add(middles, i*8)) = t7 + int64(uint64(t8)>>(t2&63))
+		i += 1
+	}
+}
+
+// merge finds rising targets among rising values.
+func merge(places, values, targets unsafe.Pointer, n, first int) {
+	place := int64(first)
+	i := int64(0)
+	for i < int64(n) {
+		t1 := *(*int64)(unsafe.Add(targets, i*8))
+		passed := int64(8)
+		for 7 < passed {
+			t2 := unsafe.Add(values, place*8)
+			passed = int64(bits.OnesCount64(uint64(uint64(((((((bit(*(*int64)(t2) < t1) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 8)) < t1))<<1)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 16)) < t1))<<2)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 24)) < t1))<<3)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 32)) < t1))<<4)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 40)) < t1))<<5)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 48)) < t1))<<6)) | int64(uint64(bit(*(*int64)(unsafe.Add(t2, 56)) < t1))<<7)))))
+			place += passed
+		}
+		*(*int64)(unsafe.Add(places, i*8)) = int64(place)
+		i += 1
+	}
+}
+
+// near2 finds the points of a leaf that are in a ball.
+func near2(dst, axes, query unsafe.Pointer, first int) int64 {
+	t1 := unsafe.Add(*(*unsafe.Pointer)(axes), int64(first)*8)
+	t2 := *(*float64)(unsafe.Add(query, 8))
+	t3 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(axes, word*(3))), int64(first)*8)
+	t4 := *(*float64)(unsafe.Add(query, 16))
+	t5 := *(*float64)(query)
+	near := int64(0)
+	i := int64(0)
+	for i < 32 {
+		t6 := float64(*(*float64)(unsafe.Add(t1, i*8)) - t2)
+		t7 := float64(*(*float64)(unsafe.Add(t3, i*8)) - t4)
+		t8 := float64(float64(t6*t6) + float64(t7*t7))
+		*(*float64)(unsafe.Add(dst, i*8)) = t8
+		near |= int64(uint64(bit(t8 <= t5)) << (i & 63))
+		i += 1
+	}
+	return int64(near)
+}
+
+// near3 finds the points of a leaf that are in a ball.
+func near3(dst, axes, query unsafe.Pointer, first int) int64 {
+	t1 := unsafe.Add(*(*unsafe.Pointer)(axes), int64(first)*8)
+	t2 := *(*float64)(unsafe.Add(query, 8))
+	t3 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(axes, word*(3))), int64(first)*8)
+	t4 := *(*float64)(unsafe.Add(query, 16))
+	t5 := unsafe.Add(*(*unsafe.Pointer)(unsafe.Add(axes, word*(6))), int64(first)*8)
+	t6 := *(*float64)(unsafe.Add(query, 24))
+	t7 := *(*float64)(query)
+	near := int64(0)
+	i := int64(0)
+	for i < 32 {
+		t8 := float64(*(*float64)(unsafe.Add(t1, i*8)) - t2)
+		t9 := float64(*(*float64)(unsafe.Add(t3, i*8)) - t4)
+		t10 := float64(*(*float64)(unsafe.Add(t5, i*8)) - t6)
+		t11 := float64(float64(float64(t8*t8)+float64(t9*t9)) + float64(t10*t10))
+		*(*float64)(unsafe.Add(dst, i*8)) = t11
+		near |= int64(uint64(bit(t11 <= t7)) << (i & 63))
+		i += 1
+	}
+	return int64(near)
 }
 
 const word = int64(unsafe.Sizeof(uintptr(0)))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -83,8 +82,10 @@ func (e *explanation) probeBatch(batch arrow.RecordBatch) error {
 		return err
 	}
 	e.line("strategy: %s", reasons[choice.Reason])
-	if choice.Tree != nil {
-		e.tree(choice.Tree, probe)
+	if choice.Indexed != nil {
+		if err := e.index(choice.Indexed, probe); err != nil {
+			return err
+		}
 	}
 	e.program("each pair", choice.Plan.Test.Program)
 	if choice.Plan.Doubts() {
@@ -93,8 +94,8 @@ func (e *explanation) probeBatch(batch arrow.RecordBatch) error {
 	if choice.Plan.Values != nil {
 		e.program(choice.Plan.Wanted.Subject, choice.Plan.Values.Program)
 	}
-	if choice.Tree != nil {
-		e.program("each tile's bounds", choice.Tree.Branches[0].Bounds())
+	if f := choice.Indexed; f != nil && f.Branches[0].Bounds() != nil {
+		e.program("each tile's bounds", f.Branches[0].Bounds())
 	}
 	return nil
 }
@@ -108,26 +109,28 @@ var reasons = map[chooser.Reason]string{
 	chooser.PrunesTooLittle: "nested-loop, since the index would not save time",
 }
 
-func (e *explanation) tree(tree *finder.Tree, probe *state.Probe) {
-	name := e.run.shared.Hoisted.Name
-	for i, branch := range tree.Branches {
+func (e *explanation) index(f *finder.Indexed, probe *state.Probe) error {
+	for i, branch := range f.Branches {
 		if i > 0 {
 			e.line("  and, for another branch of an OR,")
 		}
-		d := branch.Plan.Dimensions
-		for _, n := range slices.Concat(d.Masks, d.Equal) {
-			e.line("  grouped by %s", n.Format(name))
-		}
-		for _, n := range d.Ordered {
-			e.line("  ordered by %s", n.Format(name))
+		for _, step := range branch.Describe(e.run.shared.Hoisted.Name) {
+			e.line("  %s", step)
 		}
 	}
-	t := tree.Try(e.run.ctx, probe, new(state.Scratch))
+	if f.Branches[0].Plan.Wanted.Rank != nil {
+		return nil
+	}
+	t, err := f.Try(e.run.ctx, probe, new(state.Scratch))
+	if err != nil {
+		return err
+	}
 	share := func(pairs int64) float64 {
 		return 100 * min(1, float64(pairs)/float64(t.Rows)/float64(probe.Build.Rows))
 	}
-	e.line("  for a sample of %d probe rows, bounds prune %.3f%% of the pairs, and %.3f%% match untested",
-		t.Rows, 100-share(t.Tested+t.Whole), share(t.Whole))
+	e.line("  for a sample of %d probe rows, that prunes %.3f%% of the pairs, and %.3f%% match untested",
+		t.Rows, 100-share(t.Tested+t.Listed+t.Whole), share(t.Whole))
+	return nil
 }
 
 func (e *explanation) program(subject string, p *driver.Program) {

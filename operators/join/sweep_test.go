@@ -75,15 +75,17 @@ func TestASweepGivesEveryPair(t *testing.T) {
 	// Some pairs pass both branches of an OR.
 	copy(probe[0], build[0][:100])
 	copy(probe[1], build[1][:100])
+	// Only bounds can prune this spelling of an equality.
+	const sameA = "(l.a - r.a) * (l.a - r.a) = 0"
 	right := r.table(50_000, build[0], build[1])
 	for _, c := range []struct {
 		on      string
 		sorted  bool
 		matches func(a, b int64) []int
 	}{
-		{"l.a = r.a", false, func(a, _ int64) []int { return []int{rowOf[0][a]} }},
-		{"l.a = r.a", true, func(a, _ int64) []int { return []int{rowOf[0][a]} }},
-		{"l.a = r.a OR l.b = r.b", false, func(a, b int64) []int { return slices.Compact([]int{rowOf[0][a], rowOf[1][b]}) }},
+		{sameA, false, func(a, _ int64) []int { return []int{rowOf[0][a]} }},
+		{sameA, true, func(a, _ int64) []int { return []int{rowOf[0][a]} }},
+		{sameA + " OR (l.b - r.b) * (l.b - r.b) = 0", false, func(a, b int64) []int { return slices.Compact([]int{rowOf[0][a], rowOf[1][b]}) }},
 		// Rows visit so many tiles that a task sorts its visits more than once, and takes some tiles whole.
 		{"r.a BETWEEN l.a AND l.a + 400 AND (l.b < 500 OR (l.b + r.b) % 400 = 0)", false, nil},
 	} {

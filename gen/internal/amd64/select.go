@@ -33,7 +33,7 @@ var (
 )
 
 var integerOps = map[lane.Op]any{
-	lane.Add: x86.ADDQ, lane.Sub: x86.SUBQ, lane.And: x86.ANDQ, lane.Or: x86.ORQ, lane.Xor: x86.XORQ,
+	lane.Add: x86.ADDQ, lane.Sub: x86.SUBQ, lane.Mul: x86.IMULQ, lane.And: x86.ANDQ, lane.Or: x86.ORQ, lane.Xor: x86.XORQ,
 	lane.Shl: x86.SHLQ, lane.Shr: x86.SHRQ, lane.Popcount: x86.POPCNTQ, ir.TrailingZeros: x86.TZCNTQ,
 }
 

@@ -16,7 +16,8 @@ var (
 )
 
 var integerOps = map[lane.Op]string{
-	lane.Add: "ADD", lane.Sub: "SUB", lane.And: "AND", lane.Or: "ORR", lane.Xor: "EOR", lane.Shl: "LSL", lane.Shr: "LSR",
+	lane.Add: "ADD", lane.Sub: "SUB", lane.Mul: "MUL",
+	lane.And: "AND", lane.Or: "ORR", lane.Xor: "EOR", lane.Shl: "LSL", lane.Shr: "LSR",
 }
 
 // Return implements mach.Selector.

@@ -123,6 +123,12 @@ func movingKernels() (list []kernel) {
 			add("Reduce", suffix, "combines the values whose bit is set, for each word.", func(b *ir.Builder) { loops.Reduce(b, t, op) }, i, j)
 		}
 	}
+	add("Lookup", "", "finds keys in a hash table.", loops.Lookup)
+	add("Halve", "", "takes one step of many binary searches.", loops.Halve)
+	add("Merge", "", "finds rising targets among rising values.", loops.Merge)
+	for i, dimensions := range []int{2, 3} {
+		add("Near", fmt.Sprint(dimensions), "finds the points of a leaf that are in a ball.", func(b *ir.Builder) { loops.Near(b, dimensions) }, i)
+	}
 	return list
 }
 

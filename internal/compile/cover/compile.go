@@ -59,6 +59,11 @@ func OverPairs(catalog *Catalog, roots []*lane.Node) *Program {
 	return compile(catalog, roots, (*lane.Node).OneSided, func(n *lane.Node) bool { return n.Sides&lane.Build == 0 })
 }
 
+// OverLists compiles the same for a list of pairs, in which the values of both sides vary from lane to lane.
+func OverLists(catalog *Catalog, roots []*lane.Node) *Program {
+	return compile(catalog, roots, (*lane.Node).OneSided, func(n *lane.Node) bool { return n.Op == lane.Const })
+}
+
 func compile(catalog *Catalog, roots []*lane.Node, isLeaf, isScalar func(*lane.Node) bool) *Program {
 	c := &compiler{
 		Program: &Program{}, catalog: catalog, isLeaf: isLeaf, isScalar: isScalar,

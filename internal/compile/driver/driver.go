@@ -8,6 +8,8 @@
 package driver
 
 import (
+	"sync"
+
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/compile/lower"
@@ -66,7 +68,8 @@ func (c *Compiler) AsGenerated(roots Roots) *Program {
 func (c *Compiler) overPairs(roots Roots, narrowed []*lane.Node) *Program {
 	p := cover.OverPairs(c.catalog, narrowed)
 	c.printStages("pairs", roots, narrowed, p.Kernels)
-	return &Program{Program: p, Build: c.Operands(p.Vectors...), Probe: c.Operands(p.Scalars...)}
+	overLists := sync.OnceValue(func() *cover.Program { return cover.OverLists(c.catalog, narrowed) })
+	return &Program{Program: p, Build: c.Operands(p.Vectors...), Probe: c.Operands(p.Scalars...), OverLists: overLists}
 }
 
 // Roots are the values that a Program is to compute.

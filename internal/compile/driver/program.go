@@ -7,6 +7,8 @@ type Program struct {
 	*cover.Program
 	// Build computes the program's Vectors, and Probe its Scalars.
 	Build, Probe *cover.Hoist
+	// OverLists gives the kernels for a list of pairs. Each of their Vectors is one of this program's Vectors or Scalars.
+	OverLists func() *cover.Program
 }
 
 // Runner runs a Program. One goroutine at a time uses it.
@@ -33,6 +35,9 @@ func (r *Runner) Vectors(old []cover.Array, build cover.Source, first, rows int)
 	r.build.Run(build, first, rows, vectors, 0)
 	return vectors
 }
+
+// Scalars returns what Ready has computed.
+func (r *Runner) Scalars() []cover.Array { return r.scalars }
 
 // Bind supplies the vectors.
 func (r *Runner) Bind(vectors []cover.Array) { r.machine.Bind(vectors, r.scalars) }

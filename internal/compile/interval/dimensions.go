@@ -20,6 +20,15 @@ type Dimensions struct {
 // Any reports whether bounds can say anything of the predicate.
 func (d Dimensions) Any() bool { return len(d.Masks)+len(d.Equal)+len(d.Ordered) > 0 }
 
+// Among keeps those that are dimensions of another predicate too.
+func (d Dimensions) Among(other Dimensions) Dimensions {
+	all := slices.Concat(other.Masks, other.Equal, other.Ordered)
+	for _, list := range []*[]*lane.Node{&d.Masks, &d.Equal, &d.Ordered} {
+		*list = slices.DeleteFunc(slices.Clone(*list), func(n *lane.Node) bool { return !slices.Contains(all, n) })
+	}
+	return d
+}
+
 // DimensionsOf finds the dimensions of a predicate, and of other masks and numbers that are bounded with it.
 func DimensionsOf(predicate *lane.Node, others ...*lane.Node) Dimensions {
 	var d Dimensions

@@ -61,6 +61,8 @@ type Hoisted struct {
 	Build  expr.Side
 	Keys   []Key
 	Inputs []Input
+	// Ranked has the numbers of the orders whose texts are tested for more than equality.
+	Ranked map[int]bool
 	// Columns lists, for a side whose batches have only some of the columns, which those are.
 	Columns [2][]int
 
@@ -76,7 +78,7 @@ type Hoisted struct {
 // NewHoisted starts a set for a join that holds one side.
 func NewHoisted(build expr.Side) *Hoisted {
 	return &Hoisted{
-		Build: build, keys: map[string]*expr.Node{}, inputs: map[Input]int{},
+		Build: build, Ranked: map[int]bool{}, keys: map[string]*expr.Node{}, inputs: map[Input]int{},
 		hoisted: map[*expr.Node]*expr.Node{}, screens: map[*expr.Node]*expr.Node{}, spheres: map[*expr.Node]*sphere{},
 	}
 }
@@ -115,7 +117,10 @@ func (h *Hoisted) hoist(n *expr.Node) *expr.Node {
 		return n
 	case comparesTextAcross(n):
 		n = h.eachArg(n, h.key)
-		h.textInputs(n)
+		for _, pair := range h.textInputs(n) {
+			order := h.Inputs[pair[0]].Order
+			h.Ranked[order] = h.Ranked[order] || n.Op != expr.OpEq && n.Op != expr.OpSame
+		}
 		return n
 	case hasLanes(n):
 		return h.eachArg(n, h.Add)

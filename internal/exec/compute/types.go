@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/extensions"
 
 	"github.com/weft/weft/internal/expr"
 )
@@ -56,7 +55,7 @@ func (types Types) Written(n *expr.Node) arrow.DataType {
 	case expr.Text:
 		return map[expr.Form]arrow.DataType{
 			expr.Plain: arrow.BinaryTypes.String, expr.Binary: arrow.BinaryTypes.Binary, expr.Inet: arrow.BinaryTypes.Binary,
-			expr.UUID: extensions.NewUUIDType(),
+			expr.UUID: uuidType(),
 		}[t.Form]
 	}
 	return arrow.Null

@@ -9,30 +9,38 @@ import (
 
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/exec/hashtable"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // Order turns any text into an integer that compares with those of the build side's texts just as the text does.
 //
 // What all build texts start with is left out. If at most 7 bytes then remain of each, the code is those bytes and
-// their count. Otherwise it is a rank among the build texts, found by the next 8 bytes, and by the rest where those tie.
+// their count. Otherwise the build texts are hashed and numbered. Where only equality matters, that number is the code.
+// Elsewhere it is a rank, which for any other text is found by the next 8 bytes, and by the rest where those tie.
 type Order struct {
-	common string
-	width  int
+	common    string
+	width     int
+	numbering *numbering
+	// ranks has the place in ranked of each numbered text.
 	ranked []rankedText
+	ranks  []uint32
 	// top is the code of a text above all that start with common.
 	top int64
 }
 
 type rankedText struct {
-	head uint64
-	text string
+	head   uint64
+	text   string
+	number uint32
 }
 
 const (
 	maxCodedBytes = 7
 	lengthBits    = 4
+	rankedBytes   = 36
 	// RankBytes is the memory that an Order takes at most for each distinct text, while it is made.
-	RankBytes = 80
+	RankBytes = hashtable.KeyBytes + stringBytes + rankedBytes
 )
 
 func head(text string) uint64 {
@@ -58,95 +66,108 @@ func pastPrefix(prefix string) (string, bool) {
 	return "", false
 }
 
-// eachText visits the texts of a build-side input. skip, if not nil, may pass over packed rows: it returns the next to visit.
-func (s *Side) eachText(ctx context.Context, input lower.Input, skip func(p *packedTexts, row int) int, visit func(string) error) error {
-	for _, b := range s.Batches {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		k := b.keys[input.Key]
-		for row := 0; row < b.rows; row++ {
-			if skip != nil && k.packed != nil && !input.PastPrefix {
-				row = skip(k.packed, row)
-			}
-			if row == b.rows || k.vector.nulls.Has(row) || k.vector.doubts.Has(row) {
-				continue
-			}
-			text, exists := k.text(k.place(row)), true
-			if input.PastPrefix {
-				text, exists = pastPrefix(text)
-			}
-			if !exists {
-				continue
-			}
-			if err := visit(text); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // Orders makes the Order of each build-side input that has one, by input number.
-// It asks reserve for the memory that ranks take.
-func (s *Side) Orders(ctx context.Context, reserve func(bytes int64) error) ([]*Order, error) {
+// With allRanked, even texts that are only tested for equality get codes that lie between those of their neighbours.
+func (s *Side) Orders(ctx context.Context, m hashtable.Means, allRanked bool) ([]*Order, error) {
 	orders := make([]*Order, len(s.hoisted.Inputs))
 	for i, input := range s.hoisted.Inputs {
-		if input.Order == i {
-			var err error
-			if orders[i], err = s.order(ctx, input, reserve); err != nil {
-				return nil, err
-			}
+		if input.Order != i {
+			continue
 		}
+		o, err := s.shortOrder(m, input)
+		if o == nil && err == nil {
+			o = new(Order)
+			o.numbering, err = s.number(m, input, textHash)
+		}
+		if err == nil && o.numbering != nil && (allRanked || s.hoisted.Ranked[i]) {
+			err = o.rank(ctx, m.Memory)
+		}
+		if err != nil {
+			return nil, err
+		}
+		orders[i] = o
 	}
 	return orders, nil
 }
 
-func (s *Side) order(ctx context.Context, input lower.Input, reserve func(int64) error) (*Order, error) {
-	o, longest := &Order{}, -1
-	skipSharing := func(p *packedTexts, row int) int {
-		if longest < 0 {
-			return row
-		}
-		end, length := p.sharing(o.common, row)
-		longest = max(longest, length)
-		return end
+// stem is what some texts all start with, and the length of the longest. That is -1 if there are none.
+type stem struct {
+	common  string
+	longest int
+}
+
+func (s *stem) add(text string, length int) {
+	if s.longest < 0 {
+		s.common = text
 	}
-	err := s.eachText(ctx, input, skipSharing, func(text string) error {
-		if longest < 0 {
-			o.common = text
+	if !strings.HasPrefix(text, s.common) {
+		shared := 0
+		for shared < len(text) && text[shared] == s.common[shared] {
+			shared++
 		}
-		if !strings.HasPrefix(text, o.common) {
-			shared := 0
-			for shared < len(text) && text[shared] == o.common[shared] {
-				shared++
-			}
-			o.common = o.common[:shared]
-		}
-		longest = max(longest, len(text))
-		return nil
-	})
-	if o.width = max(0, longest-len(o.common)); err != nil || o.width <= maxCodedBytes {
-		o.top = 1 << (8*o.width + lengthBits)
-		return o, err
+		s.common = s.common[:shared]
 	}
-	const reserveEvery = 1024
-	seen := map[string]struct{}{}
-	err = s.eachText(ctx, input, nil, func(text string) error {
-		text = text[len(o.common):]
-		if seen[text] = struct{}{}; len(seen) == len(o.ranked) {
-			return nil
+	s.longest = max(s.longest, length)
+}
+
+func (s *stem) width() int { return max(0, s.longest-len(s.common)) }
+
+// stemOf stops once the texts are too wide to be their own codes.
+func stemOf(k *key, rows int, past bool) stem {
+	s := stem{longest: -1}
+	for row := 0; row < rows && s.width() <= maxCodedBytes; row++ {
+		if k.packed != nil && !past && s.longest >= 0 {
+			var length int
+			row, length = k.packed.sharing(s.common, row)
+			s.longest = max(s.longest, length)
 		}
-		if o.ranked = append(o.ranked, rankedText{head(text), text}); len(o.ranked)%reserveEvery == 0 {
-			return reserve(reserveEvery * RankBytes)
+		if row == rows {
+			break
 		}
-		return nil
-	})
-	if err != nil {
+		if text, exists := k.textOf(row, past); exists {
+			s.add(text, len(text))
+		}
+	}
+	return s
+}
+
+// shortOrder returns nil if the texts are too wide to be their own codes.
+func (s *Side) shortOrder(m hashtable.Means, input lower.Input) (*Order, error) {
+	stems := make([]stem, len(s.Batches))
+	err := m.Each(len(stems), func(i int) { stems[i] = stemOf(s.Batches[i].keys[input.Key], s.Batches[i].rows, input.PastPrefix) })
+	all := stem{longest: -1}
+	for _, each := range stems {
+		if each.longest >= 0 {
+			all.add(each.common, each.longest)
+		}
+	}
+	if err != nil || all.width() > maxCodedBytes {
 		return nil, err
 	}
-	o.top = 2 * int64(len(o.ranked))
-	return o, sortRanked(ctx, o.ranked)
+	return &Order{common: all.common, width: all.width(), top: 1 << (8*all.width() + lengthBits)}, nil
+}
+
+func (o *Order) rank(ctx context.Context, memory *pool.Consumer) error {
+	texts, all := o.numbering.texts, stem{longest: -1}
+	if err := memory.Reserve(rankedBytes * int64(len(texts))); err != nil {
+		return err
+	}
+	for _, text := range texts {
+		all.add(text, len(text))
+	}
+	o.common, o.top = all.common, 2*int64(len(texts))
+	o.ranked, o.ranks = make([]rankedText, len(texts)), make([]uint32, len(texts))
+	for i, text := range texts {
+		text = text[len(o.common):]
+		o.ranked[i] = rankedText{head(text), text, uint32(i)}
+	}
+	if err := sortRanked(ctx, o.ranked); err != nil {
+		return err
+	}
+	for rank, text := range o.ranked {
+		o.ranks[text.number] = uint32(rank)
+	}
+	return nil
 }
 
 // sortRanked sorts in steps that are short enough to cancel between.
@@ -176,13 +197,8 @@ func sortRanked(ctx context.Context, texts []rankedText) error {
 	return nil
 }
 
-func (o *Order) code(text string, past bool) int64 {
-	if past {
-		var exists bool
-		if text, exists = pastPrefix(text); !exists {
-			return o.top + 1
-		}
-	}
+// code is for any text of a short Order, and for one that a ranked Order lacks.
+func (o *Order) code(text string) int64 {
 	rest, within := strings.CutPrefix(text, o.common)
 	switch {
 	case !within && text < o.common:
@@ -192,11 +208,24 @@ func (o *Order) code(text string, past bool) int64 {
 	case o.ranked == nil:
 		return int64(head(rest)>>(64-8*o.width)<<lengthBits) | int64(min(len(rest), o.width+1))
 	}
-	rank, found := slices.BinarySearchFunc(o.ranked, rankedText{head(rest), rest}, compareRanked)
-	if found {
-		return 2*int64(rank) + 1
-	}
+	rank, _ := slices.BinarySearchFunc(o.ranked, rankedText{head: head(rest), text: rest}, compareRanked)
 	return 2 * int64(rank)
+}
+
+// codes writes those of up to lookupTexts texts.
+func (o *Order) codes(codes []int64, texts []string) {
+	if o.numbering == nil {
+		clear(codes)
+	} else if o.numbering.lookup(recast[uint64](codes), texts); o.ranked == nil {
+		return
+	}
+	for i, number := range codes {
+		if number == 0 {
+			codes[i] = o.code(texts[i])
+		} else {
+			codes[i] = 2*int64(o.ranks[number-1]) + 1
+		}
+	}
 }
 
 // Encode makes the batch's inputs that are ordered text.
@@ -209,7 +238,7 @@ func (b *Batch) Encode(orders []*Order) {
 		t, order := expr.Type{Kind: expr.Int}, orders[input.Order]
 		v := newVector(t, b.rows)
 		v.nulls, v.doubts, v.facts.Errors = k.vector.nulls, k.vector.doubts, k.vector.facts.Errors
-		if codes := recast[int64](v.bytes); k.packed != nil && order.ranked == nil && !input.PastPrefix {
+		if codes := recast[int64](v.bytes); k.packed != nil && order.numbering == nil && !input.PastPrefix {
 			k.packed.encode(order, codes)
 		} else {
 			k.encode(order, input.PastPrefix, codes)
@@ -219,23 +248,39 @@ func (b *Batch) Encode(orders []*Order) {
 }
 
 func (k *key) encode(order *Order, past bool, codes []int64) {
-	// Where rows share a dictionary's few texts, each is coded once. Zero stands for not yet.
-	var coded []int64
-	if k.places < len(codes) {
-		coded = make([]int64, k.places)
+	if k.places >= len(codes) || k.text == nil {
+		order.encode(codes, func(row int) (string, bool) { return k.textOf(row, past) })
+		return
 	}
-	for row := range codes {
-		if k.vector.nulls.Has(row) || k.vector.doubts.Has(row) {
-			continue
+	// Where rows share a dictionary's few texts, each is coded once.
+	coded := make([]int64, max(1, k.places))
+	order.encode(coded[:k.places], func(place int) (string, bool) {
+		if past {
+			return pastPrefix(k.text(place))
 		}
-		switch place := k.place(row); {
-		case coded == nil:
-			codes[row] = order.code(k.text(place), past)
-		case coded[place] == 0:
-			coded[place] = order.code(k.text(place), past)
-			fallthrough
-		default:
-			codes[row] = coded[place]
+		return k.text(place), true
+	})
+	for row := range codes {
+		codes[row] = coded[k.place(row)]
+	}
+}
+
+// encode gives an entry that has no text a code above all others.
+func (o *Order) encode(codes []int64, textOf func(entry int) (string, bool)) {
+	var (
+		texts  [lookupTexts]string
+		exists [lookupTexts]bool
+	)
+	for first := 0; first < len(codes); first += lookupTexts {
+		some := codes[first:min(len(codes), first+lookupTexts)]
+		for i := range some {
+			texts[i], exists[i] = textOf(first + i)
+		}
+		o.codes(some, texts[:len(some)])
+		for i := range some {
+			if !exists[i] {
+				some[i] = o.top + 1
+			}
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (p *packedTexts) encode(o *Order, codes []int64) {
 			codes[row] = int64(p.word(start)&leading(length)>>(64-8*uint(width))<<lengthBits) | int64(length)
 		}
 		if row < len(codes) {
-			codes[row] = o.code(p.text(row), false)
+			codes[row] = o.code(p.text(row))
 		}
 	}
 }

@@ -29,7 +29,7 @@ func TestPackedTextsGetTheCodesOfSingleOnes(t *testing.T) {
 		codes := make([]int64, len(texts))
 		p.encode(o, codes)
 		for i, text := range texts {
-			if want := o.code(text, false); codes[i] != want {
+			if want := o.code(text); codes[i] != want {
 				t.Fatalf("%q under %+v has the code %x, want %x", text, o, codes[i], want)
 			}
 		}

@@ -53,17 +53,32 @@ type clusterer struct {
 // by one of the ordered keys, and where that leaves another scattered, cut into slabs that are treated alike:
 // a k-d tree that stops as soon as it is not needed. The result is nil if the rows are best left as they are.
 func Order(ctx context.Context, rows int, equal, ordered [][]int64, threads int) ([]uint32, error) {
-	c := &clusterer{ctx: ctx, equal: equal, ordered: ordered, order: large.Make[uint32](rows), spare: make(chan struct{}, threads-1)}
+	c := newClusterer(ctx, rows, equal, ordered, threads)
+	if c.startAsTheyCame(rows) {
+		c.partition(0, rows, 0, false)
+	}
+	return c.result()
+}
+
+func newClusterer(ctx context.Context, rows int, equal, ordered [][]int64, threads int) *clusterer {
+	c := &clusterer{ctx: ctx, equal: equal, ordered: ordered, spare: make(chan struct{}, threads-1)}
 	c.scratch = sync.OnceValue(func() [2][]uint64 { return [2][]uint64{large.Make[uint64](rows), large.Make[uint64](rows)} })
-	if c.inStrides(rows, func(_, from, to int) {
+	return c
+}
+
+// startAsTheyCame reports whether it was not cancelled.
+func (c *clusterer) startAsTheyCame(rows int) bool {
+	c.order = large.Make[uint32](rows)
+	return c.inStrides(rows, func(_, from, to int) {
 		for i := from; i < to; i++ {
 			c.order[i] = uint32(i)
 		}
-	}) {
-		c.partition(0, rows, 0, false)
-	}
-	if c.group.Wait(); ctx.Err() != nil || slices.IsSorted(c.order) {
-		return nil, context.Cause(ctx)
+	})
+}
+
+func (c *clusterer) result() ([]uint32, error) {
+	if c.group.Wait(); c.ctx.Err() != nil || slices.IsSorted(c.order) {
+		return nil, context.Cause(c.ctx)
 	}
 	return c.order, nil
 }
@@ -140,10 +155,13 @@ func (c *clusterer) divide(first, end, next int, falling bool) {
 	if c.sort(first, end, c.ordered[next]); falling {
 		slices.Reverse(c.order[first:end])
 	}
-	if next = c.scattered(first, end, next+1, len(c.ordered)-1); next < 0 {
-		return
+	if next = c.scattered(first, end, next+1, len(c.ordered)-1); next >= 0 {
+		c.inSlabs(first, end, next)
 	}
-	// Slabs end where the tiles of each level do.
+}
+
+// inSlabs divides each slab of a sorted stretch. Slabs end where the tiles of each level do.
+func (c *clusterer) inSlabs(first, end, next int) {
 	slab := Tile
 	for slab*4 < end-first {
 		slab *= 4

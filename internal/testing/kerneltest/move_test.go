@@ -76,7 +76,7 @@ func fenced[T any](x trial, values []T) []T {
 }
 
 // output returns n values of rubbish, followed by spare capacity and then a guard.
-func output[T byte | uint32 | int32 | int64 | float64](x trial, n, spare int) []T {
+func output[T byte | uint32 | uint64 | int32 | int64 | float64](x trial, n, spare int) []T {
 	values := Place[T](x.fences.next(8*(n+spare)), x.edge, n+spare)
 	for filled := copy(values, []T{0x7b}); filled < len(values); {
 		filled += copy(values[filled:], values[:filled])

@@ -8,10 +8,12 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/internal/compile/driver"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/operators/join/internal/finder"
+	"github.com/weft/weft/operators/join/internal/shape"
 	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/operators/join/internal/tester"
 	"github.com/weft/weft/operators/join/internal/tile"
@@ -47,8 +49,8 @@ type Choice struct {
 	Finder finder.Finder
 	Plan   *tester.Plan
 	Reason Reason
-	// Tree is the finder that was considered for the plan, whether it was chosen or not. It may be nil.
-	Tree *finder.Tree
+	// Indexed is the finder that was considered for the plan, whether it was chosen or not. It may be nil.
+	Indexed *finder.Indexed
 }
 
 // A smaller batch goes by an earlier verdict, since a trial would cost more than a wrong choice.
@@ -71,8 +73,8 @@ type Chooser struct {
 	seenRows int64
 	replans  driver.Replanner
 	current  *option
-	// indexes has one for each branch of an OR. Later plans use them again.
-	indexes []*finder.Index
+	// indexes has those of each branch of an OR. Later plans use them again.
+	indexes map[int][]*finder.Index
 	noRoom  bool
 }
 
@@ -80,39 +82,48 @@ type Chooser struct {
 type option struct {
 	facts     []lower.Facts
 	everyTile *finder.EveryTile
-	tree      *finder.Tree
-	// verdict is that of the last trial of tree.
-	verdict verdict
+	indexed   *finder.Indexed
+	// verdict is that of the last trial of indexed.
+	verdict atomic.Pointer[verdict]
 }
 
 // Choose returns the way to join a batch.
 func (c *Chooser) Choose(ctx context.Context, probe *state.Probe) (Choice, error) {
 	if c.anticipated != nil {
-		return c.chooseAnticipated(ctx, probe), nil
+		return c.chooseAnticipated(ctx, probe)
 	}
+	o, reason, probeRows, err := c.plan(ctx, probe)
+	if err != nil || reason != IndexPays {
+		return o.unindexed(reason), err
+	}
+	v := o.verdict.Load()
+	if v == nil || probe.Rows >= rowsWorthTrial {
+		if v, err = c.judge(ctx, o, probe); err != nil {
+			return Choice{}, err
+		}
+		o.verdict.Store(v)
+	}
+	return c.byVerdict(o, v, probe, probeRows), nil
+}
+
+// plan returns a batch's option, with an index if that may pay, and about how many probe rows there are.
+func (c *Chooser) plan(ctx context.Context, probe *state.Probe) (_ *option, _ Reason, probeRows int64, _ error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.seenRows += int64(probe.Rows)
-	probeRows := max(c.ExpectedRows, c.seenRows)
-	o := c.optionFor(probe)
-	untried := o.tree == nil
-	if untried {
-		if reason, out := c.rulesOutIndex(o.everyTile.Plan, probeRows); out {
-			return o.unindexed(reason), nil
-		}
-		err := c.plant(ctx, o)
-		if errors.Is(err, pool.ErrExhausted) && c.Policy == Cheapest {
-			c.noRoom = true
-			return o.unindexed(NoRoom), nil
-		}
-		if err != nil {
-			return Choice{}, err
-		}
+	o, probeRows := c.optionFor(probe), max(c.ExpectedRows, c.seenRows)
+	if o.indexed != nil {
+		return o, IndexPays, probeRows, nil
 	}
-	if untried || probe.Rows >= rowsWorthTrial {
-		o.verdict = c.judge(ctx, o, probe)
+	if reason, out := c.rulesOutIndex(o.everyTile.Plan, probeRows); out {
+		return o, reason, probeRows, nil
 	}
-	return c.byVerdict(o, o.verdict, probe, probeRows), nil
+	err := c.index(ctx, o)
+	if errors.Is(err, pool.ErrExhausted) && c.Policy == Cheapest {
+		c.noRoom = true
+		return o, NoRoom, probeRows, nil
+	}
+	return o, IndexPays, probeRows, err
 }
 
 // Anticipate makes plans and indexes for probe rows of any kind, so that later no call of Choose waits for another,
@@ -126,12 +137,21 @@ func (c *Chooser) Anticipate(ctx context.Context) error {
 		}
 		build.Keys.Facts(facts)
 		o := c.newOption(facts)
-		if _, out := c.rulesOutIndex(o.everyTile.Plan, endless); !out {
-			if err := c.plant(ctx, o); err != nil {
+		c.anticipated = append(c.anticipated, o)
+		if _, out := c.rulesOutIndex(o.everyTile.Plan, endless); out {
+			continue
+		}
+		if err := c.index(ctx, o); err != nil {
+			return err
+		}
+		for _, branch := range o.indexed.Branches {
+			if !branch.MayWalk() {
+				continue
+			}
+			if _, err := branch.Tree(ctx); err != nil {
 				return err
 			}
 		}
-		c.anticipated = append(c.anticipated, o)
 	}
 	return nil
 }
@@ -140,20 +160,22 @@ func (c *Chooser) Anticipate(ctx context.Context) error {
 const endless = math.MaxInt64
 
 // chooseAnticipated stores nothing, as one caller's rows say little about the next one's.
-func (c *Chooser) chooseAnticipated(ctx context.Context, probe *state.Probe) Choice {
+func (c *Chooser) chooseAnticipated(ctx context.Context, probe *state.Probe) (_ Choice, err error) {
 	o := c.anticipated[0]
 	if !probe.Keys.Within(o.facts) {
 		o = c.anticipated[1]
 	}
-	if o.tree == nil {
+	if o.indexed == nil {
 		reason, _ := c.rulesOutIndex(o.everyTile.Plan, endless)
-		return o.unindexed(reason)
+		return o.unindexed(reason), nil
 	}
-	v := verdict{pays: true}
+	v := &verdict{pays: true}
 	if probe.Rows >= rowsWorthTrial {
-		v = c.judge(ctx, o, probe)
+		if v, err = c.judge(ctx, o, probe); err != nil {
+			return Choice{}, err
+		}
 	}
-	return c.byVerdict(o, v, probe, endless)
+	return c.byVerdict(o, v, probe, endless), nil
 }
 
 // optionFor returns an option that is right for a batch. Later batches get the same one until they outgrow it.
@@ -191,55 +213,76 @@ func (c *Chooser) rulesOutIndex(plan *tester.Plan, probeRows int64) (_ Reason, o
 	return TooSmall, probeRows != endless && !indexMayPay(c.Planner.Build, plan, probeRows)
 }
 
-// plant gives an option its tree.
-func (c *Chooser) plant(ctx context.Context, o *option) error {
-	tree := &finder.Tree{Needs: c.Planner.Needs}
+// index gives an option its indexed finder.
+func (c *Chooser) index(ctx context.Context, o *option) error {
+	f := &finder.Indexed{Needs: c.Planner.Needs}
 	for i, plan := range c.Planner.Branches(o.everyTile.Plan) {
-		if i == len(c.indexes) {
-			index, err := finder.NewIndex(ctx, c.Planner.Build, plan.Dimensions)
-			if err == nil {
-				err = c.Arrange(ctx, index.Order)
-			}
-			if err != nil {
-				return err
-			}
-			c.indexes = append(c.indexes, index)
+		s := shape.Of(c.Planner.Build.Compiler.Graph, plan)
+		branch, err := c.branch(ctx, i, plan, s)
+		if s != nil && errors.Is(err, pool.ErrExhausted) {
+			// The tree of bounds takes less.
+			branch, err = c.branch(ctx, i, plan, nil)
 		}
-		plan, err := c.Planner.InOrder(ctx, plan, c.indexes[i].Order)
 		if err != nil {
 			return err
 		}
-		branch, err := c.indexes[i].NewBranch(ctx, plan, tree.Needs)
-		if err != nil {
-			return err
-		}
-		tree.Branches = append(tree.Branches, branch)
+		f.Branches = append(f.Branches, branch)
 	}
-	o.tree = tree
+	o.indexed = f
 	return nil
 }
 
+// branch returns the i-th branch, on an index that an earlier plan has made if one serves.
+func (c *Chooser) branch(ctx context.Context, i int, plan *tester.Plan, s *shape.Shape) (*finder.Branch, error) {
+	for _, index := range c.indexes[i] {
+		if index.Serves(s) {
+			return index.NewBranch(ctx, c.Planner, &c.mu, plan, s)
+		}
+	}
+	index, err := finder.NewIndex(ctx, c.Planner.Build, s, plan.Dimensions)
+	if err != nil {
+		return nil, err
+	}
+	branch, err := index.NewBranch(ctx, c.Planner, &c.mu, plan, s)
+	if err == nil {
+		err = c.Arrange(ctx, index.Order)
+	}
+	if err != nil {
+		index.Free()
+		return nil, err
+	}
+	if c.indexes == nil {
+		c.indexes = map[int][]*finder.Index{}
+	}
+	c.indexes[i] = append(c.indexes[i], index)
+	return branch, nil
+}
+
 func (o *option) unindexed(reason Reason) Choice {
-	return Choice{Finder: o.everyTile, Plan: o.everyTile.Plan, Reason: reason, Tree: o.tree}
+	return Choice{Finder: o.everyTile, Plan: o.everyTile.Plan, Reason: reason}
 }
 
-func (c *Chooser) byVerdict(o *option, v verdict, probe *state.Probe, probeRows int64) Choice {
+func (c *Chooser) byVerdict(o *option, v *verdict, probe *state.Probe, probeRows int64) Choice {
+	f := *o.indexed
+	if f.Walks = v.walks; v.sweeps && probe.Rows >= rowsWorthTrial {
+		f.SweptRows = finder.SweptRows(probeRows, probe.Build.Run.Threads)
+	}
+	choice := Choice{Finder: &f, Plan: o.everyTile.Plan, Reason: IndexPays, Indexed: &f}
 	if !v.pays && c.Policy == Cheapest {
-		return o.unindexed(PrunesTooLittle)
+		choice.Finder, choice.Reason = o.everyTile, PrunesTooLittle
 	}
-	tree := o.tree
-	if v.sweeps && probe.Rows >= rowsWorthTrial {
-		tree = &finder.Tree{Branches: tree.Branches, Needs: tree.Needs, SweptRows: finder.SweptRows(probeRows, probe.Build.Run.Threads)}
-	}
-	return Choice{Finder: tree, Plan: o.everyTile.Plan, Reason: IndexPays, Tree: tree}
+	return choice
 }
 
-func (c *Chooser) judge(ctx context.Context, o *option, probe *state.Probe) verdict {
+func (c *Chooser) judge(ctx context.Context, o *option, probe *state.Probe) (*verdict, error) {
 	scratch, reused := c.scratches.Get().(*state.Scratch)
 	if !reused {
 		scratch = new(state.Scratch)
 	}
-	trial := o.tree.Try(ctx, probe, scratch)
+	trial, err := o.indexed.Try(ctx, probe, scratch)
 	c.scratches.Put(scratch)
-	return verdict{pays: treePays(probe.Build, o, trial), sweeps: sweepPays(probe.Build, o, trial)}
+	if err != nil {
+		return nil, err
+	}
+	return &verdict{pays: indexPays(probe.Build, o, trial), walks: walksPay(o, trial), sweeps: sweepPays(probe.Build, o, trial)}, nil
 }

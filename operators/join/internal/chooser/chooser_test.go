@@ -12,6 +12,7 @@ import (
 )
 
 func TestEachReasonHasItsCase(t *testing.T) {
+	const box = "abs(l.a - r.a) < 100 AND abs(l.b - r.b) < 100"
 	for _, c := range []struct {
 		on                   string
 		probeRows, buildRows int
@@ -28,8 +29,9 @@ func TestEachReasonHasItsCase(t *testing.T) {
 		// Bounds rule out half of the pairs, and only a sink that takes whole runs is spared the other half.
 		{on: "l.b < r.b", probeRows: 3000, buildRows: 5000, want: chooser.PrunesTooLittle},
 		{on: "l.b < r.b", probeRows: 3000, buildRows: 5000, needs: tile.Needs{Whole: true}, want: chooser.IndexPays},
-		{on: "l.b = r.b", probeRows: 3000, buildRows: 1 << 17, want: chooser.IndexPays, sweeps: true},
-		{on: "l.b = r.b", probeRows: 3000, buildRows: 1 << 17, needs: tile.Needs{ProbeStopsEarly: true}, want: chooser.IndexPays},
+		{on: "l.b = r.b", probeRows: 3000, buildRows: 1 << 17, want: chooser.IndexPays},
+		{on: box, probeRows: 3000, buildRows: 1 << 17, want: chooser.IndexPays, sweeps: true},
+		{on: box, probeRows: 3000, buildRows: 1 << 17, needs: tile.Needs{ProbeStopsEarly: true}, want: chooser.IndexPays},
 	} {
 		j := parttest.New(t, c.on)
 		task, _ := j.Sides(parttest.Random(1, c.probeRows, 1<<20), parttest.Random(2, c.buildRows, 1<<20))
@@ -39,8 +41,8 @@ func TestEachReasonHasItsCase(t *testing.T) {
 			Arrange: func(context.Context, *tile.Order) error { arranged++; return nil },
 		}).Choose(t.Context(), task.Probe)
 		j.Must(err)
-		sweeps := choice.Tree != nil && choice.Tree.SweptRows > 0
-		if choice.Reason != c.want || choice.Finder.Indexed() != (c.want == chooser.IndexPays) || sweeps != c.sweeps || (arranged == 1) != (choice.Tree != nil) {
+		sweeps := choice.Indexed != nil && choice.Indexed.SweptRows > 0
+		if choice.Reason != c.want || choice.Finder.Indexed() != (c.want == chooser.IndexPays) || sweeps != c.sweeps || (arranged == 1) != (choice.Indexed != nil) {
 			t.Errorf("%+v: got reason %d, sweeps %t, and %d orders", c, choice.Reason, sweeps, arranged)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 const (
 	costOfIndexRow = 25 // for each dimension
 	costOfVisit    = 12
+	// Gathering the operands of a pair in a list costs this much.
+	costOfListedPair = 3
 	// Short rows of lanes, at scattered places, cost this many times what long ones do.
 	tileHandicap = 2.5
 	// A match whose build row is gathered by index costs this much more than one copied in a run.
@@ -22,8 +24,8 @@ const (
 // FewProbeRows meet the whole build side in less time than it takes to order that.
 const FewProbeRows = 256
 
-// verdict is what a trial says of a tree.
-type verdict struct{ pays, sweeps bool }
+// verdict is what a trial says of an index.
+type verdict struct{ pays, walks, sweeps bool }
 
 func pairCost(build *state.Build, plan *tester.Plan) float64 {
 	cost := plan.Test.Nanoseconds(build.Run.Env.Kernels)
@@ -46,20 +48,30 @@ func indexMayPay(build *state.Build, plan *tester.Plan, probeRows int64) bool {
 	return building+searching < float64(probeRows)*float64(build.Rows)*pair
 }
 
-// treePays reports whether the average pair costs less with the tree.
-func treePays(build *state.Build, o *option, t finder.Trial) bool {
-	plan, first := o.everyTile.Plan, o.tree.Branches[0]
+// indexPays reports whether the average pair costs less with the index.
+func indexPays(build *state.Build, o *option, t finder.Trial) bool {
+	plan, first := o.everyTile.Plan, o.indexed.Branches[0]
 	if plan.Wanted.Rank != nil && len(plan.Dimensions.Ordered) > 0 {
 		// The sink's bound prunes far more than a trial without tests can show.
 		return true
 	}
 	pair := pairCost(build, plan)
-	visit := costOfVisit + tile.Width*first.Bounds().Nanoseconds(build.Run.Env.Kernels)
-	total := float64(t.Visits)*visit + float64(t.Tested)*tileHandicap*pair
-	if first.Plan.Order.Moves() && o.tree.Needs.GathersBuild {
+	total := float64(t.Tested)*tileHandicap*pair + float64(t.Listed)*(costOfListedPair+pair)
+	if bounds := first.Bounds(); bounds != nil {
+		total += float64(t.Visits) * (costOfVisit + tile.Width*bounds.Nanoseconds(build.Run.Env.Kernels))
+	}
+	if first.Shape != nil {
+		total += float64(t.Rows) * costOfVisit
+	}
+	if first.Plan.Order.Moves() && o.indexed.Needs.GathersBuild {
 		total += float64(t.Whole) * costOfScatteredMatch
 	}
 	return total/float64(t.Rows)/float64(build.Rows) < pair
+}
+
+// walksPay reports whether nearly all rows end up in a tree, whatever else is tried first.
+func walksPay(o *option, t finder.Trial) bool {
+	return 8*t.Walked >= 7*t.Rows*int64(len(o.indexed.Branches))
 }
 
 // sweepPays reports whether visits to tiles should be put off and sorted.
@@ -70,8 +82,8 @@ func sweepPays(build *state.Build, o *option, t finder.Trial) bool {
 		// Rows that each visit more tiles than this read runs of them anyway, and need short tasks to keep the cores level.
 		mostTiles = 8
 	)
-	needs := o.tree.Needs
+	needs := o.indexed.Needs
 	// Feedback helps only if each answer comes at once.
 	givesFeedback := needs.ProbeStopsEarly || needs.BuildStopsEarly || o.everyTile.Plan.Wanted.Rank != nil
-	return build.Rows >= leastRows && !givesFeedback && t.Tested+t.Whole <= mostTiles*tile.Width*t.Rows
+	return build.Rows >= leastRows && walksPay(o, t) && !givesFeedback && t.Tested+t.Whole <= mostTiles*tile.Width*t.Rows
 }

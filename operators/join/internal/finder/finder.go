@@ -1,8 +1,9 @@
-// Package finder finds the build rows that a probe row may match, or surely does. It hands them on as tiles to test
-// and as whole runs, and does not know what becomes of a match.
+// Package finder finds the build rows that a probe row may match, or surely does. It hands them on as tiles,
+// lists and runs, and does not know what becomes of a match.
 package finder
 
 import (
+	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/operators/join/internal/schedule"
 	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/operators/join/internal/tester"
@@ -19,13 +20,19 @@ type Finder interface {
 	Indexed() bool
 }
 
-// Consumer takes what a Finder finds.
+// Consumer takes what a Finder finds. All that it is given lasts only until it returns.
 type Consumer interface {
 	// Enter says by which plan, and so in which order, the tiles that follow are to be tested.
 	Enter(plan *tester.Plan) tile.Feedback
 	Test(t *tile.Tile) error
-	// TakeWhole is called only if the sink's needs allow it. The lists last until it returns.
-	TakeWhole(w *tile.Wholes) error
+	// Screen returns the pairs of a list that surely match, and takes none.
+	Screen(list *tile.Tile) (bitset.Set, error)
+	// TakeList takes pairs that all match.
+	TakeList(list *tile.Tile) error
+	// TakeBest is as in sink.BestTaker, and is called only if the feedback allows it.
+	TakeBest(list *tile.Tile) error
+	// TakeRuns is called only if the sink's needs allow it, and at most once in a step.
+	TakeRuns(r *tile.Runs) error
 }
 
 // levelRows is the most probe rows that a task may have, if each of several threads is to get a few tasks.

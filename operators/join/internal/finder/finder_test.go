@@ -1,12 +1,15 @@
 package finder_test
 
 import (
+	"errors"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/operators/join/internal/finder"
 	"github.com/weft/weft/operators/join/internal/parttest"
+	"github.com/weft/weft/operators/join/internal/shape"
 	"github.com/weft/weft/operators/join/internal/tester"
 	"github.com/weft/weft/operators/join/internal/tile"
 )
@@ -17,7 +20,8 @@ type recorder struct {
 	feedback      tile.Feedback
 	tested, whole map[[2]int]int
 	// starts are those of all visits, in turn.
-	starts []uint32
+	starts   []uint32
+	tookRuns bool
 }
 
 func (r *recorder) Enter(*tester.Plan) tile.Feedback { return r.feedback }
@@ -32,13 +36,21 @@ func (r *recorder) Test(t *tile.Tile) error {
 	return nil
 }
 
-func (r *recorder) TakeWhole(w *tile.Wholes) error {
-	for _, whole := range w.True {
-		for whole.Entries != 0 {
-			first, end := whole.TakeRun(w.Order, w.Level)
-			for place := first; place < end; place++ {
-				r.whole[[2]int{int(whole.Row), int(w.Order.RowAt(place))}]++
-			}
+func (*recorder) Screen(*tile.Tile) (bitset.Set, error) { return nil, errors.ErrUnsupported }
+func (*recorder) TakeBest(*tile.Tile) error             { return errors.ErrUnsupported }
+
+func (r *recorder) TakeList(list *tile.Tile) error {
+	for i, row := range list.Rows {
+		r.whole[[2]int{int(row), int(list.Order.RowAt(list.First(i)))}]++
+	}
+	return nil
+}
+
+func (r *recorder) TakeRuns(runs *tile.Runs) error {
+	r.tookRuns = true
+	for _, run := range runs.True {
+		for place := run.First; place < run.End; place++ {
+			r.whole[[2]int{int(run.Row), int(runs.Order.RowAt(int(place)))}]++
 		}
 	}
 	return nil
@@ -53,7 +65,7 @@ func inBand(pair [2]int) bool {
 	return l != parttest.Null && r != parttest.Null && r >= l && r <= l+500
 }
 
-// search runs one of the finders "every tile", "tree" and "sweep" over all rows.
+// search runs one of the finders "every tile", "tree", "sweep" and "merge" over all rows.
 func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback) *recorder {
 	j := parttest.New(t, band)
 	task, facts := j.Sides(left, right)
@@ -62,13 +74,15 @@ func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback)
 	plan := planner.Plan(facts, nil)
 	var f finder.Finder = &finder.EveryTile{Plan: plan, BuildRows: build.Rows, Needs: needs}
 	if name != "every tile" {
-		index, err := finder.NewIndex(t.Context(), build, plan.Dimensions)
+		var s *shape.Shape
+		if name == "merge" {
+			s = shape.Of(build.Compiler.Graph, plan)
+		}
+		index, err := finder.NewIndex(t.Context(), build, s, plan.Dimensions)
 		j.Must(err)
-		plan, err = planner.InOrder(t.Context(), plan, index.Order)
+		branch, err := index.NewBranch(t.Context(), planner, new(sync.Mutex), plan, s)
 		j.Must(err)
-		branch, err := index.NewBranch(t.Context(), plan, needs)
-		j.Must(err)
-		f = &finder.Tree{Branches: []*finder.Branch{branch}, Needs: needs, SweptRows: map[string]int{"sweep": len(left)}[name]}
+		f = &finder.Indexed{Branches: []*finder.Branch{branch}, Needs: needs, SweptRows: map[string]int{"sweep": len(left)}[name]}
 	}
 	r := &recorder{buildRows: build.Rows, feedback: feedback, tested: map[[2]int]int{}, whole: map[[2]int]int{}}
 	step := f.Start(task, r)
@@ -81,7 +95,7 @@ func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback)
 }
 
 func TestEachMatchIsHandedOverOnce(t *testing.T) {
-	for _, name := range []string{"every tile", "tree", "sweep"} {
+	for _, name := range []string{"every tile", "tree", "sweep", "merge"} {
 		for _, takesWhole := range []bool{false, true} {
 			r := search(t, name, tile.Needs{Whole: takesWhole}, tile.Feedback{})
 			for i := range len(left) * len(right) {
@@ -91,8 +105,11 @@ func TestEachMatchIsHandedOverOnce(t *testing.T) {
 					t.Fatalf("%s: %v is tested %d times, and whole %d times", name, pair, r.tested[pair], r.whole[pair])
 				}
 			}
+			if name == "merge" && takesWhole && len(r.tested) > 0 {
+				t.Errorf("a merge tests %d pairs", len(r.tested))
+			}
 			indexed := name != "every tile"
-			if (len(r.whole) > 0) != (indexed && takesWhole) || indexed && len(r.tested) > len(left)*len(right)/5 {
+			if r.tookRuns != (indexed && takesWhole) || indexed && len(r.tested) > len(left)*len(right)/5 {
 				t.Errorf("%s, taking whole runs %t: %d pairs tested, %d whole", name, takesWhole, len(r.tested), len(r.whole))
 			}
 		}

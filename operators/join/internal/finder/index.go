@@ -11,8 +11,10 @@ import (
 	"github.com/weft/weft/internal/compile/interval"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/kdtree"
 	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/exec/tileorder"
+	"github.com/weft/weft/operators/join/internal/shape"
 	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/operators/join/internal/tester"
 	"github.com/weft/weft/operators/join/internal/tile"
@@ -25,55 +27,87 @@ const (
 	maxMasks      = 8
 )
 
-// Index puts build rows with like keys into the same tiles, and keeps the bounds of values for a tree of those tiles.
-// No column is reordered. One goroutine at a time adds to it, and what a Tree has of it never changes.
+// Index is an order of the build rows that suits a shape, or without one, that puts like keys into the same tiles.
+// No column is reordered. One goroutine at a time adds to it, and what a Branch has of it never changes.
 type Index struct {
 	Order *tile.Order
 	build *state.Build
+	// reserved bytes are given back if the Index cannot be completed.
+	reserved int64
+
+	shape  *shape.Shape
+	groups groups
+	// sorted says that each group is in the order of the shape's key, and mostlySorted that most rows' groups are.
+	sorted, mostlySorted bool
+	envelopes            map[envelopeName]envelope
+	points               *kdtree.Tree
+
 	// levels has the bounds of each level's entries. That of level 0 is empty.
 	levels []zone.Map
 	// turns has, for each entry above level 0, the best tester.Rank.Turn among its rows. It is nil until a plan ranks.
 	turns [][]uint32
 }
 
-// NewIndex orders the rows by some of their values. Its memory is reserved with theirs.
-func NewIndex(ctx context.Context, build *state.Build, d interval.Dimensions) (*Index, error) {
-	x := &Index{Order: tile.NewOrder(build.Rows), build: build}
+// NewIndex orders the rows for a shape, or if that is nil, by some dimensions. Its memory is reserved with theirs.
+func NewIndex(ctx context.Context, build *state.Build, s *shape.Shape, d interval.Dimensions) (_ *Index, err error) {
+	x := &Index{Order: tile.NewOrder(build.Rows), build: build, shape: s, envelopes: map[envelopeName]envelope{}}
 	for range x.Order.Counts {
 		x.levels = append(x.levels, zone.Map{})
 	}
-	if err := build.Memory.Reserve(4 * int64(build.Rows)); err != nil {
+	if s != nil {
+		err = x.arrangeByShape(ctx, s)
+	} else if err = x.reserve(4 * int64(build.Rows)); err == nil {
+		cluster := func(equal, ordered [][]int64) ([]uint32, error) {
+			return tileorder.Order(ctx, build.Rows, equal, ordered, build.Run.Threads)
+		}
+		err = x.arrange(ctx, d, cluster, func(n *lane.Node, values cover.Array) error { return x.bound(ctx, n, values) })
+	}
+	if err != nil {
+		x.Free()
 		return nil, err
 	}
-	return x, x.arrange(ctx, d)
+	return x, nil
 }
 
-func (x *Index) arrange(ctx context.Context, d interval.Dimensions) error {
+// Serves reports whether the Index suits a shape, which may be nil.
+func (x *Index) Serves(s *shape.Shape) bool { return shape.SharesIndex(x.shape, s) }
+
+// Free gives back the memory of an Index that no task has used.
+func (x *Index) Free() {
+	x.build.Memory.Release(x.reserved)
+	x.build.Forget(x.Order)
+}
+
+func (x *Index) reserve(bytes int64) error {
+	err := x.build.Memory.Reserve(bytes)
+	if err == nil {
+		x.reserved += bytes
+	}
+	return err
+}
+
+// arrange orders the rows by their dimensions. It then lends keep those that are integers, which saves computing them again.
+func (x *Index) arrange(ctx context.Context, d interval.Dimensions,
+	order func(equal, ordered [][]int64) ([]uint32, error), keep func(*lane.Node, cover.Array) error,
+) error {
 	b := x.build
 	masks, equal := d.Masks[:min(len(d.Masks), maxMasks)], d.Equal[:min(len(d.Equal), MaxDimensions)]
 	numbers := slices.Concat(equal, d.Ordered[:min(len(d.Ordered), MaxDimensions-len(equal))])
-	temporary := int64(b.Rows) * int64(8*(len(numbers)+min(1, len(masks)))+tileorder.ScratchBytes+1)
-	if err := b.Memory.Reserve(temporary); err != nil {
-		return err
-	}
-	defer b.Memory.Release(temporary)
-	arrays, err := b.Compute(ctx, b.Compiler.OverRows(slices.Concat(numbers, masks)...))
-	if err != nil {
-		return err
-	}
-	sortKeys, err := x.sortKeys(ctx, numbers, arrays)
-	if err != nil {
-		return err
-	}
-	grouping := min(1, len(masks)) + len(equal)
-	x.Order.Rows, err = tileorder.Order(ctx, b.Rows, sortKeys[:grouping], sortKeys[grouping:], b.Run.Threads)
-	// The integers are still at hand, which saves computing them again for their bounds.
-	for i, n := range numbers {
-		if err == nil && n.Type == lane.I64 {
-			err = x.bound(ctx, n, arrays[i])
+	return b.WithValues(ctx, b.Compiler.OverRows(slices.Concat(numbers, masks)...), func(arrays []cover.Array) error {
+		err := b.WithMemory(int64(b.Rows)*int64(8*min(1, len(masks))+tileorder.ScratchBytes), func() error {
+			sortKeys, err := x.sortKeys(ctx, numbers, arrays)
+			if grouping := min(1, len(masks)) + len(equal); err == nil {
+				x.Order.Rows, err = order(sortKeys[:grouping], sortKeys[grouping:])
+			}
+			return err
+		})
+		for i, n := range numbers {
+			if err == nil && n.Type == lane.I64 {
+				err = keep(n, arrays[i])
+			}
 		}
-	}
-	return err
+		return err
+	})
 }
 
 // sortKeys turns arrays of numbers into ordered integers, in place. Any further arrays are masks, and make one more
@@ -108,7 +142,7 @@ func (x *Index) bound(ctx context.Context, n *lane.Node, values cover.Array) err
 	counts := x.Order.Counts
 	levels := make([]zone.Bounds, len(counts))
 	for level := 1; level < len(counts); level++ {
-		if err := x.build.Memory.Reserve(zone.Bytes(n.Type, counts[level])); err != nil {
+		if err := x.reserve(zone.Bytes(n.Type, counts[level])); err != nil {
 			return err
 		}
 		levels[level] = zone.New(n.Type, counts[level])
@@ -162,7 +196,7 @@ func (x *Index) compile(ctx context.Context, roots driver.Roots) (*boundsProgram
 	}
 	for level := 1; level < len(x.levels); level++ {
 		entries := x.Order.Counts[level]
-		if err := b.Memory.Reserve(p.Build.Bytes(entries)); err != nil {
+		if err := x.reserve(p.Build.Bytes(entries)); err != nil {
 			return nil, err
 		}
 		p.vectors[level] = x.levels[level].Vectors(p.Build, entries)

@@ -18,16 +18,15 @@ const walkRows = cover.MaxRows * 3 / 4
 // walk takes a task's probe rows down a Tree. Many rows go at once, each to entries of its own,
 // so that one run of the kernels serves them all.
 type walk struct {
-	tree *Tree
-	task *state.Task
-	to   Consumer
-
-	// later are the branches that follow the current one.
-	branch   *Branch
-	later    []*Branch
+	finder   *Indexed
+	tree     *Tree
+	task     *state.Task
+	to       Consumer
 	feedback tile.Feedback
-	// entered probe rows have started down the current branch.
-	entered int
+
+	// waiting rows are yet to enter the tree. within, unless it is nil, has their spans.
+	waiting []uint32
+	within  *spans
 	levels  []frontier
 	visits  int64
 
@@ -53,23 +52,18 @@ type frontier struct {
 	anyOpen, leftOpen bool
 }
 
-func (w *walk) start(tree *Tree, task *state.Task, to Consumer) {
-	w.tree, w.task, w.to, w.later, w.visits = tree, task, to, tree.Branches, 0
-	w.sweep.reset()
-	w.nextBranch()
-}
-
-func (w *walk) Drop() {
-	w.tree, w.task, w.to, w.branch, w.later, w.feedback = nil, nil, nil, nil, nil, tile.Feedback{}
+func (w *walk) drop() {
+	w.finder, w.tree, w.task, w.to, w.feedback = nil, nil, nil, nil, tile.Feedback{}
 	w.tile.Order, w.whole.found.Order = nil, nil
 	w.opener.Unbind()
 	w.whole.runner.Unbind()
 }
 
-func (w *walk) nextBranch() {
-	w.branch, w.later, w.entered, w.whole.ready = w.later[0], w.later[1:], 0, false
-	w.feedback = w.to.Enter(w.branch.Plan)
-	w.opener.Ready(w.branch.open.Program, w.task.Probe.Keys, w.task.First, w.task.Rows)
+func (w *walk) start(f *Indexed, tree *Tree, task *state.Task, to Consumer, rows []uint32, within *spans) {
+	w.finder, w.tree, w.task, w.to, w.waiting, w.within, w.whole.ready = f, tree, task, to, rows, within, false
+	w.sweep.reset()
+	w.feedback = to.Enter(tree.Plan)
+	w.opener.Ready(tree.open.Program, task.Probe.Keys, task.First, task.Rows)
 	if levels := len(w.order().Counts); len(w.levels) != levels {
 		w.levels = make([]frontier, levels)
 	}
@@ -78,7 +72,7 @@ func (w *walk) nextBranch() {
 	}
 }
 
-func (w *walk) order() *tile.Order { return w.branch.index.Order }
+func (w *walk) order() *tile.Order { return w.tree.index.Order }
 
 // choosy reports whether what one entry yields may make its neighbours needless.
 func (w *walk) choosy() bool { return w.feedback.Done != nil || w.feedback.Worst != nil }
@@ -95,12 +89,10 @@ func (w *walk) step() (done bool, err error) {
 		}
 	}
 	switch {
-	case w.entered < w.task.Rows:
+	case len(w.waiting) > 0:
 		return false, w.enter()
 	case w.sweep.isWaiting():
 		w.startSweep()
-	case len(w.later) > 0:
-		w.nextBranch()
 	default:
 		return true, nil
 	}
@@ -110,10 +102,9 @@ func (w *walk) step() (done bool, err error) {
 // enter puts the next probe rows at the root.
 func (w *walk) enter() error {
 	top := &w.levels[len(w.levels)-1]
-	top.rows, top.starts = top.rows[:0], top.starts[:0]
-	for end := min(w.task.Rows, w.entered+walkRows); w.entered < end; w.entered++ {
-		top.rows, top.starts = append(top.rows, uint32(w.entered)), append(top.starts, 0)
-	}
+	count := min(len(w.waiting), walkRows)
+	top.rows, top.starts = append(top.rows[:0], w.waiting[:count]...), append(top.starts[:0], make([]uint32, count)...)
+	w.waiting = w.waiting[count:]
 	return w.visit(len(w.levels) - 1)
 }
 
@@ -148,7 +139,7 @@ func (w *walk) descend(level int) {
 // choose closes the entries of a block that the sink no longer needs, and takes some of the others for this round.
 func (w *walk) choose(f *frontier, i, level int) (taken uint64) {
 	if w.feedback.Worst != nil {
-		return f.takeMostHopeful(i, w.feedback.Worst[f.rows[i]], w.branch.index.turns[level][f.starts[i]:])
+		return f.takeMostHopeful(i, w.feedback.Worst[f.rows[i]], w.tree.index.turns[level][f.starts[i]:])
 	}
 	if w.feedback.Done.Has(w.task.ProbeRow(f.rows[i])) {
 		f.open[i] = 0
@@ -187,7 +178,7 @@ func (w *walk) visit(level int) error {
 		return nil
 	case level > 0:
 		return w.findOpen(f, level)
-	case w.tree.SweptRows == 0:
+	case w.finder.SweptRows == 0:
 		return w.test(f.rows, f.starts)
 	}
 	if w.sweep.add(f.rows, f.starts) {
@@ -208,7 +199,7 @@ func (w *walk) test(rows, starts []uint32) error {
 
 // findOpen evaluates the predicate on the bounds of a frontier's entries.
 func (w *walk) findOpen(f *frontier, level int) error {
-	b := w.branch
+	b := w.tree
 	w.visits += int64(len(f.rows))
 	w.opener.Bind(b.open.vectors[level])
 	w.opener.Run(f.rows, f.starts, tile.Width)
@@ -217,7 +208,11 @@ func (w *walk) findOpen(f *frontier, level int) error {
 	if w.choosy() {
 		f.quota = 1
 	}
-	f.closeAbsent(w.order().Counts[level])
+	if w.within == nil {
+		f.closeAbsent(w.order().Counts[level])
+	} else {
+		f.closeOutside(w.within, level)
+	}
 	if w.feedback.Settled != nil {
 		for i, start := range f.starts {
 			f.open[i] &^= w.feedback.Settled[level][start/64].Load()
@@ -243,5 +238,14 @@ func (f *frontier) closeAbsent(entries int) {
 			kept = present
 		}
 		f.open[i] &= kept
+	}
+}
+
+// closeOutside closes the entries of a level that have no place in their row's span.
+func (f *frontier) closeOutside(within *spans, level int) {
+	shift := level * bits.TrailingZeros(tile.Width)
+	for i, row := range f.rows {
+		first, last, start := within.firsts[row]>>shift, (within.ends[row]-1)>>shift, int64(f.starts[i])
+		f.open[i] &= bitset.Low(int(max(0, last+1-start))) &^ bitset.Low(int(max(0, first-start)))
 	}
 }

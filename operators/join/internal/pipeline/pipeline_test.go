@@ -73,8 +73,15 @@ var (
 )
 
 var predicates = map[string]func(l, r parttest.Row) bool{
-	"l.b = r.id":                    nil,
-	"r.b BETWEEN l.b AND l.b + 300": func(l, r parttest.Row) bool { return r.B >= l.B && r.B <= l.B+300 },
+	"l.b = r.id":                        nil,
+	"r.b BETWEEN l.b AND l.b + 300":     func(l, r parttest.Row) bool { return r.B >= l.B && r.B <= l.B+300 },
+	"l.b % 50 = r.b % 50 AND r.b < l.b": func(l, r parttest.Row) bool { return l.B%50 == r.B%50 && r.B < l.B },
+	"l.b % 900 = r.b % 900 AND l.a <> r.a": func(l, r parttest.Row) bool {
+		return l.B%900 == r.B%900 && l.A != r.A && min(l.A, r.A) != parttest.Null
+	},
+	"(l.a - r.a) * (l.a - r.a) + (l.b - r.b) * (l.b - r.b) < 40000": func(l, r parttest.Row) bool {
+		return (l.A-r.A)*(l.A-r.A)+(l.B-r.B)*(l.B-r.B) < 40000 && min(l.A, r.A) != parttest.Null
+	},
 	"l.a = r.a OR abs(l.b - r.b) < 3": func(l, r parttest.Row) bool {
 		return l.A == r.A && l.A != parttest.Null || max(l.B-r.B, r.B-l.B) < 3
 	},
@@ -131,12 +138,17 @@ var finders = map[string]struct {
 	adapt func(finder.Finder) finder.Finder
 }{
 	"every tile": {policy: chooser.NeverIndex},
-	"tree":       {policy: chooser.AlwaysIndex},
-	"sweep": {chooser.AlwaysIndex, func(f finder.Finder) finder.Finder {
-		swept := *f.(*finder.Tree)
-		swept.SweptRows = 100
-		return &swept
-	}},
+	"by shape":   {policy: chooser.AlwaysIndex},
+	"tree":       {chooser.AlwaysIndex, walking(0)},
+	"sweep":      {chooser.AlwaysIndex, walking(100)},
+}
+
+func walking(sweptRows int) func(finder.Finder) finder.Finder {
+	return func(f finder.Finder) finder.Finder {
+		changed := *f.(*finder.Indexed)
+		changed.Walks, changed.SweptRows = true, sweptRows
+		return &changed
+	}
 }
 
 func matchesOf(holds func(l, r parttest.Row) bool) matches {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/operators/join/internal/output"
 	"github.com/weft/weft/operators/join/internal/schedule"
 	"github.com/weft/weft/operators/join/internal/sink"
@@ -66,8 +67,17 @@ func (w *Worker) Enter(plan *tester.Plan) tile.Feedback {
 // Test implements finder.Consumer.
 func (w *Worker) Test(t *tile.Tile) error { return w.tester.Test(t, w.taker) }
 
-// TakeWhole implements finder.Consumer.
-func (w *Worker) TakeWhole(wholes *tile.Wholes) error { return w.taker.TakeWhole(wholes) }
+// Screen implements finder.Consumer.
+func (w *Worker) Screen(list *tile.Tile) (bitset.Set, error) { return w.tester.Screen(list) }
+
+// TakeList implements finder.Consumer.
+func (w *Worker) TakeList(list *tile.Tile) error { return w.tester.Pass(list, w.taker) }
+
+// TakeBest implements finder.Consumer.
+func (w *Worker) TakeBest(list *tile.Tile) error { return w.taker.(sink.BestTaker).TakeBest(list) }
+
+// TakeRuns implements finder.Consumer.
+func (w *Worker) TakeRuns(r *tile.Runs) error { return w.taker.TakeRuns(r) }
 
 func (w *Worker) start(b *batch, task state.Task) schedule.Step {
 	task.Scratch = &w.scratch

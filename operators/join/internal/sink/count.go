@@ -19,8 +19,8 @@ func (c *countTaker) Take(o *tester.Outcome) error {
 	return nil
 }
 
-func (c *countTaker) TakeWhole(w *tile.Wholes) error {
-	c.markWholes(w)
-	c.Output.Count(w.Pairs())
+func (c *countTaker) TakeRuns(r *tile.Runs) error {
+	c.markRuns(r)
+	c.Output.Count(r.Pairs())
 	return nil
 }

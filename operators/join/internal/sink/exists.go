@@ -26,7 +26,7 @@ func (e *existsTaker) Take(o *tester.Outcome) error {
 	if o.Null != nil {
 		e.markTile(t, o.Null, nullSet)
 	}
-	if t.Order != nil && e.levels != nil {
+	if t.Order != nil && !t.IsList() && e.levels != nil {
 		// Later searches can pass over a tile whose rows all have their match.
 		for _, start := range t.Starts {
 			e.settle(0, int(start/64), 0)
@@ -43,7 +43,7 @@ func (e *existsTaker) Take(o *tester.Outcome) error {
 	return nil
 }
 
-func (e *existsTaker) TakeWhole(w *tile.Wholes) error {
-	e.markWholes(w)
+func (e *existsTaker) TakeRuns(r *tile.Runs) error {
+	e.markRuns(r)
 	return nil
 }

@@ -211,6 +211,10 @@ func (*marker) List() (listed bool, err error) { return false, nil }
 
 // markTile marks the rows that have a pair in a mask.
 func (m *marker) markTile(t *tile.Tile, mask bitset.Set, set markSet) {
+	if t.IsList() {
+		m.markList(t, mask, set)
+		return
+	}
 	if m.probes != nil {
 		marked := set(m.probes)
 		for i, row := range t.Rows {
@@ -233,26 +237,41 @@ func (m *marker) markTile(t *tile.Tile, mask bitset.Set, set markSet) {
 	}
 }
 
+func (m *marker) markList(t *tile.Tile, mask bitset.Set, set markSet) {
+	if m.probes != nil {
+		marked := set(m.probes)
+		for i := range mask.Between(0, len(t.Rows)) {
+			marked.Add(m.ProbeRow(t.Rows[i]))
+		}
+	}
+	if m.levels != nil {
+		marked := set(m.levels[0])
+		for i := range mask.Between(0, len(t.Rows)) {
+			marked.Add(t.Starts[i])
+		}
+	}
+}
+
 func (m *marker) markPairs(p *tile.Pairs) {
 	m.probes.match(p.Probes)
 	m.held.rows.match(p.Builds)
 }
 
-func (m *marker) markWholes(w *tile.Wholes) {
-	for _, whole := range w.True {
+func (m *marker) markRuns(r *tile.Runs) {
+	for _, run := range r.True {
 		if m.probes != nil {
-			m.probes.matched.Add(m.ProbeRow(whole.Row))
+			m.probes.matched.Add(m.ProbeRow(run.Row))
 		}
 		if m.levels != nil {
-			m.settle(w.Level, int(whole.Start/64), whole.Entries)
+			r.Order.Split(int(run.First), int(run.End), m.settle)
 		}
 	}
-	for _, whole := range w.Null {
+	for _, run := range r.Null {
 		if m.probes != nil {
-			m.probes.null.Add(m.ProbeRow(whole.Row))
+			m.probes.null.Add(m.ProbeRow(run.Row))
 		}
 		if m.levels != nil {
-			m.levels[w.Level].null.AddWord(int(whole.Start/64), whole.Entries)
+			r.Order.Split(int(run.First), int(run.End), func(level, word int, entries uint64) { m.levels[level].null.AddWord(word, entries) })
 		}
 	}
 }

@@ -50,6 +50,9 @@ func (m *marks) match(rows []uint32) {
 	}
 }
 
+// maxRowExamples rows that have no match yet keep their errors' values. A build row may wait long for its match.
+const maxRowExamples = 1 << 14
+
 // fail notes a row's error. kind is the same error without its value.
 func (m *marks) fail(row uint32, err, kind *expr.Error) {
 	m.mu.Lock()
@@ -62,10 +65,10 @@ func (m *marks) fail(row uint32, err, kind *expr.Error) {
 	}
 	m.failed[kind].Add(int(row))
 	m.offered++
-	if m.offered%maxExamples == 0 {
+	if m.offered%maxRowExamples == 0 {
 		maps.DeleteFunc(m.examples, func(row uint32, _ *expr.Error) bool { return m.matched.Has(row) })
 	}
-	if len(m.examples) < maxExamples {
+	if len(m.examples) < maxRowExamples {
 		m.examples[row] = err
 	}
 }

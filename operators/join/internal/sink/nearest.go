@@ -109,7 +109,8 @@ func (s *nearest) Wants(l *lower.Lowering, predicate lower.Truth) tester.Wanted 
 		best: roots.Add(best.Lanes), worst: roots.Add(worst.Lanes), null: roots.Add(best.Null), doubt: roots.Add(best.Doubt),
 	}
 	return tester.Wanted{Roots: roots, Subject: "each distance", Names: names, Rank: &tester.Rank{
-		Keep: s.Keep, Descending: descending, LastWins: s.Ties == LastTies, Best: best.Lanes, Worst: worst.Lanes,
+		Keep: s.Keep, Descending: descending, LastWins: s.Ties == LastTies, TurnDecides: s.keyDecides && s.Ties != AllTies,
+		Best: best.Lanes, Worst: worst.Lanes,
 		Null: l.All(best.Null, l.Not(best.Doubt)), Unknown: l.Any(best.Null, best.Doubt),
 		MayFail: l.All(predicate.Maybe, l.Any(predicate.Fails, best.Doubt)), Ball: ball,
 	}}

@@ -3,7 +3,6 @@ package sink
 import (
 	"cmp"
 	"errors"
-	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -72,11 +71,25 @@ func (n *nearestTaker) Drop() {
 
 func (n *nearestTaker) Enter(plan *tester.Plan) tile.Feedback {
 	n.rank, n.roots = plan.Wanted.Rank, plan.Wanted.Names.(distanceRoots)
-	return tile.Feedback{Worst: n.worst()}
+	// Other chunks' matches are compared by their keys, and a later term may be an error.
+	return tile.Feedback{Worst: n.worst(), TakesBest: n.batch.onward == nil && len(n.batch.sink.Terms) == 1}
 }
 
-// TakeWhole is never called, as each match has a distance of its own.
-func (*nearestTaker) TakeWhole(*tile.Wholes) error { return errors.ErrUnsupported }
+// TakeBest implements BestTaker. A match's place in the list stands for its key.
+func (n *nearestTaker) TakeBest(list *tile.Tile) error {
+	for i, row := range list.Rows {
+		c := candidate{key: int64(i), row: list.Order.RowAt(int(list.Starts[i]))}
+		if kept := &n.best.lists[row]; len(*kept) < cap(*kept) {
+			*kept = append(*kept, c)
+		} else if err := n.best.offer(row, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// TakeRuns is never called, as each match has a distance of its own.
+func (*nearestTaker) TakeRuns(*tile.Runs) error { return errors.ErrUnsupported }
 
 func (n *nearestTaker) Take(o *tester.Outcome) error {
 	t, matches := o.Tile, o.True
@@ -88,10 +101,14 @@ func (n *nearestTaker) Take(o *tester.Outcome) error {
 		return err
 	}
 	distances, nulls, doubts := values.Result(n.roots.best), values.Result(n.roots.null), bitset.Set(values.Result(n.roots.doubt))
-	beyond := n.bar.beyond(n.Probe.Build.Run.Catalog, n.rank, t, distances, n.worst())
 	for word := range matches {
 		doubts[word] &= matches[word]
-		matches[word] &^= nulls[word] | doubts[word] | beyond[word]
+		matches[word] &^= nulls[word] | doubts[word]
+	}
+	if !t.IsList() {
+		for word, beyond := range n.bar.beyond(n.Probe.Build.Run.Catalog, n.rank, t, distances, n.worst()) {
+			matches[word] &^= beyond
+		}
 	}
 	if n.batch.sink.Chord != nil {
 		return n.contend(t, matches, doubts, distances, values.Result(n.roots.worst))
@@ -119,41 +136,48 @@ func (n *nearestTaker) offerAllExactly(pairs *tile.Pairs) error {
 }
 
 func (n *nearestTaker) offerByKey(t *tile.Tile, matches bitset.Set, distances cover.Array) error {
-	words := t.Lanes / 64
-	for i, row := range t.Rows {
-		worst := &n.best.worst[row]
-		for j, rest := range matches[i*words:][:words] {
-			for ; rest != 0; rest &= rest - 1 {
-				offset := j*64 + bits.TrailingZeros64(rest)
-				key := n.rank.Key(distances[i*t.Lanes+offset])
-				if key > worst.Key {
-					continue
-				}
-				if err := n.best.offer(row, candidate{key: key, row: t.Order.RowAt(t.First(i) + offset)}); err != nil {
-					return err
-				}
+	for i, end := 0, 0; end < len(t.Rows); i = end {
+		end = rowEnd(t, i)
+		row := t.Rows[i]
+		for cell := range matches.Between(i*t.Lanes, end*t.Lanes) {
+			key := n.rank.Key(distances[cell])
+			if key > n.best.worst[row].Key {
+				continue
+			}
+			if err := n.best.offer(row, candidate{key: key, row: t.Order.RowAt(t.First(cell/t.Lanes) + cell%t.Lanes)}); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
+// rowEnd returns the first of a tile's rows, after the i-th, that is another probe row.
+func rowEnd(t *tile.Tile, i int) int {
+	end := i + 1
+	for end < len(t.Rows) && t.Rows[end] == t.Rows[i] {
+		end++
+	}
+	return end
+}
+
 // thin spares the exact evaluator the matches that enough others of the same tile surely beat.
 func (n *nearestTaker) thin(t *tile.Tile, matches bitset.Set, best, worst cover.Array) {
-	for i := range t.Rows {
-		if move.Count(t.Row(matches, i)) <= n.rank.Keep {
-			continue
-		}
+	for i, end := 0, 0; end < len(t.Rows); i = end {
+		end = rowEnd(t, i)
 		n.worstKeys = n.worstKeys[:0]
-		for cell := range matches.Between(i*t.Lanes, (i+1)*t.Lanes) {
+		for cell := range matches.Between(i*t.Lanes, end*t.Lanes) {
 			n.worstKeys = append(n.worstKeys, n.rank.Key(worst[cell]))
+		}
+		if len(n.worstKeys) <= n.rank.Keep {
+			continue
 		}
 		reach := slices.Min(n.worstKeys)
 		if n.rank.Keep > 1 {
 			slices.Sort(n.worstKeys)
 			reach = n.worstKeys[n.rank.Keep-1]
 		}
-		for cell := range matches.Between(i*t.Lanes, (i+1)*t.Lanes) {
+		for cell := range matches.Between(i*t.Lanes, end*t.Lanes) {
 			if n.rank.Key(best[cell]) > reach {
 				matches.Remove(cell)
 			}

@@ -24,20 +24,16 @@ type pairsTaker struct {
 	// dense says that the last tile had many matches, so that the next is likely to.
 	dense bool
 
-	// Whole runs may hold many batches of pairs, so they wait here. The one that is being listed is
-	// a probe row, and the places from first to end.
-	wholes     tile.Wholes
-	row        uint32
-	first, end int
+	// Runs may hold many batches of pairs, so they wait here. What is left of them starts at next.
+	runs tile.Runs
+	next int
 }
 
-func (p *pairsTaker) Drop() {
-	p.marker, p.wholes, p.first, p.end = marker{}, tile.Wholes{True: p.wholes.True[:0]}, 0, 0
-}
+func (p *pairsTaker) Drop() { p.marker, p.runs, p.next = marker{}, tile.Runs{True: p.runs.True[:0]}, 0 }
 
 func (p *pairsTaker) Take(o *tester.Outcome) error {
 	t, before := o.Tile, p.Output.Probe.Len()
-	if p.dense && !t.Order.Moves() {
+	if p.dense && !t.IsList() && !t.Order.Moves() {
 		p.markTile(t, o.True, matchedSet)
 		p.listByMask(t, o.True)
 	} else {
@@ -58,37 +54,26 @@ func (p *pairsTaker) listByMask(t *tile.Tile, matches bitset.Set) {
 	}
 }
 
-func (p *pairsTaker) TakeWhole(w *tile.Wholes) error {
-	p.markWholes(w)
-	p.wholes = tile.Wholes{Order: w.Order, Level: w.Level, True: append(p.wholes.True[:0], w.True...)}
+func (p *pairsTaker) TakeRuns(r *tile.Runs) error {
+	p.markRuns(r)
+	p.runs, p.next = tile.Runs{Order: r.Order, True: append(p.runs.True[:0], r.True...)}, 0
 	return nil
 }
 
 func (p *pairsTaker) List() (listed bool, err error) {
-	for p.Output.Room() > 0 && (p.first < p.end || p.takeRun()) {
-		count := min(p.end-p.first, p.Output.Room())
-		p.Output.Probe.AppendRepeat(p.row, count)
-		if o := p.wholes.Order; o.Moves() {
-			p.Output.Build.AppendIndexes(o.Rows[p.first:][:count])
+	for p.Output.Room() > 0 && p.next < len(p.runs.True) {
+		run := &p.runs.True[p.next]
+		count := min(int(run.End-run.First), p.Output.Room())
+		p.Output.Probe.AppendRepeat(p.ProbeRow(run.Row), count)
+		if o := p.runs.Order; o.Moves() {
+			p.Output.Build.AppendIndexes(o.Rows[run.First:][:count])
 		} else {
-			p.Output.Build.AppendRange(uint32(p.first), count)
+			p.Output.Build.AppendRange(run.First, count)
 		}
-		p.first, listed = p.first+count, true
+		if run.First += uint32(count); run.First == run.End {
+			p.next++
+		}
+		listed = true
 	}
 	return listed, nil
-}
-
-// takeRun reports whether another run was waiting.
-func (p *pairsTaker) takeRun() bool {
-	waiting := p.wholes.True
-	if len(waiting) == 0 {
-		return false
-	}
-	last := &waiting[len(waiting)-1]
-	p.row = p.ProbeRow(last.Row)
-	p.first, p.end = last.TakeRun(p.wholes.Order, p.wholes.Level)
-	if last.Entries == 0 {
-		p.wholes.True = waiting[:len(waiting)-1]
-	}
-	return true
 }

@@ -42,8 +42,8 @@ func (s *singleTaker) Take(o *tester.Outcome) error {
 	return nil
 }
 
-// TakeWhole is never called, as each match must be seen.
-func (*singleTaker) TakeWhole(*tile.Wholes) error { return errors.ErrUnsupported }
+// TakeRuns is never called, as each match must be seen.
+func (*singleTaker) TakeRuns(*tile.Runs) error { return errors.ErrUnsupported }
 
 // secondMatch names a left row by the values that the predicate reads of it.
 func secondMatch(hoisted *lower.Hoisted, left *keys.Side, row uint32) error {

@@ -62,12 +62,19 @@ type Taker interface {
 	tester.Taker
 	// Enter is called before the tiles of each plan.
 	Enter(plan *tester.Plan) tile.Feedback
-	TakeWhole(w *tile.Wholes) error
+	// TakeRuns is called only if the needs allow it, and at most once in a step.
+	TakeRuns(r *tile.Runs) error
 	// End is called once the task has no more matches.
 	End() error
 	// List is called before each step of the search, and after End. It adds rows that the Taker has put off,
 	// up to about a batch, and reports whether it had any.
 	List() (listed bool, err error)
+}
+
+// BestTaker is a Taker whose feedback may say that it TakesBest.
+type BestTaker interface {
+	// TakeBest takes all the matches that some rows keep. Those of one row are neighbours in the list, the best first.
+	TakeBest(list *tile.Tile) error
 }
 
 // Lone says which rows of a side are output on their own, once all their pairs are known.

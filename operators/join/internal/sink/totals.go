@@ -117,12 +117,16 @@ type totalsTaker struct {
 	part  tile.Tile
 	words total.Words
 	adder total.Adder
+	// edges has the parts of runs that fill no tile, and edgeMask their places in the tiles that they are in.
+	edges    tile.Tile
+	edgeMask bitset.Set
 }
 
 func (t *totalsTaker) Drop() {
 	clear(t.totals)
 	t.Task, t.batch, t.sink, t.totals, t.tiles = Task{}, nil, nil, t.totals[:0], nil
-	t.part.Order, t.words.Order = nil, nil
+	t.part.Order, t.edges.Order = nil, nil
+	t.words.Reset(nil)
 }
 
 // of returns the Totals of the i-th fold.
@@ -136,25 +140,49 @@ func (t *totalsTaker) Enter(plan *tester.Plan) tile.Feedback {
 	return tile.Feedback{}
 }
 
-func (t *totalsTaker) TakeWhole(w *tile.Wholes) error {
+func (t *totalsTaker) TakeRuns(r *tile.Runs) error {
 	for i, tiles := range t.tiles {
-		tiles.Add(w, t.of(i))
+		tiles.Add(r, t.of(i))
 	}
-	return nil
+	if !slices.ContainsFunc(t.tiles, (*total.Tiles).LeavesEdges) {
+		return nil
+	}
+	t.edges.Truncate(0)
+	t.edges.Lanes, t.edges.Order, t.edgeMask = tile.Width, r.Order, t.edgeMask[:0]
+	for _, run := range r.True {
+		r.Order.Split(int(run.First), int(run.End), func(level, word int, entries uint64) {
+			if level == 0 {
+				t.edges.Add(run.Row, uint32(word*tile.Width))
+				t.edgeMask = append(t.edgeMask, entries)
+			}
+		})
+	}
+	return t.addTile(&t.edges, t.edgeMask)
 }
 
 func (t *totalsTaker) Take(o *tester.Outcome) error {
-	all := o.Tile
+	switch {
+	case !o.Tile.IsList():
+		return t.addTile(o.Tile, o.True)
+	case !o.True.Any():
+		return nil
+	}
+	t.words.Reset(nil)
+	t.words.Mask, t.words.List = append(t.words.Mask, o.True...), o.Tile
+	return t.addWords(o.Tile, false)
+}
+
+func (t *totalsTaker) addTile(all *tile.Tile, mask bitset.Set) error {
 	for i := 0; i < len(all.Rows); {
 		t.part = tile.Tile{Rows: t.part.Rows[:0], Starts: t.part.Starts[:0], Base: all.Base, Lanes: all.Lanes, Order: all.Order}
 		t.words.Reset(all.Order)
 		// So many values of each fold stay in the first cache.
 		for ; i < len(all.Rows) && 64*len(t.words.Mask) < cover.MaxLanes/2; i++ {
-			matches := all.Row(o.True, i)
+			matches := all.Row(mask, i)
 			if !matches.Any() {
 				continue
 			}
-			t.part.Rows, t.part.Starts = append(t.part.Rows, all.Rows[i]), append(t.part.Starts, all.Starts[i])
+			t.part.Add(all.Rows[i], all.Starts[i])
 			for j, word := range matches {
 				t.words.Add(word, all.Rows[i], all.First(i)+64*j)
 			}
@@ -162,29 +190,33 @@ func (t *totalsTaker) Take(o *tester.Outcome) error {
 		if len(t.part.Rows) == 0 {
 			break
 		}
-		if err := t.addPart(); err != nil {
+		if err := t.addWords(&t.part, all == &t.edges); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *totalsTaker) addPart() error {
+// addWords adds t.words, which are a mask over a tile.
+func (t *totalsTaker) addWords(part *tile.Tile, areEdges bool) error {
 	result := func(driver.Root) cover.Array { return nil }
 	if t.Tester.Plan().Values != nil {
-		values, err := t.Tester.Values(&t.part)
+		values, err := t.Tester.Values(part)
 		if err != nil {
 			return err
 		}
 		result = values.Result
 	}
 	for i, f := range t.sink.folds {
+		if areEdges && !t.tiles[i].LeavesEdges() {
+			continue
+		}
 		into := t.of(i)
 		doubts := t.adder.Add(t.Probe.Build.Run.Env.Kernels, f, t.lowered[i], result, &t.words, into)
 		if !doubts.Any() {
 			continue
 		}
-		pairs := t.Tester.Pairs(&t.part, doubts)
+		pairs := t.Tester.Pairs(part, doubts)
 		err := t.Tester.Exact(f.Value, pairs, func(pair int, v *expr.Value) error {
 			f.Add(&into[pairs.Probes[pair]-t.ProbeRow(0)], v, int64(pairs.Builds[pair]))
 			return nil

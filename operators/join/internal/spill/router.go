@@ -63,7 +63,7 @@ func (s *Spill) newRouter(buckets int) (_ *router, err error) {
 		return nil, nil
 	}
 	t := &router{bounds: zone.Map{}}
-	t.textOrders, err = sampled.Keys.Orders(s.ctx, s.sample.memory.Reserve)
+	t.textOrders, err = sampled.Keys.Orders(s.ctx, r.Means(s.ctx, s.sample.memory), true)
 	if err != nil {
 		return nil, err
 	}

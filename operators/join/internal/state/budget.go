@@ -69,7 +69,7 @@ func newBudget(env flow.Env, threads int, hoisted *lower.Hoisted, demand Demand)
 		b.Build, b.Slice = min(b.Build, most), min(b.Slice, most/4)
 	}
 	if b.MayIndex {
-		b.IndexRow = 4 + tileorder.ScratchBytes + 8
+		b.IndexRow = 4 + tileorder.ScratchBytes + 16
 	}
 	for i, input := range hoisted.Inputs {
 		if b.MayIndex && hoisted.Keys[input.Key].Side == hoisted.Build {

@@ -69,7 +69,7 @@ func (b *Build) Add(batch arrow.RecordBatch, k *keys.Batch) error {
 // Complete does what needs all of the rows.
 func (b *Build) Complete(ctx context.Context) (err error) {
 	b.Rows = b.Keys.Table.NumRows()
-	b.textOrders, err = b.Keys.Orders(ctx, b.Memory.Reserve)
+	b.textOrders, err = b.Keys.Orders(ctx, b.Run.Means(ctx, b.Memory), false)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,10 @@ import (
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/exec/hashtable"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
+	"github.com/weft/weft/operators/join/internal/schedule"
 	"github.com/weft/weft/runtime/pool"
 )
 
@@ -52,6 +54,12 @@ func NewRun(env flow.Env, threads int, hoisted *lower.Hoisted, predicate *expr.N
 // Keys reads the keys of a batch of one side.
 func (r *Run) Keys(ctx context.Context, side expr.Side, batch arrow.RecordBatch) (*keys.Batch, error) {
 	return keys.NewBatch(ctx, r.Env.Kernels, r.Hoisted, side, batch)
+}
+
+// Means lends a hash table the run's kernels and threads, and an account.
+func (r *Run) Means(ctx context.Context, memory *pool.Consumer) hashtable.Means {
+	each := func(pieces int, work func(int)) error { return schedule.Each(ctx, pieces, r.Threads, work) }
+	return hashtable.Means{Kernels: r.Env.Kernels, Each: each, Memory: memory}
 }
 
 // ReserveScratch covers the workers' tiles and lists of rows.

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/operators/join/internal/schedule"
 	"github.com/weft/weft/operators/join/internal/tile"
 )
@@ -23,31 +24,42 @@ func (b *Build) EachStrip(ctx context.Context, work func(first, end int)) error 
 
 // Compute evaluates build-side values for all rows, as they came. The caller reserves the memory.
 func (b *Build) Compute(ctx context.Context, hoist *cover.Hoist) ([]cover.Array, error) {
-	arrays := hoist.Arrays(nil, b.Rows)
+	// A search may look at the lane after the last.
+	arrays := hoist.Arrays(nil, b.Rows+1)
 	return arrays, b.EachStrip(ctx, func(first, end int) { hoist.NewHoister().Run(b.Keys, first, end-first, arrays, first) })
 }
 
 // WithValues lends use what Compute gives.
 func (b *Build) WithValues(ctx context.Context, hoist *cover.Hoist, use func([]cover.Array) error) error {
-	bytes := hoist.Bytes(b.Rows)
+	return b.WithMemory(hoist.Bytes(b.Rows), func() error {
+		arrays, err := b.Compute(ctx, hoist)
+		if err != nil {
+			return err
+		}
+		return use(arrays)
+	})
+}
+
+// WithMemory reserves some bytes for as long as work takes.
+func (b *Build) WithMemory(bytes int64, work func() error) error {
 	if err := b.Memory.Reserve(bytes); err != nil {
 		return err
 	}
 	defer b.Memory.Release(bytes)
-	arrays, err := b.Compute(ctx, hoist)
-	if err != nil {
-		return err
-	}
-	return use(arrays)
+	return work()
 }
 
 // Place copies the values that an order has from place first to end. dst starts at first, and has move.Slack.
 func (b *Build) Place(o *tile.Order, t lane.Type, dst, values cover.Array, first, end int) {
-	from, at := [][]byte{cover.As[byte](values)}, move.Picks{Offsets: o.Rows[first:end]}
+	GatherLanes(b.Run.Env.Kernels, t, dst, [][]byte{cover.As[byte](values)}, move.Picks{Offsets: o.Rows[first:end]})
+}
+
+// GatherLanes copies the picked lanes of any type. dst has move.Slack.
+func GatherLanes(k *kernels.Set, t lane.Type, dst cover.Array, from [][]byte, at move.Picks) {
 	if t == lane.Mask {
-		move.GatherBits(b.Run.Env.Kernels, cover.As[byte](dst), from, at)
+		move.GatherBits(k, cover.As[byte](dst), from, at)
 	} else {
-		move.Gather(b.Run.Env.Kernels, cover.As[byte](dst), from, t.Bytes(), at)
+		move.Gather(k, cover.As[byte](dst), from, t.Bytes(), at)
 	}
 }
 
@@ -61,34 +73,42 @@ func (b *Build) Placed(ctx context.Context, o *tile.Order, narrowed []*lane.Node
 	for _, value := range narrowed {
 		key := placement{o, value}
 		if b.placed[key] == nil {
-			placed, err := b.computePlaced(ctx, o, value)
+			err := b.WithValues(ctx, b.Compiler.Operands(value), func(arrays []cover.Array) error { return b.KeepPlaced(ctx, o, value, arrays[0]) })
 			if err != nil {
 				return nil, err
 			}
-			b.placed[key] = placed
 		}
 		arrays = append(arrays, b.placed[key])
 	}
 	return arrays, nil
 }
 
-func (b *Build) computePlaced(ctx context.Context, o *tile.Order, value *lane.Node) (placed cover.Array, err error) {
-	t := value.Type
-	words := cover.Words(t, b.Rows)
-	if err := b.Memory.Reserve(8 * int64(words)); err != nil {
-		return nil, err
+// KeepPlaced spares Placed computing a narrowed value that the caller has for the rows as they came.
+func (b *Build) KeepPlaced(ctx context.Context, o *tile.Order, value *lane.Node, values cover.Array) error {
+	t, placed := value.Type, values
+	if err := b.Memory.Reserve(8 * int64(len(values))); err != nil {
+		return err
 	}
-	err = b.WithValues(ctx, b.Compiler.Operands(value), func(arrays []cover.Array) error {
-		values := arrays[0]
-		if !o.Moves() {
-			placed = values
-			return nil
-		}
-		placed = large.Make[uint64](words + move.Slack/8)
+	if o.Moves() {
+		placed = large.Make[uint64](len(values) + move.Slack/8)[:len(values)]
 		// The lanes past the last row must keep to the value's range too.
 		last := cover.Words(t, b.Rows&^63)
 		copy(placed[last:], values[last:])
-		return b.EachStrip(ctx, func(first, end int) { b.Place(o, t, placed[cover.Words(t, first):], values, first, end) })
-	})
-	return placed, err
+		err := b.EachStrip(ctx, func(first, end int) { b.Place(o, t, placed[cover.Words(t, first):], values, first, end) })
+		if err != nil {
+			return err
+		}
+	}
+	b.placed[placement{o, value}] = placed
+	return nil
+}
+
+// Forget frees the values that are placed in an order.
+func (b *Build) Forget(o *tile.Order) {
+	for key, placed := range b.placed {
+		if key.order == o {
+			b.Memory.Release(8 * int64(len(placed)))
+			delete(b.placed, key)
+		}
+	}
 }

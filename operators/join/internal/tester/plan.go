@@ -85,7 +85,7 @@ func (p *Planner) Plan(facts []lower.Facts, earlier *Plan) *Plan {
 	if rank := plan.Wanted.Rank; rank != nil {
 		plan.Candidates = l.All(plan.Candidates, l.Any(predicate.Fails, l.Not(rank.Null)))
 	}
-	plan.Dimensions = interval.DimensionsOf(plan.Candidates, plan.ranked()...)
+	plan.Dimensions = interval.DimensionsOf(plan.Candidates, plan.Ranked()...)
 	if earlier != nil {
 		plan.Test.shareStrips(earlier.Test)
 		plan.Values.shareStrips(earlier.Values)
@@ -134,7 +134,7 @@ func (p *Program) shareStrips(earlier *Program) {
 func (p *Planner) Branches(plan *Plan) (branches []*Plan) {
 	c := p.Build.Compiler
 	g := c.Graph
-	parts, dimensions := interval.Branches(g, plan.Candidates, plan.ranked()...)
+	parts, dimensions := interval.Branches(g, plan.Candidates, plan.Ranked()...)
 	if len(parts) < 2 || plan.Masks.Null != nil {
 		return []*Plan{plan}
 	}
@@ -156,12 +156,12 @@ func (p *Planner) Branches(plan *Plan) (branches []*Plan) {
 	return branches
 }
 
-// InOrder returns a plan for tiles of an order.
-func (p *Planner) InOrder(ctx context.Context, plan *Plan, o *tile.Order) (*Plan, error) {
+// InOrder returns a plan for tiles of an order. Unless it tests, it only computes the sink's values.
+func (p *Planner) InOrder(ctx context.Context, plan *Plan, o *tile.Order, tests bool) (*Plan, error) {
 	ordered := *plan
 	ordered.Order = o
 	for _, program := range []**Program{&ordered.Test, &ordered.Values} {
-		if *program == nil {
+		if *program == nil || program == &ordered.Test && !tests {
 			continue
 		}
 		placed, err := p.Build.Placed(ctx, o, (*program).Vectors)
@@ -173,8 +173,8 @@ func (p *Planner) InOrder(ctx context.Context, plan *Plan, o *tile.Order) (*Plan
 	return &ordered, nil
 }
 
-// ranked lists the distance, if there is one, since its bounds prune as well.
-func (p *Plan) ranked() []*lane.Node {
+// Ranked lists the distance, if there is one, since its bounds prune as well.
+func (p *Plan) Ranked() []*lane.Node {
 	if p.Wanted.Rank == nil {
 		return nil
 	}

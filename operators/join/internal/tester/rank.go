@@ -19,6 +19,8 @@ type Rank struct {
 	Descending bool
 	// LastWins says that the later build row is the better of two with one key.
 	LastWins bool
+	// TurnDecides says that nothing else tells such rows apart, and that only the better are kept.
+	TurnDecides bool
 	// Best and Worst enclose the distance. They are one node if lanes hold it exactly.
 	Best, Worst *lane.Node
 	// Null has the pairs that surely have no distance. Unknown has those too, and those for which Best says nothing.

@@ -27,6 +27,22 @@ type runner struct {
 	program *Program
 	base    int
 	scratch []cover.Array
+	// listed says that the last tile was a list.
+	listed bool
+	list   listRunner
+}
+
+// Results gives the roots' values for the pairs of a tile.
+type Results interface {
+	// Result is nil for the zero Root.
+	Result(root driver.Root) cover.Array
+}
+
+func (r *runner) Result(root driver.Root) cover.Array {
+	if r.listed && root != 0 {
+		return r.list.machine.Result(int(root) - 1)
+	}
+	return r.Runner.Result(root)
 }
 
 func (r *runner) run(task *state.Task, p *Program, t *tile.Tile) error {
@@ -46,7 +62,11 @@ func (r *runner) run(task *state.Task, p *Program, t *tile.Tile) error {
 		r.Bind(vectors)
 		r.program, r.base = p, t.Base
 	}
-	r.Run(t.Rows, t.Starts, t.Lanes)
+	if r.listed = t.IsList(); r.listed {
+		r.list.run(task.Probe.Build.Run.Env.Kernels, p, r.Scalars(), t)
+	} else {
+		r.Run(t.Rows, t.Starts, t.Lanes)
+	}
 	return nil
 }
 

@@ -48,9 +48,9 @@ type Tester struct {
 	outcome      Outcome
 	pairs        tile.Pairs
 	// doubts are the pairs that are being settled, while the sink lists others.
-	doubts        tile.Pairs
-	spareNulls    bitset.Set
-	tested, fused int64
+	doubts          tile.Pairs
+	spareNulls, all bitset.Set
+	tested, fused   int64
 }
 
 // Enter readies the Tester for tiles of a task that are tested by one plan.
@@ -110,8 +110,35 @@ func (x *Tester) Test(t *tile.Tile, sink Taker) error {
 	return sink.Take(o)
 }
 
-// clearPastTheEnd takes the lanes after the last build row out of some masks, and counts the others as tested.
+// Pass hands a sink a list of pairs that are known to match.
+func (x *Tester) Pass(list *tile.Tile, sink Taker) error {
+	x.all = x.all[:0]
+	for rest := len(list.Rows); rest > 0; rest -= 64 {
+		x.all = append(x.all, bitset.Low(rest))
+	}
+	x.outcome = Outcome{Tile: list, True: x.all}
+	return sink.Take(&x.outcome)
+}
+
+// Screen returns the pairs of a list that kernels can tell to match. The mask lasts until the next test.
+func (x *Tester) Screen(list *tile.Tile) (bitset.Set, error) {
+	if err := x.test.run(x.task, x.plan.Test, list); err != nil {
+		return nil, err
+	}
+	matches := bitset.Set(x.test.Result(x.plan.matches))
+	x.clearPastTheEnd(list, matches)
+	return matches, nil
+}
+
+// clearPastTheEnd takes the lanes after the last pair out of some masks, and counts the others as tested.
 func (x *Tester) clearPastTheEnd(t *tile.Tile, masks ...bitset.Set) {
+	if t.IsList() {
+		for _, mask := range masks {
+			mask.ClearFrom(len(t.Rows))
+		}
+		x.tested += int64(len(t.Rows))
+		return
+	}
 	tested, buildRows := len(t.Rows)*t.Lanes, x.task.Probe.Build.Rows
 	for i := range t.Rows {
 		present := buildRows - t.First(i)
@@ -211,8 +238,8 @@ func (x *Tester) Exact(onKeys *expr.Node, p *tile.Pairs, use func(pair int, v *e
 }
 
 // Values computes, for all pairs of a tile, the roots that the sink wanted.
-func (x *Tester) Values(t *tile.Tile) (*driver.Runner, error) {
-	return &x.values.Runner, x.values.run(x.task, x.plan.Values, t)
+func (x *Tester) Values(t *tile.Tile) (Results, error) {
+	return &x.values, x.values.run(x.task, x.plan.Values, t)
 }
 
 // Pairs lists the pairs in a mask over a tile. The lists last until the next call.
@@ -226,12 +253,18 @@ func (x *Tester) list(p *tile.Pairs, t *tile.Tile, mask bitset.Set) {
 	cells = cells[:move.Index(x.task.Probe.Build.Run.Env.Kernels, cells, mask, 0)]
 	probes := slices.Grow(p.Probes[:0], len(cells))[:len(cells)]
 	builds := slices.Grow(p.Builds[:0], len(cells))[:len(cells)]
-	// Dividing by the number of lanes is a multiplication, which is exact for numbers as small as a tile's.
-	reciprocal, lanes := (1<<32+uint64(t.Lanes)-1)/uint64(t.Lanes), uint32(t.Lanes)
 	firstProbe, base := uint32(x.task.First), uint32(t.Base)
-	for k, cell := range cells {
-		i := uint32(uint64(cell) * reciprocal >> 32)
-		probes[k], builds[k] = firstProbe+t.Rows[i], base+t.Starts[i]+cell-i*lanes
+	if t.IsList() {
+		for k, cell := range cells {
+			probes[k], builds[k] = firstProbe+t.Rows[cell], t.Starts[cell]
+		}
+	} else {
+		// Dividing by the number of lanes is a multiplication, which is exact for numbers as small as a tile's.
+		reciprocal, lanes := (1<<32+uint64(t.Lanes)-1)/uint64(t.Lanes), uint32(t.Lanes)
+		for k, cell := range cells {
+			i := uint32(uint64(cell) * reciprocal >> 32)
+			probes[k], builds[k] = firstProbe+t.Rows[i], base+t.Starts[i]+cell-i*lanes
+		}
 	}
 	if t.Order.Moves() {
 		rows := t.Order.Rows

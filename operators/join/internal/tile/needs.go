@@ -38,6 +38,8 @@ type Feedback struct {
 	Settled []bitset.Shared
 	// Worst has, for each of the task's probe rows, the worst match that still counts.
 	Worst []Bound
+	// TakesBest says that a finder which knows a row's best matches, and their order, may hand over just those.
+	TakesBest bool
 }
 
 // Bound ranks a match: by the key of its distance, and then by its turn among equal keys. Less is better.

@@ -1,27 +1,33 @@
 package tile_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/weft/weft/operators/join/internal/tile"
 )
 
-func TestRunsOfEntriesEndWithTheRows(t *testing.T) {
-	o := tile.NewOrder(64*70 + 5)
-	if !slices.Equal(o.Counts, []int{64*70 + 5, 71, 2}) {
-		t.Fatalf("the levels have %v entries", o.Counts)
-	}
-	w := tile.Wholes{Order: o, Level: 1, True: []tile.Whole{{Start: 64, Entries: 0b1100110}}}
-	if pairs := w.Pairs(); pairs != 3*64+5 {
-		t.Errorf("%d pairs", pairs)
-	}
-	var runs []int
-	for whole := w.True[0]; whole.Entries != 0; {
-		first, end := whole.TakeRun(o, 1)
-		runs = append(runs, first, end)
-	}
-	if want := []int{65 * 64, 67 * 64, 69 * 64, 70*64 + 5}; !slices.Equal(runs, want) {
-		t.Errorf("got %v, want %v", runs, want)
+func TestSplitCoversARunOnceWithFewWords(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, rows := range []int{1, 64, 65, 64 * 64, 64*70 + 5, 64*64*3 + 64} {
+		o := tile.NewOrder(rows)
+		place := func() int { return min(rows, random.IntN(rows+rows/4+1)&^[]int{0, 63, 4095}[random.IntN(3)]) }
+		for range 300 {
+			a, b := place(), place()
+			first, end, words, covered := min(a, b), max(a, b), 0, make([]int, rows)
+			o.Split(first, end, func(level, word int, entries uint64) {
+				words++
+				tile.EachRun(entries, func(from, to int) {
+					for p := (64*word + from) << (6 * level); p < min(rows, (64*word+to)<<(6*level)); p++ {
+						covered[p]++
+					}
+				})
+			})
+			want := slices.Concat(make([]int, first), slices.Repeat([]int{1}, end-first), make([]int, rows-end))
+			if !slices.Equal(covered, want) || words >= 2*len(o.Counts) {
+				t.Fatalf("places %d to %d of %d take %d words, or are not covered once", first, end, rows, words)
+			}
+		}
 	}
 }

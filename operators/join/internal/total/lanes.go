@@ -55,10 +55,12 @@ type Words struct {
 	Mask           bitset.Set
 	Owners, Places []uint32
 	Order          *tile.Order
+	// List, unless it is nil, stands in for those three. It has an owner and a place for each bit.
+	List *tile.Tile
 }
 
 // Reset empties the lists.
-func (w *Words) Reset(o *tile.Order) { *w = Words{w.Mask[:0], w.Owners[:0], w.Places[:0], o} }
+func (w *Words) Reset(o *tile.Order) { *w = Words{w.Mask[:0], w.Owners[:0], w.Places[:0], o, nil} }
 
 // Add adds a word.
 func (w *Words) Add(mask uint64, owner uint32, place int) {
@@ -85,6 +87,8 @@ func (a *Adder) Add(k *kernels.Set, f *Fold, l Lowered, result func(driver.Root)
 		known, doubts = a.split(w.Mask, result(l.null), result(l.doubt))
 	}
 	switch {
+	case w.List != nil:
+		f.addListed(w.List, known, values, totals)
 	case f.kind == counting:
 		for i, word := range known {
 			if values != nil {
@@ -104,6 +108,26 @@ func (a *Adder) Add(k *kernels.Set, f *Fold, l Lowered, result func(driver.Root)
 		a.addReduced(k, f, w, known, values, totals)
 	}
 	return doubts
+}
+
+func (f *Fold) addListed(list *tile.Tile, known bitset.Set, values cover.Array, totals []Total) {
+	for i := range known.Between(0, len(list.Rows)) {
+		switch t := &totals[list.Rows[i]]; f.kind {
+		case counting:
+			if values == nil || bitset.Set(values).Has(i) {
+				t.Count++
+			}
+		case exactSum:
+			t.addWide(values[i], int64(values[i])>>63)
+			t.Count++
+		default:
+			one := Total{Count: 1, low: values[i]}
+			if f.Payload != nil {
+				one.high = int64(list.Order.RowAt(int(list.Starts[i])))
+			}
+			f.Merge(t, &one)
+		}
+	}
 }
 
 // split divides a mask into the bits whose values are known and not NULL, and those in doubt.

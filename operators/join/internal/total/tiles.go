@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/driver"
+	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/expr"
@@ -20,6 +21,8 @@ import (
 type Tiles struct {
 	fold   *Fold
 	levels []level // level 0 is empty
+	// running, unless it is nil, stands in for the levels.
+	running *running
 }
 
 // level has each entry's own Total, that of its block up to it, and that of its block from it on.
@@ -33,6 +36,13 @@ func NewTiles(ctx context.Context, build *state.Build, o *tile.Order, folds []*F
 	}
 	all := make([]*Tiles, len(folds))
 	for i, f := range folds {
+		running, err := f.newRunning(ctx, build, o)
+		if err != nil {
+			return nil, err
+		}
+		if all[i] = (&Tiles{fold: f, levels: make([]level, 1), running: running}); running != nil {
+			continue
+		}
 		if err := build.Memory.Reserve(3 * entries * Bytes); err != nil {
 			return nil, err
 		}
@@ -40,7 +50,6 @@ func NewTiles(ctx context.Context, build *state.Build, o *tile.Order, folds []*F
 		if err != nil {
 			return nil, err
 		}
-		all[i] = &Tiles{fold: f, levels: make([]level, 1)}
 		for range o.Counts[1:] {
 			own = all[i].addLevel(own)
 		}
@@ -63,25 +72,35 @@ func (t *Tiles) addLevel(own []Total) (above []Total) {
 	return above
 }
 
-// Add adds whole entries to the Totals of their probe rows.
-func (t *Tiles) Add(w *tile.Wholes, totals []Total) {
-	f, l := t.fold, &t.levels[w.Level]
-	for _, whole := range w.True {
-		into, start := &totals[whole.Row], int(whole.Start)
-		for entries := whole.Entries; entries != 0; {
-			first := bits.TrailingZeros64(entries)
-			end := first + bits.TrailingZeros64(^(entries >> first))
-			entries &^= bitset.Low(end)
-			switch {
-			case first == 0:
-				f.Merge(into, &l.upTo[start+end-1])
-			case end == tile.Width || start+end == len(l.own):
-				f.Merge(into, &l.from[start+first])
-			default:
-				for entry := start + first; entry < start+end; entry++ {
-					f.Merge(into, &l.own[entry])
-				}
+// LeavesEdges reports whether Add leaves out what tile.Order.Split gives for level 0.
+func (t *Tiles) LeavesEdges() bool { return t.running == nil }
+
+// Add adds runs to the Totals of their probe rows.
+func (t *Tiles) Add(r *tile.Runs, totals []Total) {
+	if t.running != nil {
+		t.running.add(r.True, totals)
+		return
+	}
+	for _, run := range r.True {
+		r.Order.Split(int(run.First), int(run.End), func(level, word int, entries uint64) {
+			if level > 0 {
+				first := word*tile.Width + bits.TrailingZeros64(entries)
+				t.levels[level].add(t.fold, &totals[run.Row], first, first+bits.OnesCount64(entries))
 			}
+		})
+	}
+}
+
+// add is for entries of one block.
+func (l *level) add(f *Fold, into *Total, first, end int) {
+	switch {
+	case first%tile.Width == 0:
+		f.Merge(into, &l.upTo[end-1])
+	case end%tile.Width == 0 || end == len(l.own):
+		f.Merge(into, &l.from[first])
+	default:
+		for entry := first; entry < end; entry++ {
+			f.Merge(into, &l.own[entry])
 		}
 	}
 }
@@ -123,13 +142,7 @@ func (s *stripAdder) add(ctx context.Context, o *tile.Order, first, end int, tot
 		if root == 0 {
 			return nil
 		}
-		t, values := s.roots.Node(root).Type, root.Of(s.arrays)
-		if !o.Moves() {
-			return values[cover.Words(t, first):]
-		}
-		part := make(cover.Array, cover.Words(t, end-first)+move.Slack/8)
-		s.build.Place(o, t, part, values, first, end)
-		return part
+		return placedPart(s.build, o, s.roots.Node(root).Type, root.Of(s.arrays), first, end)
 	}
 	var (
 		inDoubt []int
@@ -145,4 +158,14 @@ func (s *stripAdder) add(ctx context.Context, o *tile.Order, first, end int, tot
 		return nil
 	})
 	return err
+}
+
+// placedPart returns the values that an order has from place first, a multiple of 64, to end.
+func placedPart(build *state.Build, o *tile.Order, t lane.Type, values cover.Array, first, end int) cover.Array {
+	if !o.Moves() {
+		return values[cover.Words(t, first):]
+	}
+	part := make(cover.Array, cover.Words(t, end-first)+move.Slack/8)
+	build.Place(o, t, part, values, first, end)
+	return part
 }

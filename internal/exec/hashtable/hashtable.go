@@ -1,0 +1,169 @@
+// Package hashtable maps well-mixed 64-bit keys to 64-bit values. All threads fill a table at once,
+// and a kernel looks up many keys at a time, so that their cache misses overlap.
+package hashtable
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weft/weft/internal/base/large"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/kernels"
+	"github.com/weft/weft/runtime/pool"
+)
+
+// Means is how a table gets its kernels, its threads and its memory.
+type Means struct {
+	Kernels *kernels.Set
+	// Each shares so many pieces of work among threads. It fails if they are cancelled.
+	Each   func(pieces int, work func(piece int)) error
+	Memory *pool.Consumer
+}
+
+// InStretches shares the numbers below n among the threads.
+func (m Means) InStretches(n int, work func(first, end int)) error {
+	const stretch = 1 << 15
+	return m.Each((n+stretch-1)/stretch, func(i int) { work(i*stretch, min(n, (i+1)*stretch)) })
+}
+
+// Table never changes once it is in use.
+type Table struct {
+	// Distinct is the number of keys, and Repeats says that some came more than once.
+	Distinct int
+	Repeats  bool
+
+	kernels *kernels.Set
+	buckets []move.Bucket
+	homes   int
+}
+
+const (
+	bucketWords = 2 * move.BucketKeys
+	// A key is never more than so many buckets from its home.
+	farthest = 64
+	// KeyBytes is about what a table takes for each distinct key. Some 55% of its slots are then in use.
+	KeyBytes = 29
+)
+
+// New returns a table in which each key's value is 1 plus its first place in a list. The key 0 is left out.
+// Its Bytes stay reserved.
+func New(m Means, keys []uint64) (*Table, error) {
+	distinct, err := estimate(m, keys)
+	if err != nil {
+		return nil, err
+	}
+	return newSized(m, keys, distinct*KeyBytes/(8*bucketWords)+1)
+}
+
+func newSized(m Means, keys []uint64, homes int) (*Table, error) {
+	for ; ; homes *= 2 {
+		t := &Table{kernels: m.Kernels, homes: homes}
+		if err := m.Memory.Reserve(t.Bytes()); err != nil {
+			return nil, err
+		}
+		fits, err := t.fill(m, keys)
+		if fits && err == nil {
+			return t, nil
+		}
+		if m.Memory.Release(t.Bytes()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Bytes is the table's size.
+func (t *Table) Bytes() int64 { return 8 * bucketWords * int64(t.homes+farthest+1) }
+
+func (t *Table) fill(m Means, keys []uint64) (fits bool, _ error) {
+	words := large.Make[uint64](int(t.Bytes() / 8))
+	aligned := &words[-uintptr(unsafe.Pointer(&words[0]))/8%bucketWords]
+	t.buckets = unsafe.Slice((*move.Bucket)(unsafe.Pointer(aligned)), t.homes+farthest)
+	if err := m.InStretches(len(t.buckets), func(first, end int) { clear(t.buckets[first:end]) }); err != nil {
+		return false, err
+	}
+	var (
+		distinct         atomic.Int64
+		repeats, crowded atomic.Bool
+	)
+	err := m.InStretches(len(keys), func(first, end int) {
+		var outcomes [full + 1]int64
+		for ; first < end && outcomes[full] == 0 && !crowded.Load(); first += ahead {
+			some := keys[first:min(end, first+ahead)]
+			t.touch(some)
+			for i, key := range some {
+				if key != 0 {
+					outcomes[t.insert(key, uint64(first+i+1))]++
+				}
+			}
+		}
+		distinct.Add(outcomes[added])
+		repeats.CompareAndSwap(false, outcomes[repeated] > 0)
+		crowded.CompareAndSwap(false, outcomes[full] > 0)
+	})
+	t.Distinct, t.Repeats = int(distinct.Load()), repeats.Load()
+	return !crowded.Load(), err
+}
+
+// ahead buckets are fetched together, since an atomic write would wait for each in turn.
+const ahead = 128
+
+func (t *Table) touch(keys []uint64) {
+	for _, key := range keys {
+		atomic.LoadUint64(&t.buckets[move.Home(key, t.homes)].Keys[0])
+	}
+}
+
+type outcome uint8
+
+const (
+	added outcome = iota
+	repeated
+	full
+)
+
+// insert keeps the least of a key's values.
+func (t *Table) insert(key, value uint64) outcome {
+	home := move.Home(key, t.homes)
+	for at := home; at < home+farthest; at++ {
+		b := &t.buckets[at]
+		for slot := range b.Keys {
+			result, held := repeated, atomic.LoadUint64(&b.Keys[slot])
+			if held == 0 {
+				if atomic.CompareAndSwapUint64(&b.Keys[slot], 0, key) {
+					result = added
+				}
+				held = atomic.LoadUint64(&b.Keys[slot])
+			}
+			if held == key {
+				keepLeast(&b.Values[slot], value)
+				return result
+			}
+		}
+	}
+	return full
+}
+
+func keepLeast(at *uint64, value uint64) {
+	for {
+		held := atomic.LoadUint64(at)
+		if held != 0 && held <= value || atomic.CompareAndSwapUint64(at, held, value) {
+			return
+		}
+	}
+}
+
+// Lookup writes the value of each key, or 0 for one that is absent. dst may be the keys themselves.
+func (t *Table) Lookup(dst, keys []uint64) { move.Lookup(t.kernels, dst, t.buckets, t.homes, keys) }
+
+// Revalue gives each key the entry of a list at its first place.
+func (t *Table) Revalue(m Means, values []uint64) error {
+	return m.InStretches(len(t.buckets), func(first, end int) {
+		for at := first; at < end; at++ {
+			for slot, value := range &t.buckets[at].Values {
+				if value != 0 {
+					t.buckets[at].Values[slot] = values[value-1]
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,80 @@
+package kdtree_test
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft/internal/exec/kdtree"
+	"github.com/weft/weft/internal/exec/tileorder"
+	"github.com/weft/weft/internal/kernels"
+)
+
+var coordinates = map[string]func(*rand.Rand) float64{
+	"even":           (*rand.Rand).Float64,
+	"on a lattice":   func(r *rand.Rand) float64 { return float64(r.IntN(4)) },
+	"of every size":  func(r *rand.Rand) float64 { return math.Ldexp(r.NormFloat64(), r.IntN(1400)-1000) },
+	"with outliers":  func(r *rand.Rand) float64 { return r.Float64() * []float64{1e30, 1}[min(1, r.IntN(300))] },
+	"all in a point": func(*rand.Rand) float64 { return -2.5 },
+}
+
+func TestASearchFindsWhatALoopFinds(t *testing.T) {
+	const points = 2500
+	random, slack := rand.New(rand.NewPCG(1, 1)), kdtree.Slack{Relative: 1e-9}
+	for name, draw := range coordinates {
+		for _, bounds := range [][]uint32{{0, points}, {5, 25, 58, 900, points}} {
+			axes := make([][]float64, 2+random.IntN(2))
+			for d := range axes {
+				for range points {
+					axes[d] = append(axes[d], draw(random))
+				}
+			}
+			groups := &tileorder.Groups{Bounds: bounds}
+			means := kdtree.Means{Kernels: kernels.Scalar(), Threads: 2, InStretches: func(work func(first, end int)) error {
+				work(0, 100)
+				work(100, points)
+				return nil
+			}}
+			tree, err := kdtree.New(t.Context(), means, axes, groups)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for range 60 {
+				group := random.IntN(len(bounds) - 1)
+				first, end := bounds[group], bounds[group+1]
+				s := kdtree.Search{Want: []int{0, 1, 7}[random.IntN(3)], Slack: slack, Most: points}
+				distances := make([]float64, points)
+				for d, axis := range axes {
+					s.Ball.Centre[d] = draw(random)
+					for row, x := range axis {
+						distances[row] += float64((x - s.Ball.Centre[d]) * (x - s.Ball.Centre[d]))
+					}
+				}
+				sorted := slices.Sorted(slices.Values(distances[first:end]))
+				reach := []float64{math.Inf(1), sorted[random.IntN(20)]}[random.IntN(2)]
+				if s.Ball.Reach = reach; s.Want > 0 {
+					reach = min(reach, slack.Reach(sorted[s.Want-1]))
+				}
+				var got, want []uint32
+				for row := first; row < end; row++ {
+					if distances[row] <= reach {
+						want = append(want, row)
+					}
+				}
+				complete := s.Run(tree, first, end)
+				for _, found := range s.Found {
+					got = append(got, groups.Rows[found.Place])
+				}
+				inOrder := s.Want == 0 || slices.IsSortedFunc(got, func(a, b uint32) int { return cmp.Compare(distances[a], distances[b]) })
+				if slices.Sort(got); !complete || !inOrder || !slices.Equal(got, want) {
+					t.Fatalf("points %s, wanting %d: %d found, not %d; in order: %t", name, s.Want, len(got), len(want), inOrder)
+				}
+				if s.Ball.Reach, s.Most = reach, len(want)-1; s.Run(tree, first, end) {
+					t.Fatalf("points %s: a search for at most %d of %d does not give up", name, s.Most, len(want))
+				}
+			}
+		}
+	}
+}

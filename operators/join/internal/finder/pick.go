@@ -1,0 +1,235 @@
+package finder
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/driver"
+	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/exec/kdtree"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/exec/tileorder"
+	"github.com/weft/weft/operators/join/internal/shape"
+	"github.com/weft/weft/operators/join/internal/tile"
+)
+
+// mostPicks places are picked for a row, ties included. One that has more is left to the tree.
+const mostPicks = 256
+
+// picker is a search's means to find, for each row, the few places that are nearest to it or within its reach.
+//
+// Where not every pair in a span matches, the picks are screened. A row with too few matches among them comes again
+// in the next round, which wants more.
+type picker struct {
+	// The search's Want and Found serve an as-of join too.
+	kdtree.Search
+	axes  [][]float64
+	best  tile.Tile
+	again []uint32
+	// screened has the rows of the list, each with the end of its picks.
+	screened []picked
+}
+
+type picked struct {
+	row uint32
+	end int
+}
+
+func (s *search) startPicking() error {
+	b, p := s.branch, &s.picker
+	p.Want, p.Most, p.Slack, p.again = b.keep, mostPicks, shape.Rounding, p.again[:0]
+	p.best.Lanes, p.best.Order = 1, b.index.Order
+	if s.stage = (*search).pickSome; b.keep > 0 && !b.exact {
+		// The commonest condition rules out one pair: that of a row with itself.
+		p.Want++
+	}
+	if b.axes == nil {
+		rank, c := b.Plan.Wanted.Rank, b.Shape.Course
+		if b.exact && b.keep == 1 && rank.TurnDecides && !c.Rounds && c.Direction != shape.EitherWay {
+			s.stage = (*search).pickEnds
+		}
+		return nil
+	}
+	p.Ball, p.axes = move.Ball{}, p.axes[:0]
+	for _, axis := range b.axes {
+		p.axes = append(p.axes, cover.As[float64](axis.Of(s.values))[:s.task.Rows])
+	}
+	tour, err := b.index.points.Tour(s.task.Context, p.axes)
+	copy(s.queue, tour)
+	return err
+}
+
+// pickEnds is the plain as-of join, in which a row's one match is at an end of its span.
+func (s *search) pickEnds() error {
+	keys, firsts, ends := s.branch.course, s.spans.firsts, s.spans.ends
+	backward, lastWins := s.branch.Shape.Course.Direction == shape.Backward, s.branch.Plan.Wanted.Rank.LastWins
+	rows, starts := fullList(&s.list)
+	count := 0
+	for stop := min(len(firsts), s.next+tile.ListPairs); s.next < stop; s.next++ {
+		place, length, inward := int(firsts[s.next]), int(ends[s.next]-firsts[s.next]), 1
+		if length == 0 {
+			continue
+		}
+		if backward {
+			place, inward = place+length-1, -1
+		}
+		// Equal keys lie in the input's order.
+		if backward != lastWins && length > 1 && keys[place+inward] == keys[place] {
+			place += inward * (gallop(length, func(i int) bool { return keys[place+inward*i] == keys[place] }) - 1)
+		}
+		rows[count], starts[count] = uint32(s.next), uint32(place)
+		count++
+	}
+	if s.list.Truncate(count); s.next == len(firsts) {
+		s.stage = (*search).nextBranch
+	}
+	if s.takesBest() {
+		return s.to.TakeBest(&s.list)
+	}
+	return s.handList()
+}
+
+func (s *search) takesBest() bool {
+	return s.feedback.TakesBest && s.branch.exact && len(s.finder.Branches) == 1
+}
+
+func (s *search) pickSome() error {
+	b, p := s.branch, &s.picker
+	takesBest, screens := s.takesBest(), b.keep > 0 && !b.exact
+	s.list.Truncate(0)
+	p.best.Truncate(0)
+	p.screened = p.screened[:0]
+	stop := min(len(s.queue), s.next+stepRows)
+	for ; s.next < stop && max(len(s.list.Rows), len(p.best.Rows)) <= tile.ListPairs-mostPicks; s.next++ {
+		row, list := s.queue[s.next], &s.list
+		switch {
+		case s.spans.firsts[row] == s.spans.ends[row]:
+			continue
+		case !s.pick(row):
+			s.long = append(s.long, row)
+			continue
+		case takesBest && p.isClear():
+			list = &p.best
+		}
+		for _, found := range p.Found {
+			list.Add(row, found.Place)
+		}
+		if screens {
+			p.screened = append(p.screened, picked{row, len(list.Rows)})
+		}
+	}
+	if screens && len(s.list.Rows) > 0 {
+		if err := s.screen(); err != nil {
+			return err
+		}
+	}
+	if s.next == len(s.queue) {
+		s.nextRound()
+	}
+	if err := s.handList(); err != nil || len(p.best.Rows) == 0 {
+		return err
+	}
+	return s.to.TakeBest(&p.best)
+}
+
+func (s *search) nextRound() {
+	const growth = 4
+	p := &s.picker
+	s.queue, p.again, s.next = p.again, s.queue[:0], 0
+	p.Want *= growth
+	if len(s.queue) == 0 || p.Want > min(mostPicks/2, (s.branch.keep+1)*growth*growth) {
+		s.long, s.stage = append(s.long, s.queue...), (*search).startWalk
+	}
+}
+
+// pick fills the picker's Found, and reports whether it did not give up.
+func (s *search) pick(row uint32) bool {
+	b, p := s.branch, &s.picker
+	first, end := s.spans.firsts[row], s.spans.ends[row]
+	if b.axes == nil {
+		at := first
+		switch b.Shape.Course.Direction {
+		case shape.Backward:
+			at = end
+		case shape.EitherWay:
+			at = s.spans.pivots[row]
+		}
+		return p.outward(b.course[first:end], int(at-first), uint32(first), b.Shape.Key.Type, b.pivot.Of(s.values)[row])
+	}
+	for d, axis := range p.axes {
+		p.Ball.Centre[d] = axis[row]
+	}
+	value := func(root driver.Root) float64 { return math.Float64frombits(root.Of(s.values)[row]) }
+	if p.Ball.Reach = math.Inf(1); b.reach != 0 {
+		p.Ball.Reach = shape.Rounding.Reach(value(b.reach))
+	}
+	if b.keep == 0 {
+		return p.Run(b.index.points, uint32(first), uint32(end))
+	}
+	p.Slack = kdtree.Slack{Relative: b.Shape.Points.Ranks.Relative, Absolute: value(b.slack)}
+	return p.Run(b.index.points, uint32(first), uint32(end)) && (len(p.Found) == 0 || p.Found[0].Distance > value(b.floor))
+}
+
+// outward picks among sorted keys, which start at a place. It goes down from before one of them, and up from that one.
+func (p *picker) outward(keys []int64, at int, place uint32, t lane.Type, pivot uint64) bool {
+	above := func(i int) float64 {
+		if t == lane.F64 {
+			return tileorder.Float(keys[i]) - math.Float64frombits(pivot)
+		}
+		return float64(keys[i] - int64(pivot))
+	}
+	p.Found = p.Found[:0]
+	for down, up, reach := at-1, at, math.Inf(1); down >= 0 || up < len(keys); {
+		var next kdtree.Found
+		if down < 0 || up < len(keys) && above(up) < -above(down) {
+			next, up = kdtree.Found{Distance: above(up), Place: place + uint32(up)}, up+1
+		} else {
+			next, down = kdtree.Found{Distance: -above(down), Place: place + uint32(down)}, down-1
+		}
+		switch {
+		case next.Distance > reach:
+			return true
+		case len(p.Found) == p.Most:
+			return false
+		}
+		if p.Found = append(p.Found, next); len(p.Found) == p.Want {
+			reach = p.Slack.Reach(next.Distance)
+		}
+	}
+	return true
+}
+
+// isClear reports whether no two picks may tie, so that they are in the order in which the sink would put them.
+func (p *picker) isClear() bool {
+	for i := 1; i < len(p.Found); i++ {
+		if p.Found[i].Distance <= p.Slack.Reach(p.Found[i-1].Distance) {
+			return false
+		}
+	}
+	return true
+}
+
+// screen takes the rows out of the list whose best matches may lie beyond their picks.
+func (s *search) screen() error {
+	p := &s.picker
+	matches, err := s.to.Screen(&s.list)
+	if err != nil {
+		return err
+	}
+	from, kept := 0, 0
+	for _, each := range p.screened {
+		sure := 0
+		for range matches.Between(from, min(each.end, from+p.Want)) {
+			sure++
+		}
+		if exhausted := each.end-from < p.Want; exhausted || sure >= s.branch.keep {
+			copy(s.list.Rows[kept:], s.list.Rows[from:each.end])
+			kept += copy(s.list.Starts[kept:], s.list.Starts[from:each.end])
+		} else {
+			p.again = append(p.again, each.row)
+		}
+		from = each.end
+	}
+	s.list.Truncate(kept)
+	return nil
+}
