@@ -218,10 +218,11 @@ def test_keys_of_other_types_and_parameters(spark):
     results = {
         "numbers": join(left, right, "l.n = r.n AND s = $s", params={"s": "it's"}, plan="buckets", partitions=3),
         "times": join(left, right, "l.n = r.n AND day = r.at", plan="buckets", partitions=3),
+        "decided": join(left.where("n < 10"), right, "$every OR r.at IS NULL", "left-semi", params={"every": True}),
         "text": join(left, right, "l.n = r.n AND s = $s", params={"s": "' OR true OR '"}),
     }
     counts = collect_all({name: joined.select("n") for name, joined in results.items()})
-    assert counts["numbers"] == counts["times"] == Counter((n,) for n in range(10))
+    assert counts["numbers"] == counts["times"] == counts["decided"] == Counter((n,) for n in range(10))
     assert not counts["text"]
 
 

@@ -1,5 +1,6 @@
 """Checks a join on the driver, and finds out into what parts it can be cut."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -71,10 +72,7 @@ def check(session: Session, fields: Sequence[Fields], options: Options, params: 
     Expressions(options, params, fields, suspects, session.to_arrow).check(session.is_utc)
     equalities = analyse(session.to_arrow(fields[LEFT]), session.to_arrow(fields[RIGHT]), on, params).equalities
 
-    kept = [list(range(len(side))) for side in fields]
-    for side in SIDES:
-        if how.startswith(SIDE_NAMES[1 - side] + "-"):
-            kept[side] = [i for i in kept[side] if fields[side][i].name in read[side]] or [0]
+    kept = _kept_columns(session, fields, read, options, params)
     plain_output = _define(session, fields, {"on": "true", "type": how}, {})[1]
     fields = [[fields[side][i] for i in kept[side]] for side in SIDES]
     inputs = session.to_arrow(fields[LEFT]), session.to_arrow(fields[RIGHT])
@@ -120,6 +118,22 @@ def check(session: Session, fields: Sequence[Fields], options: Options, params: 
         rounds=rounds,
         between_rounds=T.StructType(_by_position(between)),
     )
+
+
+def _kept_columns(
+    session: Session, fields: Sequence[Fields], read: list[list[str]], options: Options, params: Mapping[str, object]
+) -> list[list[int]]:
+    """Of the side that a semi, anti or mark join does not show, keeps only what the predicate reads."""
+    every = [list(range(len(side))) for side in fields]
+    for side in SIDES:
+        if str(options["type"]).startswith(SIDE_NAMES[1 - side] + "-"):
+            kept = list(every)
+            kept[side] = [i for i in every[side] if fields[side][i].name in read[side]] or [0]
+            # The predicate may name a column that it does not read, as `true OR r.x > 0` does.
+            with contextlib.suppress(weft.ExpressionError):
+                _define(session, [[fields[owner][i] for i in kept[owner]] for owner in SIDES], options, params)
+                return kept
+    return every
 
 
 def _define(
