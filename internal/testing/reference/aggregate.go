@@ -203,7 +203,7 @@ func median(a, filter *Expr) *Expr {
 		case a.Kind == Text || a.order(low, high) == 0:
 			return low
 		case a.Kind == Decimal:
-			return exact(quo(add(low.Exact, high.Exact), two(1)))
+			return exact(floorDiv(add(low.Exact, high.Exact), two(1)))
 		}
 		// The result has its argument's width, which may be as little as 16 bits.
 		middle := low.Float/2 + high.Float/2

@@ -210,7 +210,7 @@ func (a *Answer) nearest(left int, rights []int) (kept []int) {
 		if distances[0].State == Null {
 			continue
 		}
-		if slices.ContainsFunc(distances, func(v Value) bool { return v.State == Error }) {
+		if distances[0].State == Error {
 			a.Fails = true
 			return nil
 		}
@@ -225,20 +225,21 @@ func (a *Answer) nearest(left int, rights []int) (kept []int) {
 	}
 	for _, c := range best {
 		kept = append(kept, c.right)
+		a.Fails = a.Fails || slices.ContainsFunc(c.distances, func(v Value) bool { return v.State == Error })
 	}
 	return kept
 }
 
-// rank is negative if the first distances are the nearer.
+// rank is negative if the first distances are the nearer. An error comes first, so that it counts unless an earlier
+// distance rules its pair out.
 func (q *Query) rank(x, y []Value) int {
+	place := func(v Value) int { return [...]int{Error: -1, Null: 1, False: 0, True: 0}[v.State] }
 	for i, d := range q.Distances {
-		switch xNull, yNull := x[i].State == Null, y[i].State == Null; {
-		case xNull && yNull:
+		if o := place(x[i]) - place(y[i]); o != 0 {
+			return o
+		}
+		if x[i].absent() {
 			continue
-		case xNull:
-			return 1
-		case yNull:
-			return -1
 		}
 		if o := order(x[i], d.Type, y[i], d.Type); o != 0 && d.Descending {
 			return -o
