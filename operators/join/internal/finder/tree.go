@@ -36,7 +36,7 @@ func (x *Index) newTree(ctx context.Context, plan *tester.Plan, needs tile.Needs
 		x.findTurns(rank)
 	}
 	t.open, err = x.compile(ctx, open)
-	if err != nil || !needs.Whole || plan.Wanted.EachPair {
+	if err != nil || !needs.Whole {
 		return t, err
 	}
 	allTrue := e.Truth(plan.Masks.True).Must

@@ -52,8 +52,6 @@ type Wanted struct {
 	Names any
 	// Rank is set if the sink keeps only the best matches of each probe row.
 	Rank *Rank
-	// EachPair overrules the sink's tile.Needs.Whole, for this plan.
-	EachPair bool
 }
 
 // Planner makes the plans for one state.Build. One goroutine at a time uses it.
