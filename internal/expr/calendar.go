@@ -27,8 +27,8 @@ func civil(days Value) (cycles Value, date time.Time) {
 	return cycles, time.Unix(rest.Int*secondsPerDay, 0).UTC()
 }
 
-// intervalLength is in nanoseconds.
-func intervalLength(v Value) Value {
+// IntervalLength is in nanoseconds.
+func IntervalLength(v Value) Value {
 	days := Value{Int: int64(v.Months)*daysPerMonth + int64(v.Days)}
 	return add(multiply(days, Value{Int: nanosPerDay}), Value{Int: v.Int})
 }

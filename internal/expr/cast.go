@@ -87,7 +87,7 @@ func castTime(v Value, from, to Type) (Value, bool) {
 		days, nanos := divide(shiftScale(v, from.Scale, nanoScale), dayLength(nanoScale))
 		return newInterval(Value{}, days, nanos)
 	case from.Kind == Interval:
-		v, from.Scale = intervalLength(v), nanoScale
+		v, from.Scale = IntervalLength(v), nanoScale
 	case to.Scale == 6 && from.Scale > 6: // as in DuckDB, nanoseconds are cut off, but coarser units round
 		v, _ = divide(v, powerOfTen(from.Scale-6))
 		from.Scale = 6
@@ -135,7 +135,7 @@ func parseAs(text string, to Type) (Value, bool) {
 	case Duration, Interval:
 		v, ok := parseInterval(text)
 		if to.Kind == Duration {
-			v = shiftScale(intervalLength(v), nanoScale, to.Scale)
+			v = shiftScale(IntervalLength(v), nanoScale, to.Scale)
 		}
 		return v, ok
 	}

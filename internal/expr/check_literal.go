@@ -89,7 +89,7 @@ func (c *checker) typedLiteral(at span, text string, target Type) *Node {
 		t.Scale = 0
 	}
 	if t.Kind == Interval && v.Months == 0 {
-		t, v = Type{Kind: Duration, Scale: nanoScale}, intervalLength(v)
+		t, v = Type{Kind: Duration, Scale: nanoScale}, IntervalLength(v)
 	}
 	if t.Scale > 0 {
 		t.Scale = coarsestScale(v)

@@ -59,7 +59,7 @@ func orderOf(kind Kind) func(x, y *Value) int {
 		return func(x, y *Value) int { return strings.Compare(x.Text, y.Text) }
 	case Interval:
 		return func(x, y *Value) int {
-			a, b := intervalLength(*x), intervalLength(*y)
+			a, b := IntervalLength(*x), IntervalLength(*y)
 			return compareExact(&a, &b)
 		}
 	}

@@ -80,7 +80,7 @@ func AppendKey(key []byte, v Value, t Type) []byte {
 	case t.Kind == Float:
 		return appendFloatKey(key, v.Float)
 	case t.Kind == Interval:
-		v = intervalLength(v)
+		v = IntervalLength(v)
 	case isTemporal(t.Kind) && infiniteSign(&v) != 0:
 		v = infinity(signOf(&v))
 	case t.Kind == Date:

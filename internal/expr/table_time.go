@@ -239,7 +239,7 @@ func secondsOf(_ *Evaluator, n *Node, x *Value) Value {
 	switch t := n.Args[0].Type; {
 	case t.Kind == Interval:
 		const yearBeyondMonths = (365.25 - 12*daysPerMonth) * secondsPerDay * 1e9
-		nanos := add(intervalLength(*x), multiply(Value{Int: int64(x.Months / 12)}, Value{Int: yearBeyondMonths}))
+		nanos := add(IntervalLength(*x), multiply(Value{Int: int64(x.Months / 12)}, Value{Int: yearBeyondMonths}))
 		return Value{Float: NearestFloat(&nanos, nanoScale)}
 	case infiniteSign(x) != 0:
 		return Value{Null: true}

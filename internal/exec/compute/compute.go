@@ -20,9 +20,6 @@ import (
 	"github.com/weft/weft/internal/expr"
 )
 
-// sliceBytes is about the most that the computed columns of one batch take, with their intermediate values.
-const sliceBytes = 4 << 20
-
 // Projection is expressions over one table, whose columns they read by their paths. It never changes.
 type Projection struct {
 	schema  *arrow.Schema
@@ -34,6 +31,8 @@ type Projection struct {
 	hoisted    *lower.Hoisted
 	// rowBytes is what computing takes for each row, the length of texts aside. It is 0 if nothing is computed.
 	rowBytes int64
+	// texts are those that take memory of their own, in terms of the input.
+	texts []*expr.Node
 }
 
 type column struct {
@@ -46,10 +45,12 @@ type column struct {
 // Each output is computed only for those rows.
 func New(input *arrow.Schema, where *expr.Node, outputs []expr.Output) *Projection {
 	p := &Projection{hoisted: lower.NewHoisted(expr.Left), kept: filter.All(input), keptSchema: input}
+	values := (&expr.Selection{Columns: outputs}).Values()
 	if where != nil {
-		p.where, p.kept = filter.New(where), expr.ColumnsOf(expr.Left, (&expr.Selection{Columns: outputs}).Values()...)
-		p.keptSchema = filter.SchemaOf(input, p.kept)
+		p.where, p.kept = filter.New(where), expr.ColumnsOf(expr.Left, values...)
+		p.keptSchema, values = filter.SchemaOf(input, p.kept), append(values, where)
 	}
+	p.texts = computedTexts(values)
 	types := Types(func(n *expr.Node) arrow.DataType { return input.Field(n.Path[0]).Type })
 	fields := make([]arrow.Field, len(outputs))
 	for i, output := range outputs {

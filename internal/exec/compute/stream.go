@@ -8,11 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/panics"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/exec/flow"
-	"github.com/weft/weft/internal/exec/gather"
 )
-
-// mostRows are projected at once. A batch without columns may have far more.
-const mostRows = 1 << 18
 
 // Over returns the output for a stream, which it then owns. Its batches are never empty.
 func (x *Projector) Over(input flow.Stream) flow.Stream { return &stream{projector: x, input: input} }
@@ -20,7 +16,7 @@ func (x *Projector) Over(input flow.Stream) flow.Stream { return &stream{project
 type stream struct {
 	projector *Projector
 	input     flow.Stream
-	// batch has rows from taken on that are still to be projected, so many at a time.
+	// batch has rows from taken on that are still to be projected. rows is the length of its latest slice.
 	batch       arrow.RecordBatch
 	taken, rows int64
 }
@@ -31,12 +27,9 @@ func (s *stream) Next(ctx context.Context) (out arrow.RecordBatch, err error) {
 			err = s.pull(ctx)
 			continue
 		}
-		slice := s.batch.NewSlice(s.taken, min(s.batch.NumRows(), s.taken+s.rows))
-		s.taken += slice.NumRows()
 		// A host's function runs here.
 		err = panics.Catch(func() (err error) {
-			defer slice.Release()
-			out, err = s.projector.project(ctx, slice)
+			out, err = s.projectSlice(ctx)
 			return err
 		})
 	}
@@ -49,18 +42,21 @@ func (s *stream) pull(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.batch, s.taken, s.rows = batch, 0, min(batch.NumRows(), mostRows)
-	if p, env := s.projector.projection, s.projector.env; p.rowBytes > 0 && s.rows > 0 {
-		most := int64(sliceBytes)
-		if limit := env.Pool.Limit(); limit > 0 {
-			most = min(most, limit/32/int64(max(1, env.Threads)))
-		}
-		// A computed text tends to be about as long as those that it is made of.
-		rowBytes := p.rowBytes + gather.BatchBytes(batch)/batch.NumRows()
-		parts := 1 + s.rows*rowBytes/most
-		s.rows = (s.rows + parts - 1) / parts
-	}
+	s.batch, s.taken, s.rows = batch, 0, batch.NumRows()
 	return nil
+}
+
+func (s *stream) projectSlice(ctx context.Context) (_ arrow.RecordBatch, err error) {
+	x := s.projector
+	// Trying twice the last length keeps the measuring linear, and lets slices recover after some long texts.
+	s.rows, err = x.projection.sliceRows(x.env, s.batch, s.taken, min(2*s.rows, mostRows, s.batch.NumRows()-s.taken))
+	if err != nil {
+		return nil, err
+	}
+	slice := s.batch.NewSlice(s.taken, s.taken+s.rows)
+	defer slice.Release()
+	s.taken += s.rows
+	return x.project(ctx, slice)
 }
 
 func (s *stream) drop() {

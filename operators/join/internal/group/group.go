@@ -64,6 +64,11 @@ func New(input *arrow.Schema, own []int, key, turn *expr.Node, aggregates []*exp
 		}
 	}
 	p.pairs = compute.New(input, nil, columns)
+	for _, a := range aggregates {
+		if !a.Gathers() && a.Result.Type.Kind == expr.Text {
+			p.pairs.WillCopy(a.Args[0], &expr.Node{Op: expr.OpConst, Type: a.Result.Type, Value: expr.Value{Text: a.Separator}})
+		}
+	}
 	fields := p.pairs.Schema().Fields()[:p.own:p.own]
 	types := compute.Types(func(n *expr.Node) arrow.DataType { return input.Field(n.Path[0]).Type })
 	for i := range p.aggregates {

@@ -44,10 +44,9 @@ type reducer struct {
 }
 
 type distinctKey struct {
-	null         bool
-	number       int64
-	months, days int32
-	text         string
+	null   bool
+	number int64
+	text   string
 }
 
 func newReducer(a *aggregate) *reducer {
@@ -78,7 +77,7 @@ func (r *reducer) add(row int, turn int64, place uint32) {
 	if len(r.args) > 0 {
 		v = r.args[len(r.args)-1](row)
 	}
-	if v.Null && r.Reduction != expr.ListOf || r.Distinct && !r.isNew(&v) {
+	if v.Null && r.Reduction != expr.ListOf || r.Distinct && !r.isNew(v) {
 		return
 	}
 	r.pairs++
@@ -107,8 +106,11 @@ func (r *reducer) add(row int, turn int64, place uint32) {
 	}
 }
 
-func (r *reducer) isNew(v *expr.Value) bool {
-	key := distinctKey{null: v.Null, number: v.Int, months: v.Months, days: v.Days, text: v.Text}
+func (r *reducer) isNew(v expr.Value) bool {
+	if r.values.of.Kind == expr.Interval && !v.Null {
+		v = expr.IntervalLength(v)
+	}
+	key := distinctKey{null: v.Null, number: v.Int, text: v.Text}
 	switch {
 	case v.Big != nil:
 		key = distinctKey{text: v.Big.String()}

@@ -68,6 +68,8 @@ type Output struct {
 	given int
 	// counted rows have no columns, and so need no list.
 	counted int64
+	// madeBytes is the size of the made columns that wait.
+	madeBytes int64
 }
 
 // New returns an Output without rows.
@@ -135,7 +137,9 @@ func (o *Output) AddMade(columns ...arrow.Array) error {
 	defer release.All(columns)
 	made, rows := &o.picked[Made], columns[0].Len()
 	made.Rows.AppendRange(uint32(made.Table.NumRows()), rows)
-	return release.After(array.NewRecordBatch(o.layout.Sources[Made], columns, int64(rows)), made.Table.Append)
+	batch := array.NewRecordBatch(o.layout.Sources[Made], columns, int64(rows))
+	o.madeBytes += gather.BatchBytes(batch)
+	return release.After(batch, made.Table.Append)
 }
 
 // Room is how many more rows make a full batch.
@@ -143,8 +147,9 @@ func (o *Output) Room() int { return o.batchRows - o.Probe.Len() }
 
 // Due reports whether a batch should be made now. flush asks for whatever rows there are.
 func (o *Output) Due(flush bool) bool {
+	const mostMadeBytes = 1 << 20
 	listed := o.Probe.Len()
-	return o.given > 0 || listed >= o.batchRows*3/4 || flush && (listed > 0 || o.counted > 0)
+	return o.given > 0 || listed >= o.batchRows*3/4 || listed > 0 && o.madeBytes > mostMadeBytes || flush && (listed > 0 || o.counted > 0)
 }
 
 // Next makes a batch of the rows that have waited longest. Its memory is then the host's to account for.
@@ -181,7 +186,7 @@ func (o *Output) Next() (batch arrow.RecordBatch, err error) {
 }
 
 func (o *Output) forgetRows() {
-	o.given, o.counted = 0, 0
+	o.given, o.counted, o.madeBytes = 0, 0, 0
 	for origin := range o.picked {
 		o.picked[origin].Rows.Reset()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/operators/join/internal/parttest"
 	"github.com/weft/weft/operators/join/internal/schedule"
 	"github.com/weft/weft/operators/join/internal/sink"
+	"github.com/weft/weft/operators/join/internal/total"
 )
 
 // matches has, for each left row, the right rows that it matches.
@@ -63,6 +64,37 @@ func (m matches) nearest(keep int) (kept matches) {
 func nearestSink(j *parttest.Join, keep int) sink.Sink {
 	distance := j.Hoist("abs(l.b - r.b)")
 	return sink.Nearest(sink.Ranking{Terms: []expr.Ranked{{Value: distance}}, Lead: distance, Keep: keep, KeepsProbe: true, KeepsBuild: true})
+}
+
+// totals spells each row's count, and the sum and the greatest of its matches' a.
+func (m matches) totals() (rows []string) {
+	for l, partners := range m {
+		var values []int64
+		var sum int64
+		for _, r := range partners {
+			if a := right[r].A; a != parttest.Null {
+				values, sum = append(values, a), sum+a
+			}
+		}
+		if len(values) == 0 {
+			rows = append(rows, fmt.Sprint(l, len(partners), " - -"))
+		} else {
+			rows = append(rows, fmt.Sprint(l, len(partners), sum, slices.Max(values)))
+		}
+	}
+	return rows
+}
+
+var totalFields = slices.Repeat([]arrow.Field{{Type: arrow.PrimitiveTypes.Int64, Nullable: true}}, 3)
+
+func totalsSink(j *parttest.Join) sink.Sink {
+	a := j.Hoist("r.a")
+	folds := []*total.Fold{
+		total.New(&expr.Aggregate{Reduction: expr.Count, Result: a}),
+		total.New(&expr.Aggregate{Reduction: expr.Sum, Args: []*expr.Node{a}, Result: a}),
+		total.New(&expr.Aggregate{Reduction: expr.Max, Args: []*expr.Node{a}, Result: a}),
+	}
+	return sink.Totals(folds, arrow.NewSchema(totalFields, nil), expr.Left, true)
 }
 
 var (
@@ -121,6 +153,10 @@ var sinks = map[string]struct {
 	"build marks": {
 		func(*parttest.Join) sink.Sink { return sink.Exists(sink.Alone{Build: sink.UnmatchedRows}, false) }, parttest.Layout(both[1:]),
 		func(m matches) ([]string, error) { return m.alone(expr.Right, false, "%d"), nil },
+	},
+	"totals": {
+		totalsSink, parttest.Layout(both[:1], totalFields...),
+		func(m matches) ([]string, error) { return m.totals(), nil },
 	},
 	"nearest": {
 		func(j *parttest.Join) sink.Sink { return nearestSink(j, 1) }, parttest.Layout(both),

@@ -69,6 +69,11 @@ func (s *shortlists) drop() {
 
 // offer adds a match to a row's list, if it is among the best.
 func (s *shortlists) offer(row uint32, c candidate) error {
+	if c.exact != 0 {
+		if err := s.task.Grow(s.textBytes(c)); err != nil {
+			return err
+		}
+	}
 	if !s.sorted {
 		return s.offerUnsorted(row, c)
 	}
@@ -230,8 +235,18 @@ func (s *shortlists) newSlot() (uint32, error) {
 
 func (s *shortlists) forget(c candidate) {
 	if c.exact != 0 {
+		_ = s.task.Grow(-s.textBytes(c)) // Shrinking cannot fail.
+		clear(s.slot(c.exact))
 		s.spare = append(s.spare, c.exact)
 	}
+}
+
+// textBytes is the length of the texts in a candidate's slot.
+func (s *shortlists) textBytes(c candidate) (bytes int64) {
+	for _, v := range s.slot(c.exact) {
+		bytes += int64(len(v.Text))
+	}
+	return bytes
 }
 
 // failure returns the error of a term that has kept a candidate in a row's list.

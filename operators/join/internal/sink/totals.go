@@ -91,8 +91,10 @@ type totalsBatch struct {
 
 func (b *totalsBatch) Start(task Task) (Taker, error) {
 	folds := b.held.sink.folds
-	if err := task.Grow(int64(len(folds)*task.Rows) * total.Bytes); err != nil {
-		return nil, err
+	for _, f := range folds {
+		if err := task.Grow(int64(task.Rows) * f.RowBytes()); err != nil {
+			return nil, err
+		}
 	}
 	t := state.Own[totalsTaker](task.Scratch)
 	t.Task, t.batch, t.sink = task, b, b.held.sink
@@ -218,8 +220,10 @@ func (t *totalsTaker) addWords(part *tile.Tile, areEdges bool) error {
 		}
 		pairs := t.Tester.Pairs(part, doubts)
 		err := t.Tester.Exact(f.Value, pairs, func(pair int, v *expr.Value) error {
-			f.Add(&into[pairs.Probes[pair]-t.ProbeRow(0)], v, int64(pairs.Builds[pair]))
-			return nil
+			sum := &into[pairs.Probes[pair]-t.ProbeRow(0)]
+			before := sum.TextBytes()
+			f.Add(sum, v, int64(pairs.Builds[pair]))
+			return t.Grow(sum.TextBytes() - before)
 		})
 		if err != nil {
 			return err
@@ -235,6 +239,9 @@ func (t *totalsTaker) End() (err error) {
 		if err := t.resolve(f, t.of(i)); err != nil {
 			return err
 		}
+	}
+	if err := t.growForResults(); err != nil {
+		return err
 	}
 	final := bitset.All(t.Rows)
 	if onward := t.batch.onward; onward != nil {
@@ -278,8 +285,17 @@ func (t *totalsTaker) resolve(f *total.Fold, of []total.Total) error {
 	rows := buildRows{t.Probe.Build.Keys.Table, t.Probe.Build.Numbered}
 	return t.Tester.Exact(f.Payload, &winners, func(pair int, v *expr.Value) error {
 		of[winners.Probes[pair]-t.ProbeRow(0)].Resolve(rows.number(winners.Builds[pair]), *v)
-		return nil
+		return t.Grow(int64(len(v.Text)))
 	})
+}
+
+// growForResults accounts for the copy that each row gets of a text, even of one that many Totals share.
+func (t *totalsTaker) growForResults() error {
+	var bytes int64
+	for i := range t.totals {
+		bytes += t.totals[i].TextBytes()
+	}
+	return t.Grow(bytes)
 }
 
 func (t *totalsTaker) column(i int, rows bitset.Set) (arrow.Array, error) {

@@ -38,6 +38,14 @@ type rare struct {
 	payload expr.Value
 }
 
+// TextBytes is the length of the texts that a Total holds.
+func (t *Total) TextBytes() int64 {
+	if t.rare == nil {
+		return 0
+	}
+	return int64(len(t.rare.value.Text) + len(t.rare.payload.Text))
+}
+
 type kind uint8
 
 const (
@@ -86,6 +94,14 @@ func New(a *expr.Aggregate) *Fold {
 	}
 	f.Value = expr.When(a.Filter, a.Args[len(a.Args)-1])
 	return f
+}
+
+// RowBytes is what a row's Total takes, its texts aside.
+func (f *Fold) RowBytes() int64 {
+	if f.Payload != nil || f.kind == extreme && f.Value.Type.Kind == expr.Text {
+		return Bytes + int64(unsafe.Sizeof(rare{}))
+	}
+	return Bytes
 }
 
 // Add adds one exact value. Of equal extremes, the one with the least turn stays.
