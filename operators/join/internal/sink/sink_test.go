@@ -35,7 +35,7 @@ func TestAValueSurvivesASpill(t *testing.T) {
 }
 
 func TestExcusedErrorsMakeRoomForTheOneThatCounts(t *testing.T) {
-	const rows = 20 * maxExamples
+	const rows = 20 * maxRowExamples
 	m := newMarks(rows)
 	var known failures
 	for row := range uint32(rows) {
@@ -45,7 +45,7 @@ func TestExcusedErrorsMakeRoomForTheOneThatCounts(t *testing.T) {
 			m.matched.Add(row)
 		}
 	}
-	if got := m.unexcused(0, rows, nil); got == nil || got.Value != fmt.Sprint(rows-10) || len(m.examples) > maxExamples || len(m.failed) != 1 {
+	if got := m.unexcused(0, rows, nil); got == nil || got.Value != fmt.Sprint(rows-10) || len(m.examples) > maxRowExamples || len(m.failed) != 1 {
 		t.Errorf("got %v, of %d examples and %d kinds", got, len(m.examples), len(m.failed))
 	}
 	if got := m.unexcused(0, rows, bitset.New(rows)); got != nil {
