@@ -104,7 +104,7 @@ func (t *Table) fill(m Means, keys []uint64) (fits bool, _ error) {
 	return !crowded.Load(), err
 }
 
-// ahead buckets are fetched together, since an atomic write would wait for each in turn.
+// ahead buckets are fetched together, in a loop that neither an atomic write nor a full bucket holds up.
 const ahead = 128
 
 func (t *Table) touch(keys []uint64) {
@@ -153,7 +153,18 @@ func keepLeast(at *uint64, value uint64) {
 }
 
 // Lookup writes the value of each key, or 0 for one that is absent. dst may be the keys themselves.
-func (t *Table) Lookup(dst, keys []uint64) { move.Lookup(t.kernels, dst, t.buckets, t.homes, keys) }
+func (t *Table) Lookup(dst, keys []uint64) {
+	const staysInCache = 1 << 19
+	if t.Bytes() <= staysInCache {
+		move.Lookup(t.kernels, dst, t.buckets, t.homes, keys)
+		return
+	}
+	for first := 0; first < len(keys); first += ahead {
+		some := keys[first:min(len(keys), first+ahead)]
+		t.touch(some)
+		move.Lookup(t.kernels, dst[first:], t.buckets, t.homes, some)
+	}
+}
 
 // Revalue gives each key the entry of a list at its first place.
 func (t *Table) Revalue(m Means, values []uint64) error {

@@ -28,7 +28,7 @@ type Branch struct {
 	probe              *cover.Hoist
 	code, pivot, reach driver.Root
 	slack, floor       driver.Root
-	axes               []driver.Root
+	floats, axes       []driver.Root
 	limits             []limit
 	// course, unless it is nil, is the key of an as-of join at each place.
 	course []int64
@@ -62,7 +62,7 @@ func (x *Index) NewBranch(ctx context.Context, planner *tester.Planner, planning
 		}
 		return x.newTree(ctx, ordered, planner.Needs)
 	}
-	if s == nil || len(s.Equal) == 0 && x.points == nil && !x.mostlySorted {
+	if s == nil || !s.Hashes() && x.points == nil && !x.mostlySorted {
 		tree, err := newTree(ctx)
 		if err != nil {
 			return nil, err
@@ -123,6 +123,9 @@ func (b *Branch) prepare(ctx context.Context, plan *tester.Plan) error {
 	x, s := b.index, b.Shape
 	var roots driver.Roots
 	b.code, b.exact = roots.Add(s.Code.Probe), s.Exact
+	for _, p := range s.Floats {
+		b.floats = append(b.floats, roots.Add(p.Probe))
+	}
 	for i, l := range s.Limits {
 		if !x.mostlySorted || i == maxLimits {
 			b.exact = false
@@ -170,12 +173,8 @@ func (b *Branch) Describe(name func(*lane.Node) string) (steps []string) {
 	if s == nil {
 		return []string{"tree of bounds on " + spell(slices.Concat(d.Masks, d.Equal, d.Ordered))}
 	}
-	var keys []*lane.Node
-	for _, p := range s.Equal {
-		keys = append(keys, p.Build)
-	}
-	if keys != nil {
-		steps = append(steps, "hash table on "+spell(keys))
+	if s.Hashes() {
+		steps = append(steps, "hash table on "+spell(shape.Builds(slices.Concat(s.Equal, s.Floats))))
 	}
 	switch {
 	case b.axes != nil:

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/weft/weft/internal/compile/cover"
-	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/exec/hashtable"
 	"github.com/weft/weft/internal/exec/tileorder"
+	"github.com/weft/weft/operators/join/internal/shape"
 	"github.com/weft/weft/operators/join/internal/tile"
 )
 
@@ -21,15 +21,20 @@ type groups struct {
 }
 
 // group gives the Index its groups, and an order in which they lie as their first rows came.
-func (x *Index) group(ctx context.Context, code *lane.Node) error {
+func (x *Index) group(ctx context.Context, s *shape.Shape) error {
 	b := x.build
-	if code.Is(1) {
+	if s.Code.Build.Is(1) && len(s.Floats) == 0 {
 		x.groups = groups{bounds: []uint32{0, uint32(b.Rows)}, longest: b.Rows}
 		return nil
 	}
 	means := b.Run.Means(ctx, b.Memory)
-	return b.WithValues(ctx, b.Compiler.OverRows(code), func(arrays []cover.Array) error {
-		codes := arrays[0][:b.Rows]
+	return b.WithValues(ctx, b.Compiler.OverRows(append(shape.Builds(s.Floats), s.Code.Build)...), func(arrays []cover.Array) error {
+		codes := arrays[len(s.Floats)][:b.Rows]
+		for _, floats := range arrays[:len(s.Floats)] {
+			if err := b.EachStrip(ctx, func(first, end int) { s.AddFloats(codes[first:end], cover.As[float64](floats)[first:]) }); err != nil {
+				return err
+			}
+		}
 		table, err := hashtable.New(means, codes)
 		if err != nil {
 			return err

@@ -112,7 +112,11 @@ func (s *search) nextBranch() error {
 	}
 	s.values = b.probe.Arrays(s.values, rows)
 	s.hoister.Run(s.task.Probe.Keys, s.task.First, rows, s.values, 0)
-	s.spans.start(&b.index.groups, b.code.Of(s.values)[:rows])
+	codes := b.code.Of(s.values)[:rows]
+	for _, floats := range b.floats {
+		b.Shape.AddFloats(codes, cover.As[float64](floats.Of(s.values)))
+	}
+	s.spans.start(&b.index.groups, codes)
 	s.stage = (*search).handSpans
 	if s.finder.Walks {
 		return nil

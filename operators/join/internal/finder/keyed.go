@@ -19,7 +19,7 @@ const fewRows = 8
 
 // arrangeByShape groups the rows by their equal keys, and orders each group as the shape's finder needs it.
 func (x *Index) arrangeByShape(ctx context.Context, s *shape.Shape) error {
-	if err := x.group(ctx, s.Code.Build); err != nil || x.groups.longest <= fewRows {
+	if err := x.group(ctx, s); err != nil || x.groups.longest <= fewRows {
 		return err
 	}
 	if x.groups.table == nil {

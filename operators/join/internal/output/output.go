@@ -114,8 +114,22 @@ func (o *Output) AddPairs(probes, builds []uint32) {
 		o.counted += int64(len(probes))
 		return
 	}
-	o.Probe.AppendIndexes(probes)
+	// Where each probe row has one match, its columns are copied as they lie.
+	if consecutive(probes) {
+		o.Probe.AppendRange(probes[0], len(probes))
+	} else {
+		o.Probe.AppendIndexes(probes)
+	}
 	o.Build.AppendIndexes(builds)
+}
+
+func consecutive(rows []uint32) bool {
+	for i, row := range rows {
+		if row != rows[0]+uint32(i) {
+			return false
+		}
+	}
+	return len(rows) > 0
 }
 
 // AddAlone adds row first+i of a side for each i in a set, with NULLs for the other side.

@@ -6,29 +6,48 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/exec/tileorder"
 )
 
-// addEqual reports whether a condition is an equality of integers or of truth values.
+// addEqual reports whether a condition is an equality of the two sides.
 func (s *Shape) addEqual(g *lane.Graph, c *lane.Node) bool {
-	if c.Op == lane.Or {
-		return s.addNotDistinct(g, c.Args[0], c.Args[1])
-	}
 	p, ok := equality(g, c)
 	if ok {
-		s.Equal = append(s.Equal, p)
+		s.addKey(p)
 	}
-	return ok
+	return ok || c.Op == lane.Or && s.addNotDistinct(g, c.Args[0], c.Args[1])
 }
 
+func (s *Shape) addKey(p Pair) {
+	if p.Build.Type == lane.F64 {
+		s.Floats = append(s.Floats, p)
+	} else {
+		s.Equal = append(s.Equal, p)
+	}
+}
+
+// equality finds one in which NaN equals NaN. It makes integers of truth values.
 func equality(g *lane.Graph, c *lane.Node) (_ Pair, ok bool) {
 	switch {
-	case c.Op == lane.Eq && c.Args[0].Type == lane.I64:
-		return across(c.Args[0], c.Args[1])
+	case c.Op == lane.Eq:
+		return acrossIf(!c.Args[0].Range.NaN || !c.Args[1].Range.NaN, c)
+	case c.Op == lane.Or && c.Args[0].Op == lane.Eq && c.Args[0].Args[0].Type == lane.F64:
+		same := c.Args[0]
+		return acrossIf(c.Args[1] == g.All(g.IsNaN(same.Args[0]), g.IsNaN(same.Args[1])), same)
 	case c.Op == lane.Not && c.Args[0].Op == lane.Xor:
-		p, ok := across(c.Args[0].Args[0], c.Args[0].Args[1])
-		return p.choose(g, g.Int(1), Pair{g.Int(0), g.Int(0)}), ok
+		p, ok := acrossIf(true, c.Args[0])
+		return p.asIntegers(g), ok
 	}
 	return Pair{}, false
+}
+
+func acrossIf(holds bool, n *lane.Node) (_ Pair, ok bool) {
+	p, ok := across(n.Args[0], n.Args[1])
+	return p, ok && holds
+}
+
+func (masks Pair) asIntegers(g *lane.Graph) Pair {
+	return masks.choose(g, g.Int(1), Pair{g.Int(0), g.Int(0)})
 }
 
 // choose gives one value where each side's mask is set, and that side's other value elsewhere.
@@ -49,7 +68,9 @@ func (s *Shape) addNotDistinct(g *lane.Graph, neither, both *lane.Node) bool {
 	}
 	values, ok := equality(g, rest[0])
 	if ok {
-		s.Equal = append(s.Equal, null.choose(g, g.Int(values.Build.Range.Lo), values), null.choose(g, g.Int(1), Pair{g.Int(0), g.Int(0)}))
+		// Range.Lo is 0 in a float.
+		s.addKey(null.choose(g, g.Const(values.Build.Type, values.Build.Range.Lo), values))
+		s.addKey(null.asIntegers(g))
 	}
 	return ok
 }
@@ -69,7 +90,7 @@ func mix(g *lane.Graph, x *lane.Node) *lane.Node {
 // so that equal codes need no test.
 func (s *Shape) encode(g *lane.Graph, able Pair) {
 	packs := s.packs()
-	s.Exact = s.Exact && packs
+	s.Exact = s.Exact && packs && !s.floatsCollide()
 	codeOf := func(able *lane.Node, side func(Pair) *lane.Node) *lane.Node {
 		code := g.Int(0)
 		for _, p := range s.Equal {
@@ -104,4 +125,26 @@ func (s *Shape) packs() bool {
 		}
 	}
 	return true
+}
+
+// floatsCollide reports whether there is more than a lone float, which has a code to itself.
+func (s *Shape) floatsCollide() bool { return len(s.Floats) > 0 && len(s.Floats)+len(s.Equal) > 1 }
+
+// AddFloats mixes the values of one of Floats into the codes of some rows. Lanes cannot read a float's bits.
+func (s *Shape) AddFloats(codes []uint64, floats []float64) {
+	var least uint64
+	if s.floatsCollide() {
+		least = 1
+	}
+	for i, code := range codes {
+		if code == 0 {
+			continue
+		}
+		// A lone float meets the code 1, and is never ordered as the least integer, so that this is not 0.
+		code = code - 1 + uint64(tileorder.Ordered(floats[i])) ^ 1<<63
+		for _, multiplier := range multipliers {
+			code = (code ^ code>>32) * uint64(multiplier)
+		}
+		codes[i] = code | least
+	}
 }

@@ -23,13 +23,6 @@ func inequalityOf(c *lane.Node) (_ inequality, ok bool) {
 
 // addLimits adds those that follow from a condition, and reports whether they say all that it does.
 func (s *Shape) addLimits(g *lane.Graph, c *lane.Node) (exact bool) {
-	if c.Op == lane.Eq {
-		p, ok := across(c.Args[0], c.Args[1])
-		if ok {
-			s.Limits = append(s.Limits, Limit{Pair: p, Closed: true}, Limit{Pair: p, Closed: true, Upper: true})
-		}
-		return ok && !(p.Build.Range.NaN && p.Probe.Range.NaN)
-	}
 	q, ok := inequalityOf(c)
 	if !ok {
 		return false

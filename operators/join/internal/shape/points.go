@@ -20,11 +20,11 @@ type Points struct {
 }
 
 // BuildAxes lists the build side's coordinates. There are none of nil.
-func (p *Points) BuildAxes() (axes []*lane.Node) {
-	for i := 0; p != nil && i < len(p.Axes); i++ {
-		axes = append(axes, p.Axes[i].Build)
+func (p *Points) BuildAxes() []*lane.Node {
+	if p == nil {
+		return nil
 	}
-	return axes
+	return Builds(p.Axes)
 }
 
 // pointsOf looks at a rank, which may be nil, and at some conditions.

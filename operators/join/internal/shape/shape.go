@@ -13,6 +13,14 @@ import (
 // Pair is a value of each side. Probe may be a constant.
 type Pair struct{ Build, Probe *lane.Node }
 
+// Builds lists the build side's values.
+func Builds(pairs []Pair) (values []*lane.Node) {
+	for _, p := range pairs {
+		values = append(values, p.Build)
+	}
+	return values
+}
+
 // Limit bounds a build-side value. Floats compare as in tileorder.Ordered.
 type Limit struct {
 	Pair
@@ -22,9 +30,9 @@ type Limit struct {
 
 // Shape is some conditions that every pair meets which may match or fail.
 type Shape struct {
-	// Equal are integers.
-	Equal []Pair
-	// Code is equal where all of those are, and 0 for a row that can match nothing.
+	// Equal has the integers that must be equal, and Floats the floats.
+	Equal, Floats []Pair
+	// Code, once AddFloats has seen it, is equal where all of those are. It is 0 for a row that can match nothing.
 	Code   Pair
 	Limits []Limit
 	// Key, unless it is nil, is the value to sort by.
@@ -71,11 +79,14 @@ func Of(g *lane.Graph, plan *tester.Plan) *Shape {
 		s.Course = courseOf(g, rank)
 		s.Key = s.bestKey()
 	}
-	if s.Key == nil && len(s.Equal) == 0 {
+	if s.Key == nil && !s.Hashes() {
 		return nil
 	}
 	return s
 }
+
+// Hashes reports whether there are equal keys.
+func (s *Shape) Hashes() bool { return len(s.Equal)+len(s.Floats) > 0 }
 
 // passesOver reports whether a pair may be left out merely for being too far.
 func passesOver(g *lane.Graph, rank *tester.Rank) bool {
@@ -134,5 +145,6 @@ func SharesIndex(a, b *Shape) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Code.Build == b.Code.Build && a.Key == b.Key && slices.Equal(a.Points.BuildAxes(), b.Points.BuildAxes())
+	return a.Code.Build == b.Code.Build && a.Key == b.Key &&
+		slices.Equal(Builds(a.Floats), Builds(b.Floats)) && slices.Equal(a.Points.BuildAxes(), b.Points.BuildAxes())
 }

@@ -30,6 +30,9 @@ type nearestTaker struct {
 	bar   bar
 	// contest is used if the sink ranks by chords.
 	contest contest
+	picks   picks
+	// compares says that the shortlists are in use.
+	compares bool
 
 	// terms has exactAtOnce values for each term, and then for the lead.
 	terms     []expr.Value
@@ -45,7 +48,8 @@ type nearestTaker struct {
 }
 
 func (n *nearestTaker) start(b *nearestBatch, task Task) error {
-	n.Task, n.batch, n.final = task, b, nil
+	n.Task, n.batch, n.final, n.compares = task, b, nil, b.onward != nil
+	n.picks.reset(task.Rows)
 	if err := n.best.start(b.sink, task.Task, b.rows); err != nil {
 		return err
 	}
@@ -75,19 +79,6 @@ func (n *nearestTaker) Enter(plan *tester.Plan) tile.Feedback {
 	return tile.Feedback{Worst: n.worst(), TakesBest: n.batch.onward == nil && len(n.batch.sink.Terms) == 1}
 }
 
-// TakeBest implements BestTaker. A match's place in the list stands for its key.
-func (n *nearestTaker) TakeBest(list *tile.Tile) error {
-	for i, row := range list.Rows {
-		c := candidate{key: int64(i), row: list.Order.RowAt(int(list.Starts[i]))}
-		if kept := &n.best.lists[row]; len(*kept) < cap(*kept) {
-			*kept = append(*kept, c)
-		} else if err := n.best.offer(row, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // TakeRuns is never called, as each match has a distance of its own.
 func (*nearestTaker) TakeRuns(*tile.Runs) error { return errors.ErrUnsupported }
 
@@ -96,6 +87,7 @@ func (n *nearestTaker) Take(o *tester.Outcome) error {
 	if !matches.Any() {
 		return nil
 	}
+	n.compares = true
 	values, err := n.Tester.Values(t)
 	if err != nil {
 		return err
@@ -241,6 +233,26 @@ func (n *nearestTaker) evaluateTerms(p *tile.Pairs) (leads []expr.Value, _ error
 
 func (n *nearestTaker) End() (err error) {
 	s := n.batch.sink
+	n.final, n.alone, n.next, n.at, n.listedAlone = bitset.All(n.Rows), bitset.All(n.Rows), n.Rows, 0, !s.KeepsProbe
+	if n.compares {
+		err = n.endShortlists()
+	}
+	for word, picked := range n.picks.rows {
+		n.alone[word] &^= picked
+	}
+	for i := 0; s.KeepsBuild && i < len(n.picks.builds); i++ {
+		n.markTaken(n.picks.builds[i])
+	}
+	return err
+}
+
+func (n *nearestTaker) markTaken(build uint32) {
+	number := n.batch.rows.number(build)
+	n.batch.sink.taken.AddWord(int(number/64), 1<<(number%64))
+}
+
+func (n *nearestTaker) endShortlists() (err error) {
+	s := n.batch.sink
 	if s.Chord != nil {
 		if err := n.endContest(); err != nil {
 			return err
@@ -257,7 +269,7 @@ func (n *nearestTaker) End() (err error) {
 			return err
 		}
 	}
-	n.alone = bitset.New(n.Rows)
+	clear(n.alone)
 	for row := range final.Between(0, n.Rows) {
 		list := n.best.lists[row]
 		if len(list) == 0 {
@@ -267,11 +279,10 @@ func (n *nearestTaker) End() (err error) {
 			err = cmp.Or(err, n.best.failure(row))
 		}
 		for i := 0; s.KeepsBuild && i < len(list); i++ {
-			number := n.batch.rows.number(list[i].row)
-			s.taken.AddWord(int(number/64), 1<<(number%64))
+			n.markTaken(list[i].row)
 		}
 	}
-	n.final, n.next, n.at, n.listedAlone = final, 0, 0, !s.KeepsProbe
+	n.final, n.next = final, 0
 	return err
 }
 
@@ -279,6 +290,8 @@ func (n *nearestTaker) List() (listed bool, err error) {
 	switch {
 	case n.final == nil:
 		return false, nil
+	case n.picks.listed < len(n.picks.probes):
+		return true, n.listPicks()
 	case n.next < n.Rows:
 		return true, n.listMatches()
 	case n.listedAlone:
@@ -309,6 +322,10 @@ func (n *nearestTaker) listMatches() error {
 		}
 	}
 	n.pairs.Probes, n.pairs.Builds, n.ranks = probes, builds, ranks
+	return n.output(probes, builds, ranks)
+}
+
+func (n *nearestTaker) output(probes, builds []uint32, ranks []int64) error {
 	n.Output.AddPairs(probes, builds)
 	if !n.Output.WantsMade() {
 		return nil

@@ -122,6 +122,9 @@ type totalsTaker struct {
 	// edges has the parts of runs that fill no tile, and edgeMask their places in the tiles that they are in.
 	edges    tile.Tile
 	edgeMask bitset.Set
+	// These are for making a column.
+	chosen []int
+	lanes  cover.Array
 }
 
 func (t *totalsTaker) Drop() {
@@ -302,13 +305,13 @@ func (t *totalsTaker) column(i int, rows bitset.Set) (arrow.Array, error) {
 	f, of := t.sink.folds[i], t.of(i)
 	w := compute.NewWriter(t.Probe.Build.Run.Env.Pool, f.Aggregate.Result, t.sink.made.Field(i).Type, move.Count(rows))
 	defer w.Release()
-	at := 0
-	for row := range rows.Between(0, t.Rows) {
-		v := f.Result(&of[row])
+	t.chosen = slices.AppendSeq(t.chosen[:0], rows.Between(0, t.Rows))
+	doubts := f.WriteLanes(w, of, t.chosen, &t.lanes)
+	for at := range doubts.Between(0, len(t.chosen)) {
+		v := f.Result(&of[t.chosen[at]])
 		if err := w.Set(at, &v); err != nil {
 			return nil, err
 		}
-		at++
 	}
 	return w.Array(), nil
 }
