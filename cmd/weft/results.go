@@ -106,7 +106,8 @@ func (f *resultFlags) prepare(command *cobra.Command) (env operators.Env, err er
 	if f.threads < 1 || f.threads > maxThreads {
 		return env, usage("--threads must be from 1 to %d", maxThreads)
 	}
-	runtime.GOMAXPROCS(f.threads)
+	// Go keeps a cache of memory for each processor, so it gets no more of those than there are cores.
+	runtime.GOMAXPROCS(min(f.threads, runtime.NumCPU()))
 	return newEnv(append(options, weft.WithThreads(f.threads))...)
 }
 

@@ -192,7 +192,7 @@ func (j *Join) Open(ctx context.Context, env operators.Env, partition, partition
 	if err != nil {
 		return nil, err
 	}
-	return j.after(env, r.scheduler.Open(ctx), j.newProjector(env)), nil
+	return r.open(ctx), nil
 }
 
 // openAlone gives a partition a run of its own, over the whole build side and its share of the probe side.
@@ -210,7 +210,7 @@ func (j *Join) openAlone(ctx context.Context, env operators.Env, partition, part
 	r := j.newRun(ctx, env, 1)
 	r.probePartition, r.probePartitions = partition, partitions
 	r.start()
-	return j.after(env, r.scheduler.Open(ctx), j.newProjector(env)), nil
+	return r.open(ctx), nil
 }
 
 // openInOrder gives all rows to partition 0, which uses a thread for each partition.

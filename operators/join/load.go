@@ -1,12 +1,15 @@
 package join
 
 import (
+	"context"
 	"errors"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators/join/internal/spill"
 	"github.com/weft/weft/operators/join/internal/state"
@@ -17,8 +20,11 @@ import (
 func (r *run) load() error {
 	j := r.join
 	r.held = r.shared.NewBuild(j.inputs[j.build].Schema())
-	var holding sync.Mutex
-	err := r.read(j.build, j.inputs[j.build], func(batch arrow.RecordBatch) error { return r.addBuild(&holding, batch) })
+	read := r.loadAnyhow
+	if r.readsInOrder(j.build) {
+		read = r.loadInOrder
+	}
+	err := read()
 	if err == nil && r.spilled == nil {
 		err = r.holdAll()
 		if r.maySpill(err) {
@@ -31,36 +37,93 @@ func (r *run) load() error {
 	return r.spilled.EndBuild()
 }
 
-// addBuild is called by each reader. holding guards r.held and r.spilled.
-func (r *run) addBuild(holding *sync.Mutex, batch arrow.RecordBatch) error {
+// loadAnyhow lets each reader add its own batches.
+func (r *run) loadAnyhow() error {
+	j := r.join
+	return r.read(r.ctx, j.build, j.inputs[j.build], func(batch arrow.RecordBatch) error {
+		k, err := r.buildKeys(batch)
+		if err != nil {
+			return err
+		}
+		return r.addBuild(batch, k)
+	})
+}
+
+// loadInOrder has one reader, whose source may decode far ahead on other threads. Each batch gets a goroutine,
+// which computes its keys and then waits for that of the batch before.
+func (r *run) loadInOrder() error {
+	j := r.join
+	var adders sync.WaitGroup
+	slots, added := make(chan struct{}, r.shared.Budget.Readers), make(chan struct{})
+	close(added)
+	// A failure to read is the run's.
+	_ = r.read(flow.WithEagerReader(r.ctx), j.build, j.inputs[j.build], func(batch arrow.RecordBatch) error {
+		slots <- struct{}{}
+		earlier, done := added, make(chan struct{})
+		added = done
+		batch.Retain()
+		adders.Go(func() {
+			defer func() { <-slots }()
+			defer close(done)
+			_ = r.scheduler.Guarded(func() error {
+				defer batch.Release()
+				return r.addInTurn(batch, earlier)
+			})
+		})
+		return nil
+	})
+	adders.Wait()
+	return context.Cause(r.ctx)
+}
+
+func (r *run) addInTurn(batch arrow.RecordBatch, earlier <-chan struct{}) error {
+	k, err := r.buildKeys(batch)
+	if err != nil {
+		return err
+	}
+	if <-earlier; r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
+	}
+	return r.addBuild(batch, k)
+}
+
+// buildKeys counts a batch that has been read, and returns its keys unless it is to be spilled.
+func (r *run) buildKeys(batch arrow.RecordBatch) (*keys.Batch, error) {
 	shared, rows := r.shared, batch.NumRows()
 	isFirst := shared.BuildRows.Add(rows) == rows
 	if isFirst && shared.Env.Pool.Available() >= 3*shared.Budget.Headroom {
 		r.admitProbe()
 	}
 	shared.Counts.BuildRows.Add(rows)
-	holding.Lock()
+	r.holding.Lock()
 	spilled := r.spilled
-	holding.Unlock()
+	r.holding.Unlock()
 	if spilled != nil {
-		return spilled.AddBuild(batch)
+		return nil, nil
 	}
-	k, err := shared.Keys(r.ctx, shared.Build, batch)
-	if err != nil {
+	return shared.Keys(r.ctx, shared.Build, batch)
+}
+
+// addBuild holds a batch, or spills it.
+func (r *run) addBuild(batch arrow.RecordBatch, k *keys.Batch) error {
+	spilled, err := r.tryHolding(batch, k)
+	if spilled == nil || err != nil {
 		return err
 	}
-	holding.Lock()
-	defer holding.Unlock()
+	return spilled.AddBuild(batch)
+}
+
+// tryHolding returns the spill if the batch belongs there.
+func (r *run) tryHolding(batch arrow.RecordBatch, k *keys.Batch) (_ *spill.Spill, err error) {
+	r.holding.Lock()
+	defer r.holding.Unlock()
 	if r.spilled == nil {
-		err := r.held.Add(batch, k)
-		if !r.maySpill(err) {
-			return err
-		}
-		if err := r.startSpilling(err, k.Bytes()/rows); err != nil {
-			return err
-		}
+		err = r.held.Add(batch, k)
 	}
-	return r.spilled.AddBuild(batch)
+	if r.maySpill(err) {
+		err = r.startSpilling(err, k.Bytes()/batch.NumRows())
+	}
+	return r.spilled, err
 }
 
 // holdAll makes the whole build side the one chunk.

@@ -14,52 +14,69 @@ import (
 	"github.com/weft/weft/operators"
 )
 
+// errNotNeeded ends the reading of an input without failing the run.
+var errNotNeeded = errors.New("the join needs no more rows of this input")
+
 // read passes use each batch of an input that has rows, from a goroutine for each of its partitions.
-func (r *run) read(side expr.Side, source operators.Source, use func(arrow.RecordBatch) error) error {
+// ctx is the run's, or derived from it.
+func (r *run) read(ctx context.Context, side expr.Side, source operators.Source, use func(arrow.RecordBatch) error) error {
 	readers := r.shared.Budget.Readers
-	if side == r.join.build && r.parts.Sink.Needs().BuildOrder {
-		// Only a run of one partition has the input's own order.
+	if r.readsInOrder(side) {
 		readers = 1
 	}
 	first, partitions := 0, readers
 	if side == r.join.probe && r.probePartitions > 0 {
 		first, partitions = r.probePartition, r.probePartitions
 	}
-	ctx := runs.New(r.ctx)
+	ctx = runs.New(ctx)
+	unlessNeedless := func(err error) error {
+		if context.Cause(ctx) == errNotNeeded {
+			return nil
+		}
+		return err
+	}
 	return r.scheduler.Together(readers, func(i int) error {
 		stream, err := source.Open(ctx, r.shared.Env, first+i, partitions)
 		if err != nil {
-			return err
+			return unlessNeedless(err)
 		}
 		// The run fails first, so that the cause is not taken to be the stream's early end.
-		err = r.scheduler.Guarded(func() error { return r.pull(side, stream, use) })
-		return errors.Join(err, stream.Close())
+		err = r.scheduler.Guarded(func() error { return unlessNeedless(r.pull(ctx, side, stream, use)) })
+		return errors.Join(err, unlessNeedless(stream.Close()))
 	})
 }
 
-func (r *run) pull(side expr.Side, stream operators.Stream, use func(arrow.RecordBatch) error) error {
+// readsInOrder reports whether a side is read as one partition, since only that has the input's own order.
+func (r *run) readsInOrder(side expr.Side) bool {
+	return side == r.join.build && (r.parts.Sink.Needs().BuildOrder || r.join.numbered[side])
+}
+
+func (r *run) pull(ctx context.Context, side expr.Side, stream operators.Stream, use func(arrow.RecordBatch) error) error {
 	if side == r.join.probe && r.probeTurn != nil {
 		<-r.probeTurn
 	}
-	inSlices := func(batch arrow.RecordBatch) error {
-		if err := checkSchema(r.join.inputs[side].Schema(), batch); err != nil {
+	schema := r.join.inputs[side].Schema()
+	packed := r.packInput(schema, func(batch arrow.RecordBatch) error { return r.shared.InSlices(ctx, side, batch, use) })
+	defer packed.close()
+	add := func(batch arrow.RecordBatch) error {
+		if err := checkSchema(schema, batch); err != nil || batch.NumRows() == 0 {
 			return err
 		}
-		return r.shared.InSlices(r.ctx, side, batch, use)
+		return packed.add(batch)
 	}
-	for r.ctx.Err() == nil {
-		batch, err := stream.Next(r.ctx)
+	for ctx.Err() == nil {
+		batch, err := stream.Next(ctx)
 		if err == io.EOF {
-			return nil
+			return packed.flush()
 		}
 		if err == nil {
-			err = release.After(batch, inSlices)
+			err = release.After(batch, add)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return context.Cause(r.ctx)
+	return context.Cause(ctx)
 }
 
 // checkSchema lets a table refuse a batch of other types before its keys are read as the schema's.

@@ -32,6 +32,8 @@ type run struct {
 	parts     *pipeline.Parts
 	scheduler *schedule.Scheduler[*pipeline.Worker]
 	ctx       context.Context
+	// outputRoom is the memory in which one partition may merge short batches.
+	outputRoom int64
 	// A run that is one of several independent ones reads only its own partition of the probe side.
 	probePartition, probePartitions int
 
@@ -39,6 +41,8 @@ type run struct {
 	held    *state.Build
 	spilled *spill.Spill
 	chunk   *pipeline.Chunk
+	// holding guards held and spilled while the build side is read.
+	holding sync.Mutex
 
 	// divert, if it is not nil, sees each job before it is submitted.
 	divert func(*pipeline.Job)
@@ -54,7 +58,8 @@ func (j *Join) newRun(ctx context.Context, env operators.Env, threads int) *run 
 	r.parts = &pipeline.Parts{Sink: j.newSink(), Policy: j.options.Strategy.policy()}
 	r.useCompiled(j.options.Compiled)
 	r.scheduler = schedule.New(ctx, r.newWorker)
-	r.ctx = r.scheduler.Context()
+	r.scheduler.Seats = r.shared.Threads
+	r.ctx, r.outputRoom = r.scheduler.Context(), r.shared.Budget.Probe/int64(r.shared.Threads)
 	return r
 }
 
@@ -102,14 +107,20 @@ func (r *run) joinInputs() error {
 	if r.shared.Budget.Tight {
 		r.probeTurn = make(chan struct{})
 	}
+	probing, stopProbing := context.WithCancelCause(r.ctx)
+	defer stopProbing(nil)
 	err := r.scheduler.Together(2, func(i int) error {
 		if i > 0 {
-			return r.readProbe(loaded)
+			return r.readProbe(probing, loaded)
 		}
 		defer close(loaded)
 		defer r.admitProbe()
 		// A failure must be known before the probe side goes on.
-		return r.scheduler.Guarded(r.load)
+		err := r.scheduler.Guarded(r.load)
+		if err == nil && r.shared.BuildRows.Load() == 0 && !r.parts.Sink.Needs().KeepsProbe {
+			stopProbing(errNotNeeded)
+		}
+		return err
 	})
 	if err != nil {
 		return err
@@ -130,7 +141,7 @@ func (r *run) admitProbe() {
 
 // readProbe decodes the probe side's first batches while the build side is loaded, unless the bounds of that can
 // spare reading some.
-func (r *run) readProbe(loaded <-chan struct{}) error {
+func (r *run) readProbe(ctx context.Context, loaded <-chan struct{}) error {
 	j := r.join
 	source := j.inputs[j.probe]
 	// Independent partitions may not all have those bounds, and must split one and the same source.
@@ -141,10 +152,10 @@ func (r *run) readProbe(loaded <-chan struct{}) error {
 			source = j.withinBounds(r.held)
 		}
 	}
-	return r.read(j.probe, source, func(batch arrow.RecordBatch) error {
+	return r.read(ctx, j.probe, source, func(batch arrow.RecordBatch) error {
 		<-loaded
-		if r.ctx.Err() != nil {
-			return context.Cause(r.ctx)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		j.counts.AddProbe(batch.NumRows(), r.shared.BuildRows.Load())
 		if r.spilled != nil {

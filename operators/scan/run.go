@@ -29,8 +29,11 @@ const (
 
 	maxBatchRows, minBatchRows = 32 << 10, 256
 	batchBytes                 = 4 << 20
-	// windowBatches is how many batches a task of a window may have undelivered.
+	// windowBatches is how many batches a task of a window may have undelivered. For an eager reader it may have
+	// all of them, within eagerShare of the limit for the window and maxEagerBytes for the task.
 	windowBatches = 2
+	eagerShare    = 16
+	maxEagerBytes = 128 << 20
 )
 
 type run struct {
@@ -195,9 +198,9 @@ func (r *run) cost(groups []group) (pageBytes, rowBytes, rows int64) {
 	return pageBytes, rowBytes, rows
 }
 
-// take returns the next task, of which so many batches may wait. It returns nil if there is none,
-// or if memory is short and another is taken.
-func (r *run) take(batches int64) *task {
+// take returns the next task, of which so many batches may wait, or more if they fit in waitingBytes.
+// It returns nil if there is none, or if memory is short and another is taken.
+func (r *run) take(batches, waitingBytes int64) *task {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.tasks) == 0 {
@@ -207,6 +210,9 @@ func (r *run) take(batches int64) *task {
 	pageBytes, rowBytes, rows := r.cost(r.tasks[0])
 	arrayBytes := r.part(batchShare, batchBytes)
 	batchRows := min(max(arrayBytes/rowBytes, 1), maxBatchRows)
+	least := batches
+	// A batch also ends where a page does, so a task has more of them than its rows would fill.
+	batches = max(least, min(waitingBytes/(batchRows*rowBytes), 2*(rows/batchRows+1)))
 	credit := pageBytes + batches*min(batchRows, rows)*rowBytes
 	account := r.env.Pool.Consumer("scan")
 	needed := credit
@@ -221,7 +227,7 @@ func (r *run) take(batches int64) *task {
 		if !r.hasRoom(needed) {
 			batchRows, arrayBytes = min(batchRows, max(batchRows/8, minBatchRows)), arrayBytes/8
 		}
-		account = nil
+		account, batches = nil, least
 	}
 	r.lookAhead()
 	t := &task{run: r, groups: r.tasks[0]}
@@ -256,7 +262,7 @@ type inline struct {
 func (s *inline) Next(ctx context.Context) (arrow.RecordBatch, error) {
 	for s.err == nil && !s.done {
 		if s.task == nil {
-			if s.task = s.run.take(1); s.task == nil {
+			if s.task = s.run.take(1, 0); s.task == nil {
 				s.done = true
 				break
 			}

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/weft/weft/internal/exec/flow"
 )
 
 // window is a stream of all rows in order. A goroutine decodes each of the next few tasks.
@@ -16,6 +18,8 @@ type window struct {
 	workers []*worker
 	err     error
 	closed  bool
+	// waitingBytes is how far one task may get ahead of the reader.
+	waitingBytes int64
 }
 
 type worker struct {
@@ -27,17 +31,20 @@ type worker struct {
 func newWindow(r *run) *window {
 	w := &window{run: r}
 	w.ctx, w.cancel = context.WithCancel(r.background)
+	if threads := int64(r.env.Threads); flow.HasEagerReader(r.background) {
+		w.waitingBytes = r.part(eagerShare, threads*maxEagerBytes) / threads
+	}
 	return w
 }
 
 func (w *window) fill() {
 	for len(w.workers) < w.run.env.Threads {
-		t := w.run.take(windowBatches)
+		t := w.run.take(windowBatches, w.waitingBytes)
 		if t == nil {
 			return
 		}
 		// The worker has one more batch in hand while it waits.
-		started := &worker{task: t, batches: make(chan arrow.RecordBatch, windowBatches-1)}
+		started := &worker{task: t, batches: make(chan arrow.RecordBatch, t.budget.Batches-1)}
 		w.workers = append(w.workers, started)
 		go started.decode(w.ctx, w.run)
 	}

@@ -116,6 +116,26 @@ func (b *Buffer) Release() {
 	b.columns = nil
 }
 
+// Concatenate copies batches whose schema Merges into one, which the caller releases.
+func Concatenate(env flow.Env, batches []arrow.RecordBatch) (arrow.RecordBatch, error) {
+	schema, rows := batches[0].Schema(), int64(0)
+	for _, batch := range batches {
+		rows += batch.NumRows()
+	}
+	var all gather.Rows
+	all.AppendRange(0, int(rows))
+	columns := make([]int, schema.NumFields())
+	for i := range columns {
+		columns[i] = i
+	}
+	arrays, err := take(gather.NewGatherer(env), batches, columns, &all)
+	if err != nil {
+		return nil, err
+	}
+	defer release.All(arrays)
+	return array.NewRecordBatch(schema, arrays, rows), nil
+}
+
 func take(g *gather.Gatherer, batches []arrow.RecordBatch, columns []int, rows *gather.Rows) ([]arrow.Array, error) {
 	table := gather.NewTable(batches[0].Schema())
 	defer table.Release()

@@ -17,6 +17,12 @@ import (
 // It reads no rows.
 func BatchBytes(batch arrow.RecordBatch) int64 { return batchBytes(batch, nil) }
 
+// ArrayOverhead is about what Go's structs take for one array, however few rows it has.
+const ArrayOverhead = 384
+
+// Overhead is what a batch takes beside its BatchBytes. It counts where batches are very short or very wide.
+func Overhead(schema *arrow.Schema) int64 { return ArrayOverhead * int64(schema.NumFields()) }
+
 // Holding measures batches that are all held until it is dropped, and counts a dictionary that they share once.
 // Its zero value is ready, and it is safe for concurrent use.
 type Holding struct {

@@ -56,6 +56,9 @@ type Choice struct {
 // A smaller batch goes by an earlier verdict, since a trial would cost more than a wrong choice.
 const rowsWorthTrial = 2048
 
+// manyBuildRows take longer to test than a visit to the top of a tree does, however simple the test is.
+const manyBuildRows = tile.Width * tile.Width
+
 // Chooser serves the build rows in memory. It is safe for concurrent use.
 type Chooser struct {
 	Planner *tester.Planner
@@ -74,7 +77,7 @@ type Chooser struct {
 	replans  driver.Replanner
 	current  *option
 	// indexes has those of each branch of an OR. Later plans use them again.
-	indexes map[int][]*finder.Index
+	indexes []keyedIndex
 	noRoom  bool
 }
 
@@ -207,6 +210,9 @@ func (c *Chooser) rulesOutIndex(plan *tester.Plan, probeRows int64) (_ Reason, o
 		return NoRoom, true
 	case c.Policy == AlwaysIndex || len(c.indexes) > 0 && probeRows != endless:
 		return IndexPays, false
+	case plan.IgnoresOneSide() && probeRows > FewProbeRows && c.Planner.Build.Rows > manyBuildRows:
+		// The top of a tree settles all of a probe row's pairs at once.
+		return IndexPays, false
 	case !plan.Dimensions.Any():
 		return NoBounds, true
 	}
@@ -216,12 +222,12 @@ func (c *Chooser) rulesOutIndex(plan *tester.Plan, probeRows int64) (_ Reason, o
 // index gives an option its indexed finder.
 func (c *Chooser) index(ctx context.Context, o *option) error {
 	f := &finder.Indexed{Needs: c.Planner.Needs}
-	for i, plan := range c.Planner.Branches(o.everyTile.Plan) {
+	for _, plan := range c.Planner.Branches(o.everyTile.Plan) {
 		s := shape.Of(c.Planner.Build.Compiler.Graph, plan)
-		branch, err := c.branch(ctx, i, plan, s)
+		branch, err := c.branch(ctx, plan, s)
 		if s != nil && errors.Is(err, pool.ErrExhausted) {
 			// The tree of bounds takes less.
-			branch, err = c.branch(ctx, i, plan, nil)
+			branch, err = c.branch(ctx, plan, nil)
 		}
 		if err != nil {
 			return err
@@ -232,12 +238,11 @@ func (c *Chooser) index(ctx context.Context, o *option) error {
 	return nil
 }
 
-// branch returns the i-th branch, on an index that an earlier plan has made if one serves.
-func (c *Chooser) branch(ctx context.Context, i int, plan *tester.Plan, s *shape.Shape) (*finder.Branch, error) {
-	for _, index := range c.indexes[i] {
-		if index.Serves(s) {
-			return index.NewBranch(ctx, c.Planner, &c.mu, plan, s)
-		}
+// branch returns a plan's branch, on an index that an earlier plan has made if one serves.
+func (c *Chooser) branch(ctx context.Context, plan *tester.Plan, s *shape.Shape) (*finder.Branch, error) {
+	inputs := inputsOf(plan.Dimensions)
+	if index := c.knownIndex(s, inputs); index != nil {
+		return index.NewBranch(ctx, c.Planner, &c.mu, plan, s)
 	}
 	index, err := finder.NewIndex(ctx, c.Planner.Build, s, plan.Dimensions)
 	if err != nil {
@@ -251,10 +256,7 @@ func (c *Chooser) branch(ctx context.Context, i int, plan *tester.Plan, s *shape
 		index.Free()
 		return nil, err
 	}
-	if c.indexes == nil {
-		c.indexes = map[int][]*finder.Index{}
-	}
-	c.indexes[i] = append(c.indexes[i], index)
+	c.indexes = append(c.indexes, keyedIndex{index, inputs})
 	return branch, nil
 }
 

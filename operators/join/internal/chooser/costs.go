@@ -51,8 +51,8 @@ func indexMayPay(build *state.Build, plan *tester.Plan, probeRows int64) bool {
 // indexPays reports whether the average pair costs less with the index.
 func indexPays(build *state.Build, o *option, t finder.Trial) bool {
 	plan, first := o.everyTile.Plan, o.indexed.Branches[0]
-	if plan.Wanted.Rank != nil && len(plan.Dimensions.Ordered) > 0 {
-		// The sink's bound prunes far more than a trial without tests can show.
+	if rank := plan.Wanted.Rank; rank != nil && (len(plan.Dimensions.Ordered) > 0 || rank.Best.OneSided()) {
+		// The sink's bound prunes far more than a trial without tests can show, even if all distances tie.
 		return true
 	}
 	pair := pairCost(build, plan)

@@ -16,6 +16,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/weft/weft/internal/base/eof"
 )
@@ -23,8 +24,15 @@ import (
 // ErrClosedEarly is what the other partitions get when one is closed before its end.
 var ErrClosedEarly = errors.New("a partition of the join was closed before its end")
 
+// ErrDeadline is what a partition gives once its Deadline has passed. It can be read on.
+var ErrDeadline = errors.New("the partition has no batch yet")
+
 // Scheduler is the jobs and workers of one run.
 type Scheduler[W Worker] struct {
+	// Seats, unless it is 0, is the most partitions that work. Once so many have begun, the others end at once.
+	// It is set before any is opened.
+	Seats int
+
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
 	done      chan struct{} // closed when the driver has freed everything
@@ -35,6 +43,7 @@ type Scheduler[W Worker] struct {
 	jobs         []*Job[W]
 	paused, idle []*assignment[W]
 	busy, open   int
+	seated       int
 	finished     bool
 }
 
@@ -53,9 +62,7 @@ func (s *Scheduler[W]) Context() context.Context { return s.ctx }
 // Fail cancels the run. The first cause stays.
 func (s *Scheduler[W]) Fail(cause error) {
 	s.cancel(eof.Unexpected(cause))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.changed.Broadcast()
+	s.wake()
 }
 
 // Watch fails the run when a context ends, until the function that it returns is called.
@@ -174,7 +181,21 @@ func (s *Scheduler[W]) available(last *assignment[W]) *assignment[W] {
 	return nil
 }
 
-func (s *Scheduler[W]) borrow(ctx context.Context, last *assignment[W]) (*assignment[W], error) {
+// seat reports whether one more partition may work.
+func (s *Scheduler[W]) seat() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seated++
+	return s.Seats == 0 || s.seated <= s.Seats
+}
+
+func (s *Scheduler[W]) wake() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed.Broadcast()
+}
+
+func (s *Scheduler[W]) borrow(ctx context.Context, last *assignment[W], deadline time.Time) (*assignment[W], error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for watching := false; ; s.changed.Wait() {
@@ -184,13 +205,20 @@ func (s *Scheduler[W]) borrow(ctx context.Context, last *assignment[W]) (*assign
 		if s.finished {
 			return nil, io.EOF
 		}
+		if !deadline.IsZero() && time.Until(deadline) <= 0 {
+			return last, ErrDeadline
+		}
 		if a := s.available(last); a != nil {
 			s.busy++
 			return a, nil
 		}
-		if !watching {
-			watching = true
-			defer s.Watch(ctx)()
+		if watching {
+			continue
+		}
+		watching = true
+		defer s.Watch(ctx)()
+		if !deadline.IsZero() {
+			defer time.AfterFunc(time.Until(deadline), s.wake).Stop()
 		}
 	}
 }

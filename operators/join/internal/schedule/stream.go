@@ -1,7 +1,10 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
+	"io"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -9,28 +12,49 @@ import (
 	"github.com/weft/weft/internal/exec/flow"
 )
 
-// stream is one partition of a run.
+// Partition is one partition of a run.
+type Partition struct {
+	flow.Stream
+	// Deadline, unless it is zero, is when Next gives ErrDeadline rather than wait or start another task.
+	Deadline time.Time
+}
+
 type stream[W Worker] struct {
+	Partition
 	scheduler *Scheduler[W]
 	unwatch   func() bool
 	last      *assignment[W]
 	end       error
+	seated    bool
 	closed    bool
 }
 
 // Open returns a partition. If ctx ends, or the partition is closed, before its last batch, the run fails.
 // The last Close returns once the driver has freed everything.
-func (s *Scheduler[W]) Open(ctx context.Context) flow.Stream {
+func (s *Scheduler[W]) Open(ctx context.Context) *Partition {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open++
-	return &stream[W]{scheduler: s, unwatch: s.Watch(ctx)}
+	p := &stream[W]{scheduler: s, unwatch: s.Watch(ctx)}
+	p.Stream = p
+	return &p.Partition
 }
 
 func (p *stream[W]) Next(ctx context.Context) (batch arrow.RecordBatch, _ error) {
+	if !p.seated && p.end == nil {
+		if p.seated = p.scheduler.seat(); !p.seated {
+			p.end = cmp.Or(context.Cause(p.scheduler.ctx), io.EOF)
+			p.unwatch()
+		}
+	}
 	for p.end == nil && batch == nil {
-		p.last, p.end = p.scheduler.borrow(ctx, p.last)
-		if p.end != nil {
+		var err error
+		p.last, err = p.scheduler.borrow(ctx, p.last, p.Deadline)
+		if err == ErrDeadline {
+			return nil, err
+		}
+		if err != nil {
+			p.end = err
 			p.unwatch()
 			break
 		}

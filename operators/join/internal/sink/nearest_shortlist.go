@@ -3,6 +3,7 @@ package sink
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/weft/weft/internal/expr"
@@ -203,14 +204,26 @@ func (s *shortlists) term(c candidate, i int) expr.Value {
 
 // boundOf returns what a match must reach to be as good as a candidate.
 func (s *shortlists) boundOf(c candidate) tile.Bound {
-	brought := int(c.row) >= s.task.Probe.Build.Rows
 	switch {
-	case c.exact != 0 || brought || s.sink.Ties == AllTies:
+	case c.exact != 0 || s.sink.Ties == AllTies:
 		return tile.Bound{Key: c.key, Turn: tile.NoBound.Turn}
+	case int(c.row) >= s.task.Probe.Build.Rows:
+		return tile.Bound{Key: c.key, Turn: s.broughtTurn(c)}
 	case s.sink.Ties == LastTies:
 		return tile.Bound{Key: c.key, Turn: ^c.row}
 	}
 	return tile.Bound{Key: c.key, Turn: c.row}
+}
+
+// broughtTurn places a candidate from an earlier chunk among the rows in memory, which are in their input's order.
+// It may admit one row that loses the tie.
+func (s *shortlists) broughtTurn(c candidate) uint32 {
+	number := s.rows.number(c.row)
+	earlier := uint32(sort.Search(s.task.Probe.Build.Rows, func(row int) bool { return s.rows.number(uint32(row)) > number }))
+	if s.sink.Ties == LastTies {
+		return ^earlier
+	}
+	return earlier
 }
 
 func (s *shortlists) slot(number uint32) []expr.Value {

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/coalesce"
 	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/exec/spillfile"
@@ -141,14 +142,11 @@ func (s *Spill) dropChunk() {
 
 // readBuild reads pieces into build, in their order.
 func (s *Spill) readBuild(build *state.Build, pieces []spillfile.Piece, threads int) error {
-	r := s.run
-	batches, withKeys := make([]arrow.RecordBatch, len(pieces)), make([]*keys.Batch, len(pieces))
+	r, groups := s.run, s.mergeable(pieces)
+	batches, withKeys := make([]arrow.RecordBatch, len(groups)), make([]*keys.Batch, len(groups))
 	defer func() { release.All(batches) }()
-	err := schedule.Share(s.ctx, len(pieces), threads, func(i int) (err error) {
-		if err := build.Memory.Reserve(pieces[i].Bytes); err != nil {
-			return err
-		}
-		batches[i], err = s.files[r.Build].Read(pieces[i])
+	err := schedule.Share(s.ctx, len(groups), threads, func(i int) (err error) {
+		batches[i], err = s.readMerged(build, groups[i])
 		if err != nil {
 			return err
 		}
@@ -162,4 +160,48 @@ func (s *Spill) readBuild(build *state.Build, pieces []spillfile.Piece, threads 
 		err = build.Keys.Append(batches[i], withKeys[i])
 	}
 	return err
+}
+
+// mergedBytes is the size up to which build pieces are merged as they are read, to spare the overhead of their arrays.
+func (s *Spill) mergedBytes() int64 {
+	if !s.merges {
+		return 0
+	}
+	return min(16*gather.Overhead(s.schemas[s.run.Build]), s.chunkBytes/int64(2*s.sorters()+2))
+}
+
+// mergeable cuts build pieces into the runs that make one batch each.
+func (s *Spill) mergeable(pieces []spillfile.Piece) (groups [][]spillfile.Piece) {
+	enough := s.mergedBytes()
+	for len(pieces) > 0 {
+		count := 1
+		for bytes := pieces[0].Bytes; count < len(pieces) && max(bytes, pieces[count].Bytes) < enough; count++ {
+			bytes += pieces[count].Bytes
+		}
+		groups, pieces = append(groups, pieces[:count]), pieces[count:]
+	}
+	return groups
+}
+
+func (s *Spill) readMerged(build *state.Build, pieces []spillfile.Piece) (_ arrow.RecordBatch, err error) {
+	bytes := gather.Overhead(build.Schema)
+	for _, piece := range pieces {
+		bytes += piece.Bytes
+	}
+	if err := build.Memory.Reserve(bytes); err != nil {
+		return nil, err
+	}
+	file := s.files[s.run.Build]
+	if len(pieces) == 1 {
+		return file.Read(pieces[0])
+	}
+	batches := make([]arrow.RecordBatch, len(pieces))
+	defer release.All(batches)
+	for i, piece := range pieces {
+		batches[i], err = file.Read(piece)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return coalesce.Concatenate(s.run.Env, batches)
 }

@@ -109,6 +109,7 @@ func (s *Spill) collect(side expr.Side, batch arrow.RecordBatch) error {
 	if bytes > s.chunkBytes/int64(2*r.Budget.Readers) && batch.NumRows() > 1 {
 		return state.InHalves(batch, func(half arrow.RecordBatch) error { return s.collect(side, half) })
 	}
+	bytes += gather.Overhead(batch.Schema())
 	err := r.ProbeMemory.Reserve(bytes)
 	if errors.Is(err, pool.ErrExhausted) {
 		if err := s.sortWindows(side); err != nil {

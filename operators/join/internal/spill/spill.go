@@ -20,6 +20,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/exec/coalesce"
 	"github.com/weft/weft/internal/exec/gather"
 	"github.com/weft/weft/internal/exec/numbered"
 	"github.com/weft/weft/internal/exec/spillfile"
@@ -56,6 +57,8 @@ type Spill struct {
 	files   [2]*spillfile.File
 	schemas [2]*arrow.Schema
 	carried []arrow.Field
+	// merges says that short build pieces can be read into one batch.
+	merges bool
 	// chunkBytes is the most that a chunk and its index may take, and keyRow what its keys take for each row.
 	chunkBytes, keyRow int64
 	// replayers is the number of threads that read probe rows back.
@@ -103,6 +106,7 @@ func New(ctx context.Context, join Join) *Spill {
 	for side, schema := range s.schemas {
 		s.files[side] = spillfile.New(r.Env, schema)
 	}
+	s.merges = coalesce.Merges(s.schemas[r.Build])
 	s.sample.init(s)
 	return s
 }
@@ -194,7 +198,11 @@ func (s *Spill) AddProbe(batch arrow.RecordBatch) error { return s.collect(s.run
 
 // cost is the memory that a piece takes while it is joined.
 func (s *Spill) cost(side expr.Side, piece spillfile.Piece) int64 {
-	return piece.Bytes + int64(piece.Rows)*(s.run.RowExtra(side)+s.keyRow)
+	overhead := gather.Overhead(s.schemas[side])
+	if merged := s.mergedBytes(); side == s.run.Build && piece.Bytes < merged {
+		overhead = overhead * piece.Bytes / merged
+	}
+	return piece.Bytes + overhead + int64(piece.Rows)*(s.run.RowExtra(side)+s.keyRow)
 }
 
 // fitting returns how many pieces, and at least one, stay within so many bytes and rows.

@@ -56,7 +56,7 @@ func (b *Build) Free() {
 // Add holds a batch, if there is room for it and for its part of an index.
 func (b *Build) Add(batch arrow.RecordBatch, k *keys.Batch) error {
 	rows := int64(b.Keys.Table.NumRows()) + batch.NumRows()
-	bytes := b.holding.Add(batch) + k.Bytes()
+	bytes := b.holding.Add(batch) + gather.Overhead(batch.Schema()) + k.Bytes()
 	if b.Run.Env.Spill != nil && (!b.hasRoom(bytes+rows*b.Run.Budget.IndexRow) || rows > gather.MaxRows) {
 		return ErrOverBudget
 	}

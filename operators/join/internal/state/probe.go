@@ -30,7 +30,7 @@ func (b *Build) NewProbe(ctx context.Context, reserve func(bytes int64) error, b
 		if err != nil {
 			return nil, err
 		}
-		bytes := gather.BatchBytes(batch) + k.Bytes() + batch.NumRows()*ProbeRowBytes
+		bytes := gather.BatchBytes(batch) + gather.Overhead(batch.Schema()) + k.Bytes() + batch.NumRows()*ProbeRowBytes
 		if err := reserve(bytes); err != nil {
 			return nil, err
 		}

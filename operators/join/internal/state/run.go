@@ -42,6 +42,7 @@ type Run struct {
 
 // NewRun opens a run's memory accounts. The caller closes those.
 func NewRun(env flow.Env, threads int, hoisted *lower.Hoisted, predicate *expr.Node, demand Demand, counts *Counts) *Run {
+	threads = workersWithin(env.Pool, threads)
 	return &Run{
 		Env: env, Threads: threads, Hoisted: hoisted, Catalog: cover.CatalogOf(env.Kernels),
 		Build: hoisted.Build, Probe: hoisted.Build.Other(), Predicate: predicate,
@@ -49,6 +50,19 @@ func NewRun(env flow.Env, threads int, hoisted *lower.Hoisted, predicate *expr.N
 		ProbeMemory: env.Pool.Consumer("join probe side"), OutputMemory: env.Pool.Consumer("join output"),
 		ScratchMemory: env.Pool.Consumer("join scratch"),
 	}
+}
+
+// workerBytes is about the most scratch memory that a worker uses.
+const workerBytes = 1 << 20
+
+// workersWithin returns how many of the threads can have their scratch in a sixteenth of the limit.
+// A few always may, as their batches are then small too.
+func workersWithin(p *pool.Pool, threads int) int {
+	const few = 8
+	if p.Limit() == 0 {
+		return threads
+	}
+	return int(min(int64(threads), max(few, p.Available()/16/workerBytes)))
 }
 
 // Keys reads the keys of a batch of one side.
@@ -67,7 +81,6 @@ func (r *Run) ReserveScratch() error {
 	if err := r.ScratchMemory.Check(MinMemory); err != nil {
 		return err
 	}
-	const workerBytes = 1 << 20
 	bytes := min(int64(r.Threads)*workerBytes, r.Budget.Probe)
 	// Under a host's small budget, batches are small, and so is the scratch that they touch.
 	for ; bytes > MinMemory/16; bytes /= 8 {

@@ -83,7 +83,11 @@ func (p *Planner) Plan(facts []lower.Facts, earlier *Plan) *Plan {
 	if rank := plan.Wanted.Rank; rank != nil {
 		plan.Candidates = l.All(plan.Candidates, l.Any(predicate.Fails, l.Not(rank.Null)))
 	}
-	plan.Dimensions = interval.DimensionsOf(plan.Candidates, plan.Ranked()...)
+	bounded := plan.Ranked()
+	if plan.Masks.Null != nil {
+		bounded = append(bounded, plan.Masks.Null)
+	}
+	plan.Dimensions = interval.DimensionsOf(plan.Candidates, bounded...)
 	if earlier != nil {
 		plan.Test.shareStrips(earlier.Test)
 		plan.Values.shareStrips(earlier.Values)
@@ -177,6 +181,11 @@ func (p *Plan) Ranked() []*lane.Node {
 		return nil
 	}
 	return []*lane.Node{p.Wanted.Rank.Best}
+}
+
+// IgnoresOneSide reports whether the plan's facts leave nothing to compare across sides, as where all keys of one are NULL.
+func (p *Plan) IgnoresOneSide() bool {
+	return p.Candidates.OneSided() && (p.Masks.Null == nil || p.Masks.Null.OneSided())
 }
 
 // Doubts reports whether the kernels may leave pairs to the exact evaluator.
