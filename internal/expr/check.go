@@ -194,7 +194,7 @@ func (c *checker) connect(at span, op Op, operands ...*Node) *Node {
 	var decisive *Node
 	for _, n := range operands {
 		switch n = c.asCondition(n); {
-		case n.Op == op:
+		case n.Op == op && !n.IsLongList():
 			args = append(args, n.Args...)
 		case n.Op != OpConst || isAbsent(&n.Value):
 			args = append(args, n)

@@ -1,5 +1,10 @@
 package expr
 
+import (
+	"math"
+	"slices"
+)
+
 // This file has the operations that choose among their operands, most of which evaluate lazily.
 
 // pending lists the rows that are still undecided, with their places in the output.
@@ -211,13 +216,19 @@ func keyOf(v *Value, kind Kind) memberKey {
 	switch {
 	case kind == Text:
 		return memberKey{text: v.Text}
+	case kind == Float && math.IsNaN(v.Float):
+		return memberKey{text: "NaN"}
+	case kind == Float && v.Float != 0: // Both zeros have the key below.
+		return memberKey{number: int64(math.Float64bits(v.Float))}
+	case kind == Float:
+		return memberKey{}
 	case v.Big != nil:
 		return memberKey{text: v.Big.String()}
 	}
 	return memberKey{number: v.Int}
 }
 
-// newMemberSet returns nil unless the operands of an OR compare one exact value or text with constants.
+// newMemberSet returns nil unless the operands of an OR compare one number, time or text with constants.
 func newMemberSet(tests []*Node) *memberSet {
 	const worthwhile = 4
 	if len(tests) < worthwhile || tests[0].Op != OpEq {
@@ -225,7 +236,7 @@ func newMemberSet(tests []*Node) *memberSet {
 	}
 	set := &memberSet{subject: tests[0].Args[0], keys: map[memberKey]bool{}}
 	kind := set.subject.Type.Kind
-	if kind != Text && !kind.Exact() {
+	if kind != Text && kind != Float && !kind.Exact() {
 		return nil
 	}
 	for _, test := range tests {
@@ -233,18 +244,25 @@ func newMemberSet(tests []*Node) *memberSet {
 			return nil
 		}
 		switch item := test.Args[1]; {
-		case item.Op != OpConst || item.Type.Kind != kind || item.Value.Err != nil:
+		case item.Op != OpConst || item.Value.Err != nil:
 			return nil
 		case item.Value.Null:
 			set.miss.Null = true
-		default:
+		case item.Type.Kind == kind:
 			set.keys[keyOf(&item.Value, kind)] = true
+		case kind == Float && compareMixed(&item.Value, item.Type.Scale, floatOfItem(item)) == 0:
+			set.keys[keyOf(&Value{Float: floatOfItem(item)}, kind)] = true
+		default:
+			return nil
 		}
 	}
 	return set
 }
 
 func sameSubject(a, b *Node) bool {
+	if a.Op == OpColumn && b.Op == OpColumn {
+		return a.Side == b.Side && slices.Equal(a.Path, b.Path)
+	}
 	return a == b || a.Op == OpRescale && b.Op == OpRescale && a.Args[0] == b.Args[0] && compareExact(&a.Value, &b.Value) == 0
 }
 

@@ -33,8 +33,8 @@ func signOf(v *Value) int {
 	return cmp.Compare(v.Int, 0)
 }
 
-// lowBits is the low 64 bits of v in two's complement.
-func lowBits(v *Value) uint64 {
+// LowBits is the low 64 bits of v in two's complement.
+func LowBits(v *Value) uint64 {
 	switch {
 	case v.Big == nil:
 		return uint64(v.Int)

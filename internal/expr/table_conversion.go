@@ -6,7 +6,7 @@ func conversionRows() []*Operation {
 		{Op: OpRescale, meaning: strict1(rescaled), Lowering: "rescale", extent: rising},
 		{Op: OpToFloat, meaning: strict1(asFloat), Lowering: "to float"},
 		{Op: OpCast, meaning: strict1(casted), failure: failedCast, cost: 12, Lowering: "cast", extent: castExtent},
-		{Op: OpTryCast, meaning: strict1(triedCast), cost: 12, extent: castExtent},
+		{Op: OpTryCast, meaning: strict1(triedCast), cost: 12, Lowering: "cast", extent: castExtent},
 	}
 }
 

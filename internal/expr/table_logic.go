@@ -4,7 +4,7 @@ package expr
 func logicRows() []*Operation {
 	return []*Operation{
 		{Op: OpAnd, Symbol: "AND", Operands: two, typing: connective, control: (*Evaluator).connective, Lowering: "truth"},
-		{Op: OpOr, Symbol: "OR", Operands: two, typing: connective, control: (*Evaluator).connective, Lowering: "truth"},
+		{Op: OpOr, Symbol: "OR", Operands: two, typing: connective, control: (*Evaluator).connective, Lowering: "truth", screen: withinRanges},
 		{
 			Op: OpNot, Symbol: "NOT", Operands: one, Lowering: "truth",
 			typing:  func(c *checker, k call) *Node { return c.not(k.at, c.asCondition(k.args[0])) },

@@ -42,7 +42,7 @@ func numberRows() []*Operation {
 		},
 		{
 			Op: OpBitCount, Name: "bit_count", reserved: true, Operands: one, typing: takingIntegers, Lowering: "bit count",
-			meaning: ofOne(func(x *Value) Value { return Value{Int: int64(bits.OnesCount64(lowBits(x)))} }),
+			meaning: ofOne(func(x *Value) Value { return Value{Int: int64(bits.OnesCount64(LowBits(x)))} }),
 		},
 	}
 }
@@ -200,7 +200,7 @@ func rounding(float func(float64) float64, up bool) meaning {
 
 func bitwise(f func(x, y uint64, unsigned bool) uint64) meaning {
 	return strict2(func(_ *Evaluator, n *Node, x, y *Value) Value {
-		pattern := f(lowBits(x), lowBits(y), n.Type.Unsigned)
+		pattern := f(LowBits(x), LowBits(y), n.Type.Unsigned)
 		if n.Type.Unsigned {
 			return fromUint(pattern)
 		}

@@ -18,9 +18,10 @@ func textRows() []*Operation {
 		{Name: "lower", reserved: true, Operands: one, typing: takingText(textType), meaning: changingCase(unicode.ToLower), cost: 30},
 		{Op: OpStartsWith, Name: "starts_with", reserved: true, Operands: two, typing: takingText(boolType), meaning: textTest(strings.HasPrefix), cost: 12},
 		{Name: "contains", reserved: true, Operands: two, typing: takingText(boolType), meaning: textTest(strings.Contains), cost: 12},
-		{Op: OpLike, Symbol: "LIKE", Operands: two, typing: takingText(boolType), meaning: like, prepare: constantPattern, cost: 30, screen: sharesPrefix},
+		{Op: OpLike, Symbol: "LIKE", Operands: two, typing: takingText(boolType), meaning: like, prepare: constantPattern, cost: 30, screen: sharesEnds},
 		{Symbol: "ILIKE", Operands: two, typing: likeInAnyCase},
 		{Name: "literal_prefix", meaning: ofOne(literalPrefix), cost: 12},
+		{Name: "literal_suffix", meaning: ofOne(literalSuffix), cost: 12},
 		{Name: "ends_with", Operands: two, typing: takingText(boolType), meaning: textTest(strings.HasSuffix), cost: 12, screen: sharesSuffix},
 		{Name: "reversed_bytes", meaning: strict1(reversedBytes), cost: 30},
 
@@ -91,10 +92,15 @@ func likeInAnyCase(c *checker, k call) *Node {
 	return c.spell(k.at, "LIKE", lowered(k.args[0]), lowered(k.args[1]))
 }
 
-// sharesPrefix screens a LIKE by what its pattern has before the first wildcard.
-func sharesPrefix(c *checker, n *Node) *Node {
-	return c.node(n.span(), OpStartsWith, boolType, n.Args[0], c.apply(n.span(), "literal_prefix", binaryType, n.Args[1]))
+// sharesEnds screens a LIKE by what its pattern has before the first wildcard, and after the last.
+func sharesEnds(c *checker, n *Node) *Node {
+	at, text, pattern := n.span(), n.Args[0], n.Args[1]
+	starts := c.node(at, OpStartsWith, boolType, text, c.apply(at, "literal_prefix", binaryType, pattern))
+	ends := c.apply(at, "ends_with", boolType, text, c.apply(at, "literal_suffix", binaryType, pattern))
+	return c.connect(at, OpAnd, starts, sharesSuffix(c, ends))
 }
+
+func literalSuffix(x *Value) Value { return Value{Text: x.Text[strings.LastIndexAny(x.Text, "%_")+1:]} }
 
 func literalPrefix(x *Value) Value {
 	if end := strings.IndexAny(x.Text, "%_"); end >= 0 {

@@ -106,14 +106,14 @@ func TestRewritesChangeNoResult(t *testing.T) {
 					options.On, options.Nearest = anyOf(random, "true", "true", "l.i <> r.j", shape), anyOf(random, "@", "@", "@", "@, -r.j", "@ DESC")
 					options.K, options.Ties = anyOf(random, 1, 1, 3, 40), anyOf(random, join.TiesFirst, join.TiesLast, join.TiesAll)
 				}
-				r.sameAsWritten(left, right, options, distance)
+				r.sameAsWritten(left, right, options, distance, "hidden("+distance+")")
 			}
 		})
 	}
 }
 
-// sameAsWritten puts a distance in place of each @ in the options.
-func (r *rig) sameAsWritten(left, right operators.Source, options join.Options, distance string) {
+// sameAsWritten puts an expression in place of each @ in the options, and then one that only the exact evaluator computes.
+func (r *rig) sameAsWritten(left, right operators.Source, options join.Options, distance, exactly string) {
 	r.Helper()
 	run := func(distance string) ([]string, error) {
 		o := options
@@ -125,9 +125,9 @@ func (r *rig) sameAsWritten(left, right operators.Source, options join.Options, 
 		}
 		return r.collect(r.Context(), r.join(left, right, o))
 	}
-	want, wantErr := run("hidden(" + distance + ")")
+	want, wantErr := run(exactly)
 	got, err := run(distance)
-	if wantErr != nil && !errors.Is(wantErr, expr.ErrOverflow) || (err == nil) != (wantErr == nil) {
+	if wantErr != nil && !errors.Is(wantErr, expr.ErrOverflow) && !errors.Is(wantErr, expr.ErrCast) || (err == nil) != (wantErr == nil) {
 		r.Fatalf("%s in %+v: got %v, want %v", distance, options, err, wantErr)
 	}
 	if err == nil {

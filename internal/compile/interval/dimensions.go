@@ -60,8 +60,8 @@ func partsOf(chain *lane.Node, op lane.Op) (parts []*lane.Node) {
 	return parts
 }
 
-// maxBranches bounds the number of orders in which the build side's keys are held.
-const maxBranches = 4
+// maxBranches bounds the number of orders in which the build side's keys are held. Further parts share those.
+const maxBranches = 16
 
 // Branches finds a conjunct of the predicate that is an Or of tests on different values, as in a = x OR b = y.
 // No one order of the build rows serves both well: each test would rule out all but about the square root of the
@@ -69,9 +69,13 @@ const maxBranches = 4
 func Branches(g *lane.Graph, predicate *lane.Node, others ...*lane.Node) (branches []*lane.Node, dimensions []Dimensions) {
 	conjuncts := partsOf(predicate, lane.And)
 	for i, conjunct := range conjuncts {
-		if branches = byValues(g, partsOf(conjunct, lane.Or)); len(branches) < 2 || len(branches) > maxBranches {
+		if branches = byValues(g, partsOf(conjunct, lane.Or)); len(branches) < 2 {
 			continue
 		}
+		for j := maxBranches; j < len(branches); j++ {
+			branches[j%maxBranches] = g.Any(branches[j%maxBranches], branches[j])
+		}
+		branches = branches[:min(len(branches), maxBranches)]
 		rest := g.All(slices.Delete(conjuncts, i, i+1)...)
 		for _, branch := range branches {
 			dimensions = append(dimensions, DimensionsOf(g.All(rest, branch), others...))

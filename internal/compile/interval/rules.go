@@ -28,6 +28,12 @@ var rules = map[lane.Op]rule{
 	},
 	lane.Neg: func(c *calculation, a, _ Interval) (lo, hi *lane.Node) { return c.negated(a.Hi), c.negated(a.Lo) },
 	lane.Abs: magnitude,
+	lane.ToInt: func(c *calculation, a, _ Interval) (lo, hi *lane.Node) {
+		whole := func(x *lane.Node) *lane.Node {
+			return c.Op(lane.Trunc, c.Op(lane.Min, c.Op(lane.Max, x, c.Float(-lane.MostToInt)), c.Float(lane.MostToInt)))
+		}
+		return c.lower(whole(a.Lo)), c.upper(whole(a.Hi))
+	},
 	lane.Square: func(c *calculation, a, b Interval) (lo, hi *lane.Node) {
 		lo, hi = magnitude(c, a, b)
 		return c.lower(lo), c.upper(hi)

@@ -59,7 +59,7 @@ const (
 
 	Convert // widens, or drops high bits
 	ToFloat
-	ToInt // of a whole number below 2^51 in size
+	ToInt // of a whole number up to MostToInt in size
 
 	Add
 	Sub
@@ -100,6 +100,9 @@ const (
 	// OpCount is where the kernel compiler starts to number operations of its own.
 	OpCount Op = 192
 )
+
+// MostToInt is the largest operand of ToInt.
+const MostToInt = 1<<51 - 1
 
 // Compares reports whether op turns two numbers into a Mask.
 func (op Op) Compares() bool { return op == Lt || op == Le || op == Eq }

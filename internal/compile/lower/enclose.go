@@ -17,7 +17,19 @@ type enclosure struct {
 	roundings int
 	// infinite overrules the float.
 	infinite infinities
+	// low, if not nil, has the low 64 bits of the number.
+	low *lane.Node
 }
+
+func (e enclosure) share() float64 { return float64(e.roundings+2) * 0x1p-52 }
+
+// mostError bounds the error in all lanes.
+func (e enclosure) mostError() float64 { return e.size.Range.Max * e.share() }
+
+// margin bounds the error, with room for its own.
+func (l *Lowering) margin(e enclosure) *lane.Node { return l.Op(lane.Mul, e.size, l.Float(e.share())) }
+
+func (l *Lowering) lowBits(value expr.Value) *lane.Node { return l.Int(int64(expr.LowBits(&value))) }
 
 func (l *Lowering) enclose(n *expr.Node) enclosure {
 	e, known := l.enclosures[n]
@@ -33,12 +45,15 @@ func (l *Lowering) rounded(v Number) enclosure {
 }
 
 func (l *Lowering) roundedConstant(value expr.Value) enclosure {
+	low := l.lowBits(value)
 	value.Float = float64(value.Int)
 	if value.Big != nil {
 		value.Float, _ = new(big.Float).SetInt(value.Big).Float64()
 	}
 	value.Big = nil
-	return l.rounded(l.constant(expr.Type{Kind: expr.Float}, value))
+	e := l.rounded(l.constant(expr.Type{Kind: expr.Float}, value))
+	e.low = low
+	return e
 }
 
 var enclosedOps = map[expr.Op]lane.Op{
@@ -55,10 +70,10 @@ func (l *Lowering) enclosure(n *expr.Node) enclosure {
 	case n.Op == expr.OpColumn:
 		input := l.hoisted.input(Input{Key: n.Path[0], Order: -1})
 		if facts := l.facts[input]; !facts.Errors {
-			wide := l.plain(l.part(input, Approx, lane.F64, lane.Range{Min: -facts.Size, Max: facts.Size}))
+			wide := l.plain(l.part(input, Approx, lane.F64, facts.approximate()))
 			wide.Null = v.Null
 			e := l.rounded(wide)
-			e.infinite = l.infinitiesOf(v)
+			e.infinite, e.low = l.infinitiesOf(v), l.part(input, Low, lane.I64, lane.AnyInt)
 			return e
 		}
 	case n.Op == expr.OpRescale && hasLanes(n):
@@ -67,6 +82,9 @@ func (l *Lowering) enclosure(n *expr.Node) enclosure {
 		e.infinite = operand.infinite
 		return e
 	case isArithmetic && n.Type.Kind != expr.Int && hasLanes(n):
+		if e, isLinear := l.encloseLinear(n); isLinear {
+			return e
+		}
 		a, b := l.enclose(n.Args[0]), l.enclose(n.Args[len(n.Args)-1])
 		e := l.combine(op, a, b)
 		infinite, doubt := l.combineInfinities(op, a.infinite, b.infinite)
@@ -74,18 +92,25 @@ func (l *Lowering) enclosure(n *expr.Node) enclosure {
 		return e
 	}
 	e := l.rounded(l.nearestFloat(v, 0))
-	e.infinite = l.infinitiesOf(v)
+	e.infinite, e.low = l.infinitiesOf(v), v.Lanes
 	return e
 }
 
 func (l *Lowering) combine(op lane.Op, a, b enclosure) enclosure {
 	if op == lane.Neg || op == lane.Abs {
-		a.Lanes = l.Op(op, a.Lanes)
+		if a.Lanes = l.Op(op, a.Lanes); op == lane.Neg && a.low != nil {
+			a.low = l.Op(op, a.low)
+		} else {
+			a.low = nil
+		}
 		return a
 	}
 	e := enclosure{Number: l.apply(op, []Number{a.Number, b.Number}), roundings: a.roundings + b.roundings + 1}
 	if e.size = l.Op(lane.Add, a.size, b.size); op == lane.Mul {
 		e.size = l.Op(lane.Mul, a.size, b.size)
+	}
+	if e.infinite = (infinities{l.Bool(false), l.Bool(false)}); a.low != nil && b.low != nil {
+		e.low = l.Op(op, a.low, b.low)
 	}
 	// A result of more than 76 digits is an overflow.
 	const safe = 9e75
@@ -105,7 +130,7 @@ func (l *Lowering) Ends(n *expr.Node, scaled bool) (lo, hi Number) {
 		unit := l.Float(math.Pow10(-n.Type.Scale))
 		e.Lanes, e.size, e.roundings = l.Op(lane.Mul, e.Lanes, unit), l.Op(lane.Mul, e.size, unit), e.roundings+3
 	}
-	margin := l.Op(lane.Mul, e.size, l.Float(float64(e.roundings+2)*0x1p-52))
+	margin := l.margin(e)
 	lo, hi = e.Number, e.Number
 	lo.Lanes, hi.Lanes = l.Op(lane.Sub, e.Lanes, margin), l.Op(lane.Add, e.Lanes, margin)
 	lo.Lanes, hi.Lanes = l.orInfinite(lo.Lanes, e.infinite), l.orInfinite(hi.Lanes, e.infinite)

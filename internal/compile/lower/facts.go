@@ -16,8 +16,9 @@ type Facts struct {
 	Unsigned bool
 	// Errors says that some rows are in Doubt because they hold an error, and Wide, because their number does not fit.
 	Errors, Wide bool
-	// Size bounds the magnitude of Approx, if Wide is set.
-	Size float64
+	// Least and Greatest bound Approx in the rows that are Wide. AllWide says that no other row has a value.
+	Least, Greatest float64
+	AllWide         bool
 	// Ties says that the input is text whose Order was made from other rows, so that unequal texts may share a code.
 	Ties bool
 }
@@ -30,7 +31,10 @@ func (h *Hoisted) AnyRows() []Facts {
 		kind, computed := key.Expr.Type.Kind, key.Expr.Op != expr.OpColumn
 		facts[i] = Facts{
 			Range: lane.AnyInt, Nulls: true, Unsigned: key.Unsigned(), Errors: computed, Ties: input.Order >= 0,
-			Wide: kind == expr.Decimal || computed && kind.Exact(), Size: math.MaxFloat64,
+			Wide: kind == expr.Decimal || computed && kind.Exact(),
+		}
+		if facts[i].Wide {
+			facts[i].Least, facts[i].Greatest = -math.MaxFloat64, math.MaxFloat64
 		}
 		if kind == expr.Float {
 			facts[i].Range = lane.AnyFloat
@@ -47,7 +51,7 @@ func (h *Hoisted) OrdinaryRows() []Facts {
 	facts := h.AnyRows()
 	for i := range facts {
 		f := &facts[i]
-		f.Nulls, f.Errors, f.Wide = false, false, false
+		f.Nulls, f.Errors, f.Wide, f.Least, f.Greatest = false, false, false, 0, 0
 		switch kind := h.Keys[h.Inputs[i].Key].Expr.Type.Kind; {
 		case kind == expr.Float:
 			f.Range = lane.Range{Min: -math.MaxFloat32, Max: math.MaxFloat32}
@@ -62,10 +66,26 @@ func (h *Hoisted) OrdinaryRows() []Facts {
 
 // Union is what holds for the rows of both. It leaves Ties unset, which tells how text was coded and not what the rows are.
 func (f Facts) Union(other Facts) Facts {
+	switch {
+	case !f.Wide:
+		f.Least, f.Greatest = other.Least, other.Greatest
+	case other.Wide:
+		f.Least, f.Greatest = min(f.Least, other.Least), max(f.Greatest, other.Greatest)
+	}
 	return Facts{
 		Range: f.Range.Union(other.Range), Nulls: f.Nulls || other.Nulls, Unsigned: f.Unsigned || other.Unsigned,
-		Errors: f.Errors || other.Errors, Wide: f.Wide || other.Wide, Size: max(f.Size, other.Size),
+		Errors: f.Errors || other.Errors, Wide: f.Wide || other.Wide,
+		Least: f.Least, Greatest: f.Greatest, AllWide: f.AllWide && other.AllWide,
 	}
+}
+
+// approximate is the range of Approx.
+func (f Facts) approximate() lane.Range {
+	wide := lane.Range{Min: f.Least, Max: f.Greatest}
+	if f.AllWide {
+		return wide
+	}
+	return wide.Union(lane.Range{Min: float64(f.Range.Lo), Max: float64(f.Range.Hi)})
 }
 
 var (
@@ -99,8 +119,9 @@ func (f Facts) Grown(other Facts) Facts {
 	} else if r.Min < old.Min {
 		r.Min = 0
 	}
-	if grown.Size > f.Size {
-		grown.Size *= 1024
+	if grown.Least != f.Least || grown.Greatest != f.Greatest {
+		grown.Greatest = 1024 * max(-grown.Least, grown.Greatest)
+		grown.Least = -grown.Greatest
 	}
 	return grown
 }

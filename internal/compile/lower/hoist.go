@@ -48,6 +48,7 @@ const (
 	Null        // a mask
 	Doubt       // a mask: the row holds an error, or a number that Value cannot
 	Approx      // the nearest float to such a number
+	Low         // its low 64 bits
 	parts
 )
 
@@ -65,10 +66,14 @@ type Hoisted struct {
 	Ranked map[int]bool
 	// Columns lists, for a side whose batches have only some of the columns, which those are.
 	Columns [2][]int
+	// ListsInLanes has even a long IN list tested item by item, so that bounds see each.
+	ListsInLanes bool
 
 	keys    map[string]*expr.Node
 	inputs  map[Input]int
 	hoisted map[*expr.Node]*expr.Node
+	// opaques keeps a shared operand shared, by which the exact evaluator knows an IN list.
+	opaques map[*expr.Node]*expr.Node
 	// screens has the hoisted [expr.Screen] of each hoisted condition on pairs that has one.
 	screens map[*expr.Node]*expr.Node
 	// spheres has the hoisted numbers that follow the chord between two places.
@@ -80,6 +85,7 @@ func NewHoisted(build expr.Side) *Hoisted {
 	return &Hoisted{
 		Build: build, Ranked: map[int]bool{}, keys: map[string]*expr.Node{}, inputs: map[Input]int{},
 		hoisted: map[*expr.Node]*expr.Node{}, screens: map[*expr.Node]*expr.Node{}, spheres: map[*expr.Node]*sphere{},
+		opaques: map[*expr.Node]*expr.Node{},
 	}
 }
 
@@ -122,7 +128,7 @@ func (h *Hoisted) hoist(n *expr.Node) *expr.Node {
 			h.Ranked[order] = h.Ranked[order] || n.Op != expr.OpEq && n.Op != expr.OpSame
 		}
 		return n
-	case hasLanes(n):
+	case hasLanes(n) && !h.looksUp(n):
 		return h.eachArg(n, h.Add)
 	case paired(n):
 		return h.opaque(n)
@@ -135,6 +141,11 @@ func (h *Hoisted) numberKey(n *expr.Node) *expr.Node {
 	column := h.key(n)
 	h.input(Input{Key: column.Path[0], Order: -1})
 	return column
+}
+
+// looksUp reports whether n is a list that the exact evaluator is to look values up in. Lanes then see only its screen.
+func (h *Hoisted) looksUp(n *expr.Node) bool {
+	return !h.ListsInLanes && n.IsLongList() && (!paired(n) || expr.Screen(n) != nil)
 }
 
 func (h *Hoisted) eachArg(n *expr.Node, rewrite func(*expr.Node) *expr.Node) *expr.Node {
@@ -150,10 +161,13 @@ func (h *Hoisted) opaque(n *expr.Node) *expr.Node {
 	switch {
 	case n.Op == expr.OpConst:
 		return n
+	case h.opaques[n] != nil:
 	case paired(n):
-		return h.eachArg(n, h.opaque)
+		h.opaques[n] = h.eachArg(n, h.opaque)
+	default:
+		h.opaques[n] = h.key(n)
 	}
-	return h.key(n)
+	return h.opaques[n]
 }
 
 func (h *Hoisted) key(n *expr.Node) *expr.Node {
@@ -220,7 +234,7 @@ func (h *Hoisted) Name(n *lane.Node) string {
 	if part == Value {
 		return name
 	}
-	return [...]string{Null: "null", Doubt: "doubt", Approx: "approx"}[part] + "(" + name + ")"
+	return [...]string{Null: "null", Doubt: "doubt", Approx: "approx", Low: "low"}[part] + "(" + name + ")"
 }
 
 func paired(n *expr.Node) bool { return n.Uses(expr.Left) && n.Uses(expr.Right) }

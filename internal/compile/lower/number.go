@@ -72,6 +72,10 @@ func (l *Lowering) outside(x *lane.Node, least, greatest float64) *lane.Node {
 	return l.Any(below, above)
 }
 
+func (l *Lowering) clamped(x *lane.Node, least, greatest int64) *lane.Node {
+	return l.Op(lane.Min, l.Op(lane.Max, x, l.Int(least)), l.Int(greatest))
+}
+
 // Signed returns a number whose lanes can be read as plain int64 or float64. A uint64 beyond that, and an infinite
 // time, are put in doubt.
 func (l *Lowering) Signed(v Number) Number {
@@ -304,25 +308,17 @@ func (l *Lowering) nearestFloat(x Number, scale int) Number {
 	}
 	// The quotient of two floats that are exact is the nearest float to the decimal.
 	const exactPowers = 22
-	v.Lanes = l.Op(lane.Div, v.Lanes, l.Float(math.Pow10(scale)))
-	return l.doubting(v, l.Bool(scale > exactPowers), l.Less(x.Lanes, l.Int(-1<<53)), l.Less(l.Int(1<<53), x.Lanes))
-}
-
-func (l *Lowering) castToInt(n *expr.Node, args []Number) Number {
-	v := args[0]
-	if v.Lanes.Type == lane.Mask {
-		return l.Signed(v)
+	unit, large := l.Float(math.Pow10(scale)), l.Any(l.Less(x.Lanes, l.Int(-1<<53)), l.Less(l.Int(1<<53), x.Lanes))
+	v.Lanes = l.Op(lane.Div, v.Lanes, unit)
+	if scale < 4 || scale > 9 {
+		return l.doubting(v, l.Bool(scale > exactPowers), large)
 	}
-	width := n.Type.Bits
-	if width == 0 {
-		width = 64
-	}
-	lo, hi := int64(-1)<<(width-1), int64(1)<<(width-1)-1
-	switch {
-	case n.Type.Unsigned && width == 64:
-		return l.doubting(v, l.All(l.Not(v.big), l.Less(v.Lanes, l.Int(0))))
-	case n.Type.Unsigned:
-		lo, hi = 0, 1<<width-1
-	}
-	return l.doubting(l.strict(v.Lanes, args), v.big, l.Less(v.Lanes, l.Int(lo)), l.Less(l.Int(hi), v.Lanes))
+	// At these scales, such as nanoseconds, a large number's whole part is exact. Its fraction rounds by less than its
+	// distance from any point at which the sum's rounding turns.
+	one := powerOfTen(scale)
+	whole := l.Op(lane.Quo, x.Lanes, l.Int(one))
+	// Unlike Rem, this has bounds.
+	fraction := l.clamped(l.Op(lane.Sub, x.Lanes, l.Op(lane.Mul, whole, l.Int(one))), -one, one)
+	v.Lanes = l.Select(large, l.Op(lane.Add, l.Op(lane.ToFloat, whole), l.Op(lane.Div, l.Op(lane.ToFloat, fraction), unit)), v.Lanes)
+	return v
 }

@@ -43,7 +43,9 @@ func resolveLowerings() map[expr.Op]lowering {
 		"power":       {rule: (*Lowering).power},
 		"rescale":     {rule: (*Lowering).rescale},
 		"to float":    {(*Lowering).toFloat, convertsExactly},
-		"cast":        {(*Lowering).castToInt, castsToInt},
+		"cast":        {(*Lowering).cast, castsInLanes},
+		"floor":       {rounding(lane.Floor), roundsInLanes},
+		"ceil":        {rounding(lane.Ceil), roundsInLanes},
 	}
 	resolved := map[expr.Op]lowering{}
 	for _, row := range expr.Operations() {
@@ -90,11 +92,6 @@ func worthLanes(n *expr.Node) bool {
 func convertsExactly(n *expr.Node) bool {
 	from := n.Args[0]
 	return from.Type.Kind == expr.Int || paired(n) || from.Op == expr.OpColumn && from.Type.Kind == expr.Decimal && from.Type.Precision <= exactDigits
-}
-
-func castsToInt(n *expr.Node) bool {
-	from := n.Args[0].Type.Kind
-	return n.Type.Kind == expr.Int && (from == expr.Int || from == expr.Bool)
 }
 
 func isChoice(op expr.Op) bool {

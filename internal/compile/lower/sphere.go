@@ -129,7 +129,7 @@ func newFit(r *waveReader, polynomial []monomial) (_ *fit, ok bool) {
 			}
 		}
 	}
-	if f.detuned > 32*rounding {
+	if f.detuned > 32*roundoff {
 		return nil, false
 	}
 	f.series = expand(polynomial, f.units)
@@ -194,7 +194,7 @@ func (f *fit) boundErrors(s *sphere) {
 			speed = max(speed, math.Abs(weight)/f.radians(i))
 		}
 		// Each operation rounds once when it is computed, and once when its weight is.
-		s.drift = max(s.drift, speed*(float64(2*w.operations+8)*rounding+f.detuned))
+		s.drift = max(s.drift, speed*(float64(2*w.operations+8)*roundoff+f.detuned))
 		s.constants = max(s.constants, w.constants+ownError)
 	}
 	for _, m := range f.polynomial {

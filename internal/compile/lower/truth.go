@@ -142,6 +142,9 @@ func (l *Lowering) comparison(n *expr.Node) Truth {
 	// An Int in doubt is nearly always an error, but other exact values may just be large.
 	large := func(v Number, t expr.Type) bool { return t.Kind.Exact() && t.Kind != expr.Int && !v.Doubt.Never() }
 	if a.Lanes.Type != b.Lanes.Type || large(a, n.Args[0].Type) || large(b, n.Args[1].Type) {
+		if t, rewritten := l.compareLinear(n); rewritten {
+			return t
+		}
 		return l.compareEnclosed(n)
 	}
 	return l.compare(n.Op, a, b)
@@ -155,7 +158,10 @@ func (l *Lowering) losslessFloat(v Number, t expr.Type) Number {
 }
 
 func (l *Lowering) compare(op expr.Op, a, b Number) Truth {
-	var outcome test
+	return l.withNulls(op, a, b, l.outcome(op, a, b))
+}
+
+func (l *Lowering) outcome(op expr.Op, a, b Number) (outcome test) {
 	switch ordering := op == expr.OpLt || op == expr.OpLe; {
 	case a.ties && ordering:
 		outcome = test{holds: l.below(a, b, false), fails: l.below(b, a, false), ties: true}
@@ -169,7 +175,7 @@ func (l *Lowering) compare(op expr.Op, a, b Number) Truth {
 		outcome.holds = l.equal(a, b)
 		outcome.fails = l.Not(outcome.holds)
 	}
-	return l.withNulls(op, a, b, outcome)
+	return outcome
 }
 
 func (l *Lowering) withNulls(op expr.Op, a, b Number, outcome test) Truth {

@@ -13,8 +13,8 @@ import (
 
 const (
 	variables = 4
-	// rounding is the relative error of one operation on floats.
-	rounding = 0x1p-53
+	// roundoff is the relative error of one operation on floats.
+	roundoff = 0x1p-53
 	// These limits are far beyond any formula for a distance.
 	maxWaveNodes, maxMonomials, maxDegree = 128, 16, 6
 )

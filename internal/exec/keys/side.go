@@ -65,6 +65,7 @@ func (s *Side) Facts(facts []lower.Facts) {
 				all.Range, hasValues = v.facts.Range, true
 			}
 		}
+		all.AllWide = all.Wide && !hasValues
 		facts[i] = all
 	}
 }

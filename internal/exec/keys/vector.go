@@ -74,7 +74,7 @@ func (v *vector) set(row int, value *expr.Value, t *expr.Type) {
 	}
 }
 
-// setWide puts a row in doubt whose value lanes cannot hold, and keeps the nearest float.
+// setWide puts a row in doubt whose value lanes cannot hold, and keeps the nearest float and the low bits.
 func (v *vector) setWide(row int, value *expr.Value) {
 	if v.mark(&v.doubts, row); v.approx == nil {
 		v.approx = make([]float64, v.rows())
@@ -84,7 +84,12 @@ func (v *vector) setWide(row int, value *expr.Value) {
 	if value.Big != nil {
 		v.approx[row], _ = new(big.Float).SetInt(value.Big).Float64()
 	}
-	v.facts.Wide, v.facts.Size = true, max(v.facts.Size, math.Abs(v.approx[row]))
+	recast[uint64](v.bytes)[row] = expr.LowBits(value)
+	nearest := v.approx[row]
+	if !v.facts.Wide {
+		v.facts.Wide, v.facts.Least, v.facts.Greatest = true, nearest, nearest
+	}
+	v.facts.Least, v.facts.Greatest = min(v.facts.Least, nearest), max(v.facts.Greatest, nearest)
 }
 
 // measure completes the facts.
@@ -98,7 +103,6 @@ func (v *vector) measure(set *kernels.Set, t expr.Type) *vector {
 	v.facts.Range, v.hasValues = accesses[v.t].bounds(set, v.bytes, skip)
 	v.facts.Range.Single = t.Kind == expr.Float && t.Bits <= 32
 	v.facts.Nulls = v.nulls != nil
-	v.facts.Size = max(v.facts.Size, 0x1p64)
 	v.ownBytes += int64(8 * (len(v.nulls) + len(v.doubts)))
 	return v
 }
@@ -119,6 +123,11 @@ func (v *vector) read(catalog *cover.Catalog, leaf *lane.Node, first, n int, dst
 			}
 			dst[at+i] = math.Float64bits(nearest)
 		}
+		for row := range v.nulls.Between(first, first+n) {
+			dst[at+row-first] = filler(leaf)
+		}
+	case lower.Low:
+		v.widen(catalog, first, dst[at:at+n])
 	default:
 		lanes, harmless := dst[at:at+n], filler(leaf)
 		v.widen(catalog, first, lanes)
