@@ -82,6 +82,7 @@ func BenchmarkScaling(b *testing.B) {
 		join.Options
 	}{
 		{"equal", join.Options{On: "l.v = r.v"}},
+		{"equal-repeated", join.Options{On: "l.many = r.many", NoColumns: true}},
 		{"point-in-range", join.Options{On: "l.v BETWEEN r.v AND r.hi"}},
 		{"overlap", join.Options{On: "l.v <= r.hi AND r.v <= l.hi"}},
 		{"band", join.Options{On: "abs(l.v - r.v) <= 5"}},
@@ -89,6 +90,7 @@ func BenchmarkScaling(b *testing.B) {
 		{"many-keys", join.Options{On: "l.many = r.many AND l.v < r.v", Type: join.LeftSemi}},
 		{"either", join.Options{On: "l.v BETWEEN r.v AND r.hi OR l.w BETWEEN r.w AND r.w + 10"}},
 		{"distance", join.Options{On: squaredDistance + " < 0.5"}},
+		{"box", join.Options{On: "abs(l.x - r.x) < 0.6 AND abs(l.y - r.y) < 0.6"}},
 		{"count", join.Options{On: "l.v > r.v", NoColumns: true}},
 		{"anti", join.Options{On: "l.v BETWEEN r.v AND r.hi", Type: join.LeftAnti}},
 		{"as-of", join.Options{On: "l.few = r.few AND r.v <= l.v", Nearest: "l.v - r.v"}},

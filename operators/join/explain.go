@@ -112,7 +112,7 @@ var reasons = map[chooser.Reason]string{
 func (e *explanation) index(f *finder.Indexed, probe *state.Probe) error {
 	for i, branch := range f.Branches {
 		if i > 0 {
-			e.line("  and, for another branch of an OR,")
+			e.line("  and, for %s,", map[bool]string{false: "another branch of an OR", true: "the pairs that are NULL"}[branch.Plan.Masks.Null != nil])
 		}
 		for _, step := range branch.Describe(e.run.shared.Hoisted.Name) {
 			e.line("  %s", step)

@@ -3,6 +3,7 @@ package finder_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/weft/weft/operators/join/internal/shape"
 	"github.com/weft/weft/operators/join/internal/tester"
 	"github.com/weft/weft/operators/join/internal/tile"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // recorder counts how often each pair is handed over, and tests none.
@@ -68,6 +70,7 @@ func inBand(pair [2]int) bool {
 // search runs one of the finders "every tile", "tree", "sweep" and "merge" over all rows.
 func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback) *recorder {
 	j := parttest.New(t, band)
+	j.Env.Pool = pool.New(8 << 20)
 	task, facts := j.Sides(left, right)
 	build := task.Probe.Build
 	planner := &tester.Planner{Build: build, Needs: needs}
@@ -75,13 +78,16 @@ func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback)
 	var f finder.Finder = &finder.EveryTile{Plan: plan, BuildRows: build.Rows, Needs: needs}
 	if name != "every tile" {
 		var s *shape.Shape
-		if name == "merge" {
+		if strings.HasPrefix(name, "merge") {
 			s = shape.Of(build.Compiler.Graph, plan)
 		}
 		index, err := finder.NewIndex(t.Context(), build, s, plan.Dimensions)
 		j.Must(err)
 		branch, err := index.NewBranch(t.Context(), planner, new(sync.Mutex), plan, s)
 		j.Must(err)
+		if name == "merge without room" {
+			j.Must(build.Memory.Reserve(j.Env.Pool.Available()))
+		}
 		f = &finder.Indexed{Branches: []*finder.Branch{branch}, Needs: needs, SweptRows: map[string]int{"sweep": len(left)}[name]}
 	}
 	r := &recorder{buildRows: build.Rows, feedback: feedback, tested: map[[2]int]int{}, whole: map[[2]int]int{}}
@@ -112,6 +118,15 @@ func TestEachMatchIsHandedOverOnce(t *testing.T) {
 			if r.tookRuns != (indexed && takesWhole) || indexed && len(r.tested) > len(left)*len(right)/5 {
 				t.Errorf("%s, taking whole runs %t: %d pairs tested, %d whole", name, takesWhole, len(r.tested), len(r.whole))
 			}
+		}
+	}
+}
+
+func TestLongSpansAreListedWhereATreeHasNoRoom(t *testing.T) {
+	r := search(t, "merge without room", tile.Needs{}, tile.Feedback{})
+	for i := range len(left) * len(right) {
+		if pair := [2]int{i / len(right), i % len(right)}; inBand(pair) != (r.whole[pair] == 1) || r.tested[pair] > 0 {
+			t.Fatalf("%v is tested %d times, and listed %d times", pair, r.tested[pair], r.whole[pair])
 		}
 	}
 }

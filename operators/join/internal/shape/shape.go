@@ -49,7 +49,7 @@ type Shape struct {
 // Of returns nil if the plan is one for the tree of bounds alone. It adds nodes to the plan's graph.
 func Of(g *lane.Graph, plan *tester.Plan) *Shape {
 	if plan.Masks.Null != nil {
-		// A NULL key makes a NULL pair with every row of the other side, which the tree hands over in runs.
+		// NULL pairs lie outside any group or limit.
 		return nil
 	}
 	s := &Shape{Exact: plan.Masks.Maybe == nil}

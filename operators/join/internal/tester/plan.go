@@ -134,10 +134,13 @@ func (p *Program) shareStrips(earlier *Program) {
 // Branches splits an OR whose parts need different orders of the build side, and otherwise returns the plan itself.
 // Unless repeats are harmless, each branch has only the pairs that no earlier one has.
 func (p *Planner) Branches(plan *Plan) (branches []*Plan) {
+	if plan.Masks.Null != nil {
+		return p.apartFromNulls(plan)
+	}
 	c := p.Build.Compiler
 	g := c.Graph
 	parts, dimensions := interval.Branches(g, plan.Candidates, plan.Ranked()...)
-	if len(parts) < 2 || plan.Masks.Null != nil {
+	if len(parts) < 2 {
 		return []*Plan{plan}
 	}
 	earlier := g.Bool(false)
@@ -156,6 +159,20 @@ func (p *Planner) Branches(plan *Plan) (branches []*Plan) {
 		}
 	}
 	return branches
+}
+
+// apartFromNulls gives the NULL pairs a last branch of their own, where each follows from one of its rows alone.
+// The matches can then be found as in any other join.
+func (p *Planner) apartFromNulls(plan *Plan) []*Plan {
+	matches, nulls, c := *plan, *plan, p.Build.Compiler
+	nulls.Dimensions = interval.DimensionsOf(plan.Masks.Null)
+	if plan.Doubts() || len(nulls.Dimensions.Equal)+len(nulls.Dimensions.Ordered) > 0 {
+		return []*Plan{plan}
+	}
+	matches.Masks.Null, nulls.Masks.True, nulls.Candidates = nil, c.Graph.Bool(false), c.Graph.Bool(false)
+	p.compileTest(&matches, matches.Masks, c.OverPairs)
+	p.compileTest(&nulls, nulls.Masks, c.OverPairs)
+	return append(p.Branches(&matches), &nulls)
 }
 
 // InOrder returns a plan for tiles of an order. Unless it tests, it only computes the sink's values.

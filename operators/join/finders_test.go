@@ -1,0 +1,75 @@
+package join_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/operators"
+	"github.com/weft/weft/operators/join"
+)
+
+// events has repeated times, which rise or not, and NULLs among its keys.
+func (r *rig) events(random *rand.Rand, id string, rows int, rising bool) operators.Source {
+	var k, s, t, x, y []any
+	for row := range rows {
+		key, time := random.IntN(40), random.IntN(3*rows)
+		if rising {
+			time = row / 2 * 6
+		}
+		k, s = append(k, anyOf[any](random, key, key, key, nil)), append(s, fmt.Sprintf("%d is a text of many bytes", random.IntN(rows)))
+		t, x, y = append(t, time), append(x, 60*random.Float64()), append(y, 60*random.Float64())
+	}
+	return r.source(1000, col("k", int64s, k...), col("s", texts, s...), col("t", int64s, t...), col("x", float64s, x...), col("y", float64s, y...), counting(id, rows))
+}
+
+func TestEachShapeGetsItsFinder(t *testing.T) {
+	const rows, distance = 3000, "sqrt(pow(l.x - r.x, 2) + pow(l.y - r.y, 2))"
+	r, random := newRig(t, weft.WithThreads(2)), rand.New(rand.NewPCG(7, 7))
+	for i, c := range []struct {
+		join.Options
+		finder string
+		// tested is the most pairs for a probe row.
+		tested int64
+	}{
+		{join.Options{On: "l.s = r.s"}, "hash table on order(r.s)", 0},
+		{join.Options{On: "floor(l.x * 99) = floor(r.x * 99)", Type: join.Full}, "hash table", 0},
+		{join.Options{On: "l.k IS NOT DISTINCT FROM r.k AND l.t = r.t AND l.x < r.x"}, "hash table", 1},
+		{join.Options{On: "l.k = r.k + 20", Type: join.LeftMark, NullAware: true}, "the pairs that are NULL", 64},
+		{join.Options{On: "r.t BETWEEN l.t - 500 AND l.t", Per: join.PerLeft, Select: "i, count(r.k), sum(r.k), max(r.x), min(r.s)"}, "merge on r.t", 0},
+		{join.Options{On: "l.t < r.t + r.k AND r.t < l.t + l.k", Type: join.Right}, "merge on", 30},
+		{join.Options{On: "abs(l.x - r.x) <= 0.02"}, "merge on r.x", 4},
+		{join.Options{On: "r.t <= l.t", Nearest: "l.t - r.t", Type: join.Left}, "as-of merge, backward", 0},
+		{join.Options{On: "l.k = r.k AND r.t < l.t AND l.t - r.t < 900", Nearest: "r.t DESC", Ties: join.TiesLast, Type: join.Full}, "as-of merge, backward", 0},
+		{join.Options{On: "r.t > l.t", Nearest: "r.t - l.t", Ties: join.TiesLast}, "as-of merge, forward", 0},
+		{join.Options{On: "r.x >= l.x AND r.x - l.x < 0.1", Nearest: "r.x - l.x", K: 2}, "as-of merge, forward", 8},
+		{join.Options{On: "l.k = r.k", Nearest: "abs(l.t - r.t)", K: 3, Ties: join.TiesAll}, "as-of merge, nearest either way", 0},
+		{join.Options{On: "(l.t + r.t) % 4 = 0", Nearest: "abs(l.x - r.x), r.y"}, "as-of merge, nearest either way", 40},
+		{join.Options{On: distance + " < 1"}, "k-d tree", 4},
+		{join.Options{On: "true", Nearest: distance, K: 5, Select: "i, j, match_rank()"}, "k-d tree", 0},
+		{join.Options{On: "l.k = r.k AND l.i <> r.j", Nearest: distance, Type: join.Right}, "k-d tree", 5},
+		{join.Options{On: "haversine_km(l.x, l.y, r.x, r.y) < 90", Nearest: "haversine_km(l.x, l.y, r.x, r.y)"}, "k-d tree", 5},
+	} {
+		left, right := r.events(random, "i", rows, i%3 < 2), r.events(random, "j", rows, i%3 == 1)
+		c.Build, c.Strategy = join.BuildRight, join.Indexed
+		text, err := r.join(left, right, c.Options).Explain(t.Context(), r.env)
+		if err != nil || !strings.Contains(text, c.finder) {
+			t.Errorf("%s, nearest by %q, has no %s: %v\n%s", c.On, c.Nearest, c.finder, err, text)
+		}
+		if c.Select == "" && c.Type != join.LeftMark {
+			c.Select = "i, j"
+		}
+		j := r.join(left, right, c.Options)
+		got, err := r.collect(t.Context(), j)
+		r.must(err)
+		if tested := j.Stats().PairsTested; tested > c.tested*rows || len(got) < rows/200 {
+			t.Errorf("%s, nearest by %q, tests %d pairs for %d rows", c.On, c.Nearest, tested, len(got))
+		}
+		c.Strategy = join.NestedLoop
+		want, err := r.collect(t.Context(), r.join(left, right, c.Options))
+		r.must(err)
+		r.sameRows(c.On, got, want)
+	}
+}
