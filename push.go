@@ -72,6 +72,9 @@ func NewPusher(ctx context.Context, left, right *arrow.Schema, spec JoinOptions,
 	if left == nil || right == nil || emit == nil {
 		return nil, errors.New("a pushed join needs the schemas of both inputs, and a function for its output")
 	}
+	if spec.Sorted {
+		return nil, errors.New("a pushed join cannot be sorted: a sorted join must choose which input to read next")
+	}
 	env, err := NewEnv(options...)
 	if err != nil {
 		return nil, err

@@ -67,6 +67,7 @@ A --csv flag holds for both inputs, unless its value starts with l: or r:.`,
 	flags.StringVar(&f.per, "per", "", "give one row for each row of the `left|right` input, with aggregates such as count(*)")
 	flags.StringVar(&f.options.Having, "having", "", "give only the output rows for which an `EXPR` is true")
 	flags.BoolVar(&f.options.Ordered, "ordered", false, "give the rows in the left input's order")
+	flags.BoolVar(&f.options.Sorted, "sorted", false, "both inputs ascend by the predicate's ordered key, so hold only a window of rows")
 	flags.StringVar(&f.build, "build", "auto", "the side to hold in memory: `auto|left|right`")
 	flags.StringVar(&f.strategy, "strategy", "auto", "how to find pairs: `auto|nested-loop|indexed`")
 	flags.BoolVar(&f.options.NullAware, "null-aware", false, "treat NULL as IN and NOT IN do, in anti and mark joins")

@@ -61,6 +61,9 @@ func (e *explanation) line(format string, args ...any) {
 func (e *explanation) buildSide() error {
 	r, j := e.run, e.run.join
 	e.line("%s join on %s", j.options.Type, j.predicate)
+	if j.window != nil {
+		e.line("%s", j.window)
+	}
 	size := fmt.Sprintf("build side: %s, %d rows", sideNames[j.build], r.shared.BuildRows.Load())
 	if r.spilled == nil {
 		e.line("%s in %d batches", size, len(r.held.Keys.Batches))

@@ -21,6 +21,7 @@ import (
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join/internal/sink"
 	"github.com/weft/weft/operators/join/internal/state"
+	"github.com/weft/weft/operators/join/internal/window"
 )
 
 // Join is a Source. Its partitions share their work, so they may be read at once, in turns or one after another.
@@ -42,6 +43,8 @@ type Join struct {
 	ranking *sink.Ranking
 	// totals is set for a join whose aggregates the sink keeps.
 	totals *totals
+	// window is set for a sorted join.
+	window *window.Plan
 	// numbered says, by side, that the input has been given a last column with its rows' numbers.
 	numbered [2]bool
 
@@ -86,11 +89,13 @@ func New(left, right operators.Source, options Options) (_ *Join, err error) {
 		return nil, err
 	}
 	j.outline = newOutline(&options, j.predicate, distances, selected)
-	j.plan(selected, distances)
+	if err := j.plan(selected, distances); err != nil {
+		return nil, err
+	}
 	return j, nil
 }
 
-func (j *Join) plan(selected *selection, distances []expr.Ranked) {
+func (j *Join) plan(selected *selection, distances []expr.Ranked) error {
 	per, grouped := j.options.Per.side()
 	folds := grouped && foldsAll(&j.options, selected)
 	j.build = j.chooseBuild()
@@ -100,6 +105,11 @@ func (j *Join) plan(selected *selection, distances []expr.Ranked) {
 	j.probe = j.build.Other()
 	j.hoisted = lower.NewHoisted(j.build)
 	j.onKeys = driver.Hoist(j.hoisted, j.predicate)
+	if j.options.Sorted {
+		if err := j.planWindow(distances); err != nil {
+			return err
+		}
+	}
 	var made []arrow.Field
 	switch {
 	case distances != nil:
@@ -113,6 +123,7 @@ func (j *Join) plan(selected *selection, distances []expr.Ranked) {
 	j.stages = planStages(&j.options, selected, arrow.NewSchema(made, nil), grouped && !folds)
 	j.numberInputs(selected)
 	j.narrowInputs()
+	return nil
 }
 
 // numberInputs adds its rows' numbers to each input for which the keys or the output need them.
@@ -134,6 +145,10 @@ func (j *Join) numberInputs(selected *selection) {
 func (j *Join) chooseBuild() expr.Side {
 	if j.options.Nearest != "" {
 		return expr.Right
+	}
+	if j.options.Sorted {
+		// Each row of the side that leads then meets all its matches in one window.
+		return j.options.leader().Other()
 	}
 	if j.options.Build != BuildAuto {
 		return expr.Side(j.options.Build - BuildLeft)
@@ -196,12 +211,12 @@ func (j *Join) Open(ctx context.Context, env operators.Env, partition, partition
 }
 
 // openAlone gives a partition a run of its own, over the whole build side and its share of the probe side.
-// Where a build row's fate depends on every probe row, partition 0 does the whole join.
+// Where a build row's fate depends on every probe row, or the inputs are sorted, partition 0 does the whole join.
 func (j *Join) openAlone(ctx context.Context, env operators.Env, partition, partitions int) (operators.Stream, error) {
 	if err := runs.Check(partition, partitions); err != nil {
 		return nil, err
 	}
-	if j.needsAllProbeRows() {
+	if j.needsAllProbeRows() || j.window != nil {
 		if partition > 0 {
 			return operators.FromBatches(j.Schema()).Open(ctx, env, 0, 1)
 		}

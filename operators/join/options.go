@@ -33,6 +33,10 @@ type Options struct {
 	// Ordered gives the rows in the left input's order, all in partition 0. A left row's matches come nearest first,
 	// and otherwise in the right input's order. Unmatched right rows come last. A join that gives only right rows follows that input.
 	Ordered bool
+	// Sorted declares that both inputs ascend by the predicate's ordered key, such as the times of an as-of or band join.
+	// The join then reads them side by side, and holds only a window of one, whatever Build says. A row out of order
+	// is ErrNotSorted. A predicate without such a key is refused, and so are a prepared and a pushed join.
+	Sorted bool
 	// NoColumns makes each output batch a mere count of rows.
 	NoColumns bool
 	// RowNumbers makes the output the int64 columns left_row and right_row, in place of the inputs' own. They count

@@ -27,6 +27,8 @@ type inTurn struct {
 	ended chan struct{}
 	whole *turn
 	once  sync.Once
+	// late, if it is not nil, follows all turns. It is the driver's until turns is closed.
+	late *turn
 
 	current *turn
 	end     error
@@ -61,11 +63,17 @@ func (r *run) startInTurn(ctx context.Context) *inTurn {
 }
 
 // divert is called by the driver before it submits a job.
-func (o *inTurn) divert(job *pipeline.Job) {
+func (o *inTurn) divert(job *pipeline.Job, late bool) {
 	r := o.run
 	budget := 2 * min(r.shared.Budget.Probe, math.MaxInt64/2)
 	var t *turn
-	if r.spilled == nil && r.join.leader == r.join.probe {
+	switch jobByJob := r.spilled == nil && r.join.leader == r.join.probe; {
+	case jobByJob && late:
+		if o.late == nil {
+			o.late = &turn{sorted.New(r.shared.Env, r.join.order, o.account, budget), o.ended}
+		}
+		t = o.late
+	case jobByJob:
 		t = o.newTurn(budget/int64(cap(o.turns)+2), make(chan struct{}))
 		free := job.Free
 		job.Free = func() {
@@ -74,7 +82,7 @@ func (o *inTurn) divert(job *pipeline.Job) {
 				free()
 			}
 		}
-	} else {
+	default:
 		o.once.Do(func() { o.whole = o.newTurn(budget, o.ended) })
 		t = o.whole
 	}
@@ -115,6 +123,9 @@ func (o *inTurn) step(ctx context.Context) (_ arrow.RecordBatch, ended bool, _ e
 	if o.current == nil {
 		select {
 		case o.current = <-o.turns:
+			if o.current == nil {
+				o.current, o.late = o.late, nil
+			}
 			return nil, o.current == nil, nil
 		case <-failed.Done():
 			return nil, false, nil
@@ -143,10 +154,12 @@ func (o *inTurn) Close() error {
 		s.Fail(o.end)
 	}
 	<-o.ended
-	if o.current != nil {
-		_ = s.Guarded(o.current.sorter.Close)
-		o.current = nil
+	for _, t := range []*turn{o.current, o.late} {
+		if t != nil {
+			_ = s.Guarded(t.sorter.Close)
+		}
 	}
+	o.current, o.late = nil, nil
 	for t := range o.turns {
 		_ = s.Guarded(t.sorter.Close)
 	}

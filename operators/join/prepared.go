@@ -61,6 +61,9 @@ func Prepare(ctx context.Context, env operators.Env, left *arrow.Schema, right o
 	if options.Build == BuildLeft {
 		return nil, errors.New("a prepared join holds its right side; swap the inputs to hold the other")
 	}
+	if options.Sorted {
+		return nil, errors.New("a prepared join holds all of its right side, so it cannot be sorted; it notices order by itself")
+	}
 	if options.Per == PerRight {
 		return nil, errors.New("a prepared join cannot give a row for each right row: that needs all left rows at once")
 	}

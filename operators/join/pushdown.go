@@ -57,7 +57,11 @@ func (j *Join) keyColumns(side expr.Side) []int {
 
 // usedColumns lists the columns of a side that the keys and the output need.
 func (j *Join) usedColumns(side expr.Side) []int {
-	return filter.Union(j.layout.Columns[side], j.keyColumns(side))
+	used := filter.Union(j.layout.Columns[side], j.keyColumns(side))
+	if j.window != nil {
+		return filter.Union(used, j.window.Columns(side))
+	}
+	return used
 }
 
 // narrowInputs asks each input for no more columns and rows than the join can use.
@@ -68,7 +72,8 @@ func (j *Join) narrowInputs() {
 			continue
 		}
 		// A row that matches nothing may be left out, unless it is output or its NULL pairs count.
-		droppable := !j.options.Type.keeps(side) && !j.options.NullAware
+		// A sorted join checks the order of every row, and names one by its number.
+		droppable := !j.options.Type.keeps(side) && !j.options.NullAware && !j.options.Sorted
 		var where []*expr.Node
 		for _, c := range expr.Conjuncts(j.predicate) {
 			if droppable && c.Uses(side) && !c.Uses(side.Other()) && !callsHost(c) {

@@ -48,7 +48,7 @@ func (r *run) read(ctx context.Context, side expr.Side, source operators.Source,
 
 // readsInOrder reports whether a side is read as one partition, since only that has the input's own order.
 func (r *run) readsInOrder(side expr.Side) bool {
-	return side == r.join.build && (r.parts.Sink.Needs().BuildOrder || r.join.numbered[side])
+	return r.join.window != nil || side == r.join.build && (r.parts.Sink.Needs().BuildOrder || r.join.numbered[side])
 }
 
 func (r *run) pull(ctx context.Context, side expr.Side, stream operators.Stream, use func(arrow.RecordBatch) error) error {

@@ -44,8 +44,8 @@ type run struct {
 	// holding guards held and spilled while the build side is read.
 	holding sync.Mutex
 
-	// divert, if it is not nil, sees each job before it is submitted.
-	divert func(*pipeline.Job)
+	// divert, if it is not nil, sees each job before it is submitted. A late job's rows follow those of all others.
+	divert func(job *pipeline.Job, late bool)
 
 	// probeTurn is nil unless memory is tight. Then no probe batch is asked for until admitProbe closes it.
 	probeTurn chan struct{}
@@ -75,7 +75,13 @@ func (j *Join) mayIndex() bool {
 func (r *run) newWorker() *pipeline.Worker { return pipeline.NewWorker(r.shared, r.join.layout) }
 
 // start starts the driver.
-func (r *run) start() { go r.scheduler.Drive(r.joinInputs, r.free) }
+func (r *run) start() {
+	drive := r.joinInputs
+	if r.join.window != nil {
+		drive = r.joinSorted
+	}
+	go r.scheduler.Drive(drive, r.free)
+}
 
 // free is for when no worker runs any more. Each step is tried, since a host's hook may panic in any.
 func (r *run) free() {
@@ -117,7 +123,7 @@ func (r *run) joinInputs() error {
 		defer r.admitProbe()
 		// A failure must be known before the probe side goes on.
 		err := r.scheduler.Guarded(r.load)
-		if err == nil && r.shared.BuildRows.Load() == 0 && !r.parts.Sink.Needs().KeepsProbe {
+		if err == nil && r.needsNoProbeRows() {
 			stopProbing(errNotNeeded)
 		}
 		return err
@@ -129,6 +135,11 @@ func (r *run) joinInputs() error {
 		return r.spilled.Join(r)
 	}
 	return r.Finish(true)
+}
+
+// needsNoProbeRows is asked once the build side has been read.
+func (r *run) needsNoProbeRows() bool {
+	return r.shared.BuildRows.Load() == 0 && !r.parts.Sink.Needs().KeepsProbe
 }
 
 // admitProbe is called once the build side is loaded, and earlier if its source proves to take little memory.
@@ -201,13 +212,13 @@ func (r *run) Queue(probe *state.Probe, onward output.Onward) error {
 	if err != nil {
 		return err
 	}
-	r.submit(job)
+	r.submit(job, false)
 	return r.scheduler.WaitForJobs(int(room))
 }
 
-func (r *run) submit(job *pipeline.Job) {
+func (r *run) submit(job *pipeline.Job, late bool) {
 	if r.divert != nil {
-		r.divert(job)
+		r.divert(job, late)
 	}
 	r.scheduler.Submit(job)
 }
@@ -225,6 +236,6 @@ func (r *run) Finish(listsAlone bool) error {
 	if job == nil {
 		return err
 	}
-	r.submit(job)
+	r.submit(job, false)
 	return r.waitForAll()
 }

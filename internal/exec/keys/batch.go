@@ -116,6 +116,11 @@ type columnInput struct {
 	opened  map[*expr.Node]func(int) expr.Value
 }
 
+// Columns gives the exact evaluator the columns of a batch of either side, for expressions that are not hoisted.
+func Columns(hoisted *lower.Hoisted, batch arrow.RecordBatch) expr.Input {
+	return &columnInput{hoisted: hoisted, batch: batch, opened: map[*expr.Node]func(int) expr.Value{}}
+}
+
 func (in *columnInput) open(n *expr.Node) *column {
 	return openColumn(in.batch.Column(in.hoisted.Place(n.Side, n.Path[0])), n.Path[1:])
 }

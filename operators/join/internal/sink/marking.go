@@ -124,6 +124,8 @@ func (h *markedBuild) Finish(ctx context.Context) (ListAlone, error) {
 	}, nil
 }
 
+func (h *markedBuild) Matched() bitset.Shared { return h.rows.matched }
+
 // handDown passes the marks of entries down to places, and those to the rows.
 func (h *markedBuild) handDown(ctx context.Context, o *tile.Order, levels []*marks, set markSet) error {
 	for level := len(levels) - 1; level > 0; level-- {

@@ -139,9 +139,13 @@ func (s *nearest) keyOf(lead *expr.Value) int64 {
 }
 
 func (s *nearest) Hold(build *state.Build) (Held, error) {
-	if s.KeepsBuild && s.taken == nil {
-		rows := build.Run.BuildRows.Load()
-		if err := build.Run.ScratchMemory.Reserve(rows / 8); err != nil {
+	// Numbered rows are a chunk, and all chunks share one set.
+	if s.KeepsBuild && (s.taken == nil || !build.Numbered) {
+		rows, account := int64(build.Rows), build.Memory
+		if build.Numbered {
+			rows, account = build.Run.BuildRows.Load(), build.Run.ScratchMemory
+		}
+		if err := account.Reserve(rows / 8); err != nil {
 			return nil, err
 		}
 		s.taken = bitset.NewShared(int(rows))
@@ -169,6 +173,8 @@ func (h *nearestHeld) Meet(probe *state.Probe, onward output.Onward) (Batch, err
 	met = true
 	return b, nil
 }
+
+func (h *nearestHeld) Matched() bitset.Shared { return h.sink.taken }
 
 func (h *nearestHeld) Finish(context.Context) (ListAlone, error) {
 	if !h.sink.KeepsBuild {

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/weft/weft/internal/compile/lower"
+	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/operators/join/internal/output"
 	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/operators/join/internal/tester"
@@ -37,6 +38,12 @@ type Held interface {
 	Meet(probe *state.Probe, onward output.Onward) (Batch, error)
 	// Finish is called once no probe row is left to meet. It returns nil if no build row is output on its own.
 	Finish(ctx context.Context) (ListAlone, error)
+}
+
+// Marker is the Held of a sink that keeps the build side.
+type Marker interface {
+	// Matched returns the rows that have had a match, after Finish. The rows must not be Numbered.
+	Matched() bitset.Shared
 }
 
 // ListAlone outputs those of some build rows that stand on their own. first is a multiple of 64.
