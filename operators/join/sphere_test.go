@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,6 +42,7 @@ var globeDistances = []string{
 // planeDistances are monotone functions of other cores.
 var planeDistances = []string{
 	"sqrt(pow(l.lat - r.lat, 2) + pow(l.lon - r.lon, 2))", "111 * pow(pow(l.lat - r.lat, 2) + pow(abs(r.lon - l.lon), 2), 0.5) / 3",
+	"sqrt((l.lat - r.lat) * (l.lat - r.lat) + (l.lon - r.lon) * (l.lon - r.lon))",
 	"1 - sqrt(abs(l.lat - r.lat))", "pow((l.lat - r.lat) / 1, 0.5)", "exp(-pow((l.lat - r.lat) / 1, 2) / 8)", "ln(abs(l.lat - r.lat) + 1e-9)",
 	"ln(l.lat - r.lat)", "asin((l.lat - r.lat) / 50)", "-acos((l.lat - r.lat) / 200)", "atan(l.lon - r.lon) + 4", "exp(sqrt(l.lat - r.lat))",
 	"-" + halfChord, cosine, "1 - exp(" + halfChord + ")",
@@ -158,5 +160,20 @@ func TestDistancesOnAGlobeAreTestedAsChords(t *testing.T) {
 				t.Errorf("%+v: %d rows, %+v", options, got.rows, stats)
 			}
 		}
+	}
+}
+
+func TestRowsAtOnePlaceNeedNoExactDistance(t *testing.T) {
+	const rows = 500
+	r := newRig(t)
+	at := func(lat float64, id string) operators.Source {
+		return r.source(rows, col("lat", float64s, slices.Repeat([]any{lat}, rows)...), col("lon", float64s, slices.Repeat([]any{2.0}, rows)...), counting(id, rows))
+	}
+	j := r.join(at(48, "i"), at(49, "j"), join.Options{On: "true", Nearest: globeDistances[0], Ties: join.TiesLast, Select: "j"})
+	got, err := r.collect(r.Context(), j)
+	r.must(err)
+	r.sameRows("the last of the ties", got, slices.Repeat([]string{"499"}, rows))
+	if finished := j.Stats().PairsFinished; finished > rows {
+		t.Errorf("%d pairs went to the exact evaluator", finished)
 	}
 }

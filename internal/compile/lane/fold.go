@@ -38,10 +38,13 @@ func (op Op) OnFloats() func(a, b float64) float64 {
 // isNaN reports whether n is the constant NaN.
 func (n *Node) isNaN() bool { return n.Op == Const && n.Range.NaN }
 
-// IsSumOfSquares reports whether a float is two or more squares, added up.
+// IsSumOfSquares reports whether a float is two or more squares, added up as floats or as integers.
 func (n *Node) IsSumOfSquares() bool {
+	if n.Op == ToFloat {
+		n = n.Args[0]
+	}
 	isPart := func(m *Node) bool { return m.Op != Add }
-	all := n.Type == F64 && n.Op == Add
-	Walk([]*Node{n}, isPart, func(m *Node) { all = all && (m.Op == Add || m.Op == Square) })
+	all := n.Op == Add
+	Walk([]*Node{n}, isPart, func(m *Node) { all = all && !m.Wraps && (m.Op == Add || m.Op == Square) })
 	return all
 }

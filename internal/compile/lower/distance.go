@@ -77,14 +77,26 @@ func (c chain) isTight() bool {
 	return !c.falls() && roots <= 1 && arcs <= 1 && len(own) <= mostSteps
 }
 
-// Chord returns nil unless a number that Add returned is a distance on a sphere. Its chord is a value that never falls
-// as the distance rises, and that is the same in every plan. The function bounds it from above, given the distance.
-func (h *Hoisted) Chord(n *expr.Node) func(distance float64) float64 {
+// Chord stands in for a distance on a sphere: a value that never falls as that rises, and is the same in every plan.
+type Chord struct {
+	// Above bounds the chord from above, given the distance.
+	Above func(distance float64) float64
+	// Place, unless it is nil, has the numbers of some keys. Build rows that agree in those are equally far from any row.
+	Place []int
+}
+
+// Chord returns nil unless a number that Add returned is a distance on a sphere.
+func (h *Hoisted) Chord(n *expr.Node) *Chord {
 	c := h.chainOf(n)
 	if c.sphere == nil || !c.isTight() {
 		return nil
 	}
-	return c.chordOf()
+	chord := &Chord{Above: c.chordOf()}
+	// Different decimals may round to one float.
+	if angles := c.sphere.places[0].angles; !angles[0].isExact && !angles[1].isExact {
+		chord.Place = []int{angles[0].value.Path[0], angles[1].value.Path[0]}
+	}
+	return chord
 }
 
 func (c chain) chordOf() func(distance float64) float64 {

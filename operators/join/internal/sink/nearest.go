@@ -38,8 +38,8 @@ type Ranking struct {
 	// Lead is a number that never falls as the first term rises, and that is NULL or an error where that term is.
 	// Kernels and bounds work on it. It is the first term itself if that is a number.
 	Lead *expr.Node
-	// Chord is what lower.Hoisted.Chord gives for Lead. If it is not nil, kernels and bounds may work on the chord instead.
-	Chord func(distance float64) float64
+	// Chord is nil unless Lead is a distance on a sphere. Kernels and bounds may then work on the chord instead.
+	Chord *lower.Chord
 	// Keep matches are kept for each probe row.
 	Keep int
 	Ties Ties

@@ -48,7 +48,7 @@ func (n *nearestTaker) startContest() error {
 func (n *nearestTaker) tighten(row uint32) {
 	bound := n.best.worst[row]
 	if distance := tileorder.Float(bound.Key); !math.IsNaN(distance) {
-		bound = tile.Bound{Key: tileorder.Ordered(n.batch.sink.Chord(distance)), Turn: tile.NoBound.Turn}
+		bound = tile.Bound{Key: tileorder.Ordered(n.batch.sink.Chord.Above(distance)), Turn: tile.NoBound.Turn}
 	}
 	if n.contest.worst[row].Admits(bound) {
 		n.contest.worst[row] = bound
@@ -82,7 +82,7 @@ func (n *nearestTaker) enter(row uint32, next contender) {
 	}
 	list := c.contenders[int(row)*keep:][:c.counts[row]]
 	for i := range list {
-		if next.greatest < list[i].greatest {
+		if next.greatest < list[i].greatest || next.greatest == list[i].greatest && n.hasTurn(next, list[i]) {
 			list[i], next = next, list[i]
 		}
 	}
@@ -94,9 +94,22 @@ func (n *nearestTaker) enter(row uint32, next contender) {
 	if len(list) == keep && list[keep-1].greatest < c.worst[row].Key {
 		c.worst[row] = tile.Bound{Key: list[keep-1].greatest, Turn: tile.NoBound.Turn}
 	}
-	if isFull && next.least <= c.worst[row].Key {
+	mayBeat := func(kept contender) bool { return next.least <= kept.greatest && !n.isTwin(next, kept) }
+	if isFull && next.least <= c.worst[row].Key && slices.ContainsFunc(list, mayBeat) {
 		n.putOff(row, next.row)
 	}
+}
+
+// hasTurn reports whether one match wins over another that is equally far.
+func (n *nearestTaker) hasTurn(a, b contender) bool {
+	return n.best.compareTied(candidate{row: a.row}, candidate{row: b.row}) < 0
+}
+
+// isTwin reports whether a match that comes after another lies at the very same place, and so loses to it.
+func (n *nearestTaker) isTwin(later, earlier contender) bool {
+	s, keys := n.batch.sink, n.Probe.Build.Keys
+	differs := func(key int) bool { return keys.Value(key, later.row) != keys.Value(key, earlier.row) }
+	return later.greatest == earlier.greatest && s.keyDecides && s.Ties != AllTies && s.Chord.Place != nil && !slices.ContainsFunc(s.Chord.Place, differs)
 }
 
 func (n *nearestTaker) putOff(row, build uint32) {
