@@ -89,6 +89,10 @@ func queryRuns(t *testing.T, random *rand.Rand, c *reference.Case, q *reference.
 				run.prepared, run.options.Build = true, join.BuildAuto
 			case turn%3 != 2:
 				run.memoryLimit = join.MinMemory
+				// The matches that one row keeps must be a small part of the limit.
+				if q.K > 10 || ties == join.TiesAll {
+					run.memoryLimit *= 16
+				}
 			default:
 				held := c.Right
 				if run.options.Build == join.BuildLeft && q.Distances == nil {
