@@ -98,10 +98,10 @@ func (c *chord) over(l *Lowering, limit *lane.Node) *lane.Node {
 	return l.Op(lane.Add, l.Op(lane.Mul, limit, l.Float(1+chordShare)), c.slack)
 }
 
-// reaches is set wherever Lanes is at least a limit near 4. It tests the chord to the opposite point,
-// whose bounds prune far better there.
+// reaches is set wherever the written square may be at least a limit near 4. It tests the chord to the opposite point,
+// whose bounds prune far better there. The errors that chordShare covers are here under 80e ≤ 2⁻²⁸ + 2³⁹e².
 func (c *chord) reaches(l *Lowering, limit *lane.Node) *lane.Node {
-	return l.Less(c.opposite, l.Op(lane.Add, l.Op(lane.Sub, l.Float(4+chordShare), limit), c.slack))
+	return l.Less(c.opposite, l.Op(lane.Add, l.Op(lane.Sub, l.Float(4+0x1p-28), limit), l.Op(lane.Mul, c.slack, l.Float(257))))
 }
 
 // trueChords is where squared chords would lie, but for errors.

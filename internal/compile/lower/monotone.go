@@ -66,7 +66,7 @@ func isLoose(s step) bool { return s.loose }
 func isRoot(s step) bool  { return s.op == lane.Sqrt }
 
 func (s *step) apply(x float64) float64 {
-	if math.IsNaN(x) && !(s.absorbs && s.op == lane.Min) {
+	if math.IsNaN(x) && (!s.absorbs || s.op != lane.Min) {
 		return x
 	}
 	return s.op.OnFloats()(x, s.by)

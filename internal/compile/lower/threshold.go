@@ -178,7 +178,7 @@ func (l *Lowering) chordEdges(c steps, d *chord) chordEdges {
 		e.domain.hi = l.innermost(c, edges[1], lane.Min).lo
 		e.ceiling = d.under(l, e.domain.hi)
 		if !giveNaN(edges[1]) || c.falls() {
-			e.doubt = l.Any(e.doubt, d.reaches(l, e.ceiling))
+			e.doubt = l.Any(e.doubt, d.reaches(l, e.domain.hi))
 		}
 	}
 	return e
