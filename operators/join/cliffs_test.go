@@ -196,10 +196,27 @@ func TestSpillingDoesNotMakeAJoinQuadratic(t *testing.T) {
 			r.must(err)
 			c.options.BuildMemory = 1 << 20
 			got, stats, err := r.digest(left, right, c.options)
-			if r.must(err); got != want || stats.Chunks < 3 || stats.PairsTested > 1500*rows {
+			if r.must(err); got != want || stats.Chunks < 2 || stats.PairsTested > 1500*rows {
 				t.Errorf("got %v, want %v, after %d pairs a row in %d chunks", got, want, stats.PairsTested/rows, stats.Chunks)
 			}
 		})
+	}
+}
+
+func TestATieEndsARowsWayThroughTheChunksOfOneKey(t *testing.T) {
+	const rows = 20_000
+	r := newRig(t).onEnv()
+	same := series("v", rows, func(row int) int64 { return int64(row % 2) })
+	left, right := r.source(1000, counting("i", rows), same), r.source(1000, counting("j", rows), same)
+	for _, ties := range []join.Ties{join.TiesFirst, join.TiesLast} {
+		options := join.Options{On: "r.v <= l.v", Nearest: "l.v - r.v", Ties: ties, K: 2, Type: join.Full}
+		want, _, err := r.digest(left, right, options)
+		r.must(err)
+		options.BuildMemory = 100 << 10
+		got, stats, err := r.digest(left, right, options)
+		if r.must(err); got != want || stats.Chunks > 4 || stats.Chunks == 0 {
+			t.Errorf("%s: got %v, want %v, after probe rows met %d chunks", ties, got, want, stats.Chunks)
+		}
 	}
 }
 

@@ -1,7 +1,9 @@
 package spill
 
 import (
+	"context"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -62,6 +64,9 @@ func (s *Spill) Join(j Joiner) error {
 func (s *Spill) joinBucket(j Joiner, at int) (late []spillfile.Piece, _ error) {
 	r, needs, b := s.run, s.join.Needs, &s.buckets[at]
 	all := b.pieces[r.Build]
+	if s.backwards() {
+		slices.Reverse(all)
+	}
 	rest := all
 	listsNow := !needs.LateBuildRows
 	for len(b.pieces[r.Probe]) > 0 || len(rest) > 0 && needs.KeepsBuild && listsNow {
@@ -112,11 +117,16 @@ func (s *Spill) HoldLargest(j Joiner, probeRows int64) error {
 }
 
 // load makes a chunk of as many build pieces as fit, and returns their count. If the pool refuses, it tries fewer.
+// The pieces come in the order in which chunks are joined.
 func (s *Spill) load(j Joiner, pieces []spillfile.Piece, probeRows int64) (count int, err error) {
 	for ; ; s.chunkBytes /= 2 {
 		count = s.fitting(s.run.Build, pieces, s.chunkBytes, gather.MaxRows)
 		s.chunk = s.newBuild()
-		err = s.readBuild(s.chunk, pieces[:count], s.run.Threads)
+		inOrder := slices.Clone(pieces[:count])
+		if s.backwards() {
+			slices.Reverse(inOrder)
+		}
+		err = s.readBuild(s.chunk, inOrder, s.run.Threads)
 		if err == nil {
 			err = j.Hold(s.chunk, probeRows)
 		}
@@ -198,6 +208,9 @@ func (s *Spill) readMerged(build *state.Build, pieces []spillfile.Piece) (_ arro
 	batches := make([]arrow.RecordBatch, len(pieces))
 	defer release.All(batches)
 	for i, piece := range pieces {
+		if s.ctx.Err() != nil {
+			return nil, context.Cause(s.ctx)
+		}
 		batches[i], err = file.Read(piece)
 		if err != nil {
 			return nil, err

@@ -61,9 +61,15 @@ func (s *Spill) readProbe(j Joiner, pieces []spillfile.Piece) (*state.Probe, err
 // Send implements output.Onward.
 func (y *replay) Send(a *output.Assembler, progress output.Progress) (final bitset.Set, err error) {
 	var next []int32
-	if y.more {
+	switch s := y.spill; {
+	case !y.more:
+		next, err = s.nextBuckets(y.probe.Keys, progress, y.bucket+1)
+	case s.ranks():
+		next, err = s.router.route(s.ctx, y.probe.Keys, progress, y.bucket, y.probe.Build.Rows)
+	default:
 		next = slices.Repeat([]int32{int32(y.bucket)}, progress.Rows)
-	} else if next, err = y.spill.nextBuckets(y.probe.Keys, progress, y.bucket+1); err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	final = bitset.New(progress.Rows)

@@ -16,9 +16,11 @@ import (
 const routeRows = 256
 
 // route finds, for each of some probe rows, the first bucket from one on that it must meet.
-func (t *router) route(ctx context.Context, probe *keys.Side, rows output.Progress, from int) ([]int32, error) {
+// Unless chunkRows is 0, the rows have just met so many of that bucket's rows, and it stands for its remaining chunks.
+func (t *router) route(ctx context.Context, probe *keys.Side, rows output.Progress, from, chunkRows int) ([]int32, error) {
 	next := slices.Repeat([]int32{nowhere}, rows.Rows)
 	s := t.newSearch(probe)
+	s.begun, s.chunkRows = from, chunkRows
 	for first := 0; first < len(next); first += routeRows {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -40,6 +42,9 @@ type search struct {
 	// reach has, for each row, a key that the matches which it keeps are known not to exceed.
 	reach [routeRows]int64
 	keys  []int64
+	// worst is as in start. begun is the bucket of which the rows have met a chunk, if chunkRows is not 0.
+	worst            []tile.Bound
+	begun, chunkRows int
 }
 
 func (t *router) newSearch(probe *keys.Side) *search {
@@ -50,7 +55,7 @@ func (t *router) newSearch(probe *keys.Side) *search {
 func (s *search) start(first, count int, worst []tile.Bound) {
 	s.runner.Ready(s.router.program, s.probe, first, count)
 	s.runner.Bind(s.router.vectors)
-	s.rows = s.rows[:0]
+	s.rows, s.worst = s.rows[:0], worst
 	for row := range uint32(count) {
 		s.rows = append(s.rows, row)
 	}
@@ -97,7 +102,7 @@ func (s *search) findNext(from int, next []int32) {
 		for i, may := range s.runner.Result(t.mayMatter) {
 			row := s.rows[i]
 			may &= wanted
-			for may != 0 && t.rank != nil && s.tooFar(i, row, bits.TrailingZeros64(may)) {
+			for may != 0 && t.rank != nil && s.tooFar(i, row, block, bits.TrailingZeros64(may)) {
 				may &= may - 1
 			}
 			if may == 0 {
@@ -111,6 +116,14 @@ func (s *search) findNext(from int, next []int32) {
 }
 
 // tooFar reports whether a row, the i-th of the last run, can pass over an entry of the block.
-func (s *search) tooFar(i int, row uint32, entry int) bool {
-	return s.keys[64*i+entry] > s.reach[row] && s.runner.Result(s.router.mayFail)[i]>>entry&1 == 0
+func (s *search) tooFar(i int, row uint32, block, entry int) bool {
+	hope := s.keys[64*i+entry]
+	beaten := hope > s.reach[row] || s.chunkRows > 0 && 64*block+entry == s.begun && s.winsTies(s.worst[row], hope)
+	return beaten && s.runner.Result(s.router.mayFail)[i]>>entry&1 == 0
+}
+
+// winsTies reports whether a match has the given key, and beats the ties in a bucket's remaining chunks.
+// It does if it beats or is one of this chunk's rows, since chunks are joined in the order of their turns.
+func (s *search) winsTies(worst tile.Bound, key int64) bool {
+	return worst.Key == key && worst.Turn != tile.NoBound.Turn && (s.router.rank.LastWins || int64(worst.Turn) < int64(s.chunkRows))
 }

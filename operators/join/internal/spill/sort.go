@@ -164,7 +164,7 @@ func (s *Spill) sortWindow(side expr.Side, window []arrow.RecordBatch) error {
 	if side == r.Build {
 		return s.writeBuild(rows.Table, s.byHash(side, rows))
 	}
-	if s.router != nil && s.router.rank != nil {
+	if s.ranks() {
 		s.oriented.Do(func() { s.orient(rows) })
 	}
 	next, err := s.nextBuckets(rows, output.Progress{Rows: rows.Table.NumRows()}, 0)
@@ -188,6 +188,12 @@ func (s *Spill) addWithKeys(to *keys.Side, side expr.Side, batch arrow.RecordBat
 	return to.Append(batch, k)
 }
 
+// ranks reports whether probe rows pass over the buckets that are too far.
+func (s *Spill) ranks() bool { return s.router != nil && s.router.rank != nil }
+
+// backwards reports whether a bucket's last chunk is joined first. Each chunk's rows then beat their ties in the rest.
+func (s *Spill) backwards() bool { return s.ranks() && s.router.rank.LastWins }
+
 // nowhere is the next bucket of a probe row that has none to meet.
 const nowhere = -1
 
@@ -201,5 +207,5 @@ func (s *Spill) nextBuckets(probe *keys.Side, rows output.Progress, from int) ([
 	case s.router == nil:
 		return make([]int32, rows.Rows), nil
 	}
-	return s.router.route(s.ctx, probe, rows, from)
+	return s.router.route(s.ctx, probe, rows, from, 0)
 }
