@@ -2,6 +2,7 @@ package join_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -71,5 +72,76 @@ func TestEachShapeGetsItsFinder(t *testing.T) {
 		want, err := r.collect(t.Context(), r.join(left, right, c.Options))
 		r.must(err)
 		r.sameRows(c.On, got, want)
+	}
+}
+
+// oddRows has ordinary numbers, and in one row of so many, numbers at the ends of their types.
+func (r *rig) oddRows(random *rand.Rand, id string, rows, oneIn int) operators.Source {
+	var n, f, x, y []any
+	draw := func(ordinary any, odd ...any) any {
+		if random.IntN(oneIn) > 0 {
+			return ordinary
+		}
+		return anyOf(random, odd...)
+	}
+	for range rows {
+		n = append(n, draw(random.IntN(rows), nil, math.MinInt64, math.MinInt64+1, math.MaxInt64-1, math.MaxInt64))
+		f = append(f, draw(float64(random.IntN(90))/8, nil, math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 5e-324, -math.MaxFloat64))
+		x, y = append(x, draw(40*random.Float64(), nil, 0, 1e-170, 1e17)), append(y, draw(float64(random.IntN(40)), 0, 5e-324))
+	}
+	return r.source(rows/3, col("n", int64s, n...), col("f", float64s, f...), col("x", float64s, x...), col("y", float64s, y...), counting(id, rows))
+}
+
+func TestFindersAgreeWithALoopOnOddNumbers(t *testing.T) {
+	const squares = "pow(l.x - r.x, 2) + pow(l.y - r.y, 2)"
+	r, random := newRig(t), rand.New(rand.NewPCG(8, 8))
+	left := r.oddRows(random, "i", 150, 4)
+	for _, right := range []operators.Source{r.oddRows(random, "j", 384, 4), r.oddRows(random, "j", 320, 1<<30)} {
+		for _, c := range []join.Options{
+			{On: "l.f = r.f"},
+			{On: "l.n IS NOT DISTINCT FROM r.n"},
+			{On: "l.f IS NOT DISTINCT FROM r.f AND l.n <= r.n"},
+			{On: "l.y = r.y AND r.f > l.f"},
+			{On: "abs(l.x - r.x) <= l.f AND l.y = r.y"},
+			{On: squares + " < l.f"},
+			{On: "sqrt(" + squares + ") <= l.f", Nearest: squares, K: 2},
+			{On: "haversine_km(l.y, l.y * 2, r.y, r.y * 3) < l.f * 50"},
+			{On: "true", Nearest: "sqrt(" + squares + ")", Ties: join.TiesLast},
+			{On: "true", Nearest: "least(sqrt(" + squares + "), 0.5)"},
+			{On: "(l.i + r.j) % 9 = 0", Nearest: squares, K: 3},
+			{On: "r.n <= l.n", Nearest: "r.n DESC"},
+			{On: "r.n > l.n", Nearest: "r.n", K: 2, Ties: join.TiesLast},
+			{On: "r.n < l.n AND r.n > 0", Nearest: "l.n - r.n", Ties: join.TiesAll},
+			{On: "r.f >= l.f", Nearest: "r.f", Ties: join.TiesLast},
+			{On: "r.x <= l.x", Nearest: "l.x - r.x"},
+			{On: "true", Nearest: "pow(l.x - r.x, 2)", K: 2},
+			{On: "l.y = r.y OR l.f = r.f", Nearest: "abs(l.x - r.x)", K: 2},
+		} {
+			c.Build, c.Strategy = join.BuildRight, join.NestedLoop
+			want, _, err := r.digest(left, right, c)
+			r.must(err)
+			c.Strategy = join.Indexed
+			if got, _, err := r.digest(left, right, c); got != want || err != nil {
+				t.Errorf("%s, nearest by %q: got %v, want %v: %v", c.On, c.Nearest, got, want, err)
+			}
+		}
+	}
+}
+
+func TestPointsDoNotHideANarrowWindowOnAnotherValue(t *testing.T) {
+	const probes, builds, distance = 300, 60_000, "sqrt(pow(l.x - r.x, 2) + pow(l.y - r.y, 2))"
+	r, random := newRig(t), rand.New(rand.NewPCG(9, 9))
+	left, right := r.events(random, "i", probes, false), r.events(random, "j", builds, false)
+	for _, c := range []join.Options{
+		{On: distance + " < 30 AND abs(l.t * 200 - r.t) < 20"},
+		{On: "r.t BETWEEN l.t * 200 AND l.t * 200 + 20", Nearest: distance},
+		{On: distance + " < 30", Nearest: "abs(l.t * 200 - r.t)"},
+		{On: distance + " < 30 AND r.t <= l.t * 200", Nearest: "r.t DESC"},
+	} {
+		c.Build, c.Strategy = join.BuildRight, join.Indexed
+		_, stats, err := r.digest(left, right, c)
+		if r.must(err); stats.PairsTested > probes*builds/10 {
+			t.Errorf("%s, nearest by %q, tests %d pairs a row", c.On, c.Nearest, stats.PairsTested/probes)
+		}
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/weft/weft/internal/exec/kdtree"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/internal/exec/tileorder"
 	"github.com/weft/weft/internal/kernels"
 )
@@ -76,5 +78,28 @@ func TestASearchFindsWhatALoopFinds(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestACrowdAtOnePlaceIsPassedOver(t *testing.T) {
+	const points = 5000
+	set, leaves := kernels.Scalar(), 0
+	near := kernels.Of(set).Near[0]
+	kernels.Of(set).Near[0] = func(dst, axes, query unsafe.Pointer, first int) int64 {
+		leaves++
+		return near(dst, axes, query, first)
+	}
+	means := kdtree.Means{Kernels: set, Threads: 1, InStretches: func(work func(first, end int)) error {
+		work(0, points)
+		return nil
+	}}
+	axis := slices.Repeat([]float64{0, 10}, points/2)
+	tree, err := kdtree.New(t.Context(), means, [][]float64{axis, axis}, &tileorder.Groups{Bounds: []uint32{0, points}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := kdtree.Search{Ball: move.Ball{Reach: 1, Centre: [3]float64{2, 2}}, Most: points}
+	if !s.Run(tree, 0, points) || len(s.Found) > 0 || leaves > 1 {
+		t.Errorf("%d points found, after %d runs of the kernel", len(s.Found), leaves)
 	}
 }

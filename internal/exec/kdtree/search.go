@@ -65,7 +65,9 @@ func (s *Search) Run(t *Tree, first, end uint32) bool {
 			at = n.link ^ swap
 			n = &nodes[at]
 		}
-		if s.waiting = waiting; !s.scan(t, int(n.link), int(n.link)+int(n.count)) {
+		// Any number of points may lie at one place, and then share a leaf.
+		passed := n.count > move.LeafPoints && t.boxes[at].distance(&s.Ball.Centre) > s.Ball.Reach
+		if s.waiting = waiting; !passed && !s.scan(t, int(n.link), int(n.link)+int(n.count)) {
 			return false
 		}
 		last, reach := len(waiting)-1, s.Ball.Reach

@@ -148,9 +148,6 @@ func (c *Chooser) Anticipate(ctx context.Context) error {
 			return err
 		}
 		for _, branch := range o.indexed.Branches {
-			if !branch.MayWalk() {
-				continue
-			}
 			if _, err := branch.Tree(ctx); err != nil {
 				return err
 			}

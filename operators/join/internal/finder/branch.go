@@ -97,9 +97,9 @@ func (b *Branch) planter(planning sync.Locker, newTree func(context.Context) (*T
 	}
 }
 
-// Tree returns the branch's tree, which it makes if need be. That is nil if there is no room for it.
+// Tree returns the branch's tree, which it makes if need be. That is nil if every group is short, or there is no room.
 func (b *Branch) Tree(ctx context.Context) (*Tree, error) {
-	if tree := b.tree.Load(); tree != nil {
+	if tree := b.tree.Load(); tree != nil || !b.hasLongGroups() {
 		return tree, nil
 	}
 	return b.plant(ctx)
@@ -113,8 +113,7 @@ func (b *Branch) Bounds() *driver.Program {
 	return nil
 }
 
-// MayWalk reports whether any probe row could need the tree.
-func (b *Branch) MayWalk() bool { return b.Shape == nil || b.index.groups.longest > longestList }
+func (b *Branch) hasLongGroups() bool { return b.index.groups.longest > longestList }
 
 // maxKeep matches are picked for a row. More are left to the tree.
 const maxKeep = 100
@@ -184,7 +183,7 @@ func (b *Branch) Describe(name func(*lane.Node) string) (steps []string) {
 		steps = append(steps, fmt.Sprintf("as-of merge, %s, on %s", ways[s.Course.Direction], s.Key.Format(name)))
 	case b.limits != nil:
 		steps = append(steps, "merge on "+s.Key.Format(name))
-	case b.MayWalk() && s.Rest.Any():
+	case b.hasLongGroups() && s.Rest.Any():
 		steps = append(steps, "tree of bounds on "+spell(slices.Concat(s.Rest.Masks, s.Rest.Equal, s.Rest.Ordered)))
 	}
 	return steps

@@ -85,10 +85,13 @@ func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback)
 		j.Must(err)
 		branch, err := index.NewBranch(t.Context(), planner, new(sync.Mutex), plan, s)
 		j.Must(err)
-		if name == "merge without room" {
+		if strings.Contains(name, "without room") {
 			j.Must(build.Memory.Reserve(j.Env.Pool.Available()))
 		}
-		f = &finder.Indexed{Branches: []*finder.Branch{branch}, Needs: needs, SweptRows: map[string]int{"sweep": len(left)}[name]}
+		f = &finder.Indexed{
+			Branches: []*finder.Branch{branch}, Needs: needs,
+			Walks: strings.HasSuffix(name, "walking"), SweptRows: map[string]int{"sweep": len(left)}[name],
+		}
 	}
 	r := &recorder{buildRows: build.Rows, feedback: feedback, tested: map[[2]int]int{}, whole: map[[2]int]int{}}
 	step := f.Start(task, r)
@@ -123,10 +126,12 @@ func TestEachMatchIsHandedOverOnce(t *testing.T) {
 }
 
 func TestLongSpansAreListedWhereATreeHasNoRoom(t *testing.T) {
-	r := search(t, "merge without room", tile.Needs{}, tile.Feedback{})
-	for i := range len(left) * len(right) {
-		if pair := [2]int{i / len(right), i % len(right)}; inBand(pair) != (r.whole[pair] == 1) || r.tested[pair] > 0 {
-			t.Fatalf("%v is tested %d times, and listed %d times", pair, r.tested[pair], r.whole[pair])
+	for _, name := range []string{"merge without room", "merge without room, walking"} {
+		r := search(t, name, tile.Needs{}, tile.Feedback{})
+		for i := range len(left) * len(right) {
+			if pair := [2]int{i / len(right), i % len(right)}; inBand(pair) != (r.whole[pair] == 1) || r.tested[pair] > 0 {
+				t.Fatalf("%s: %v is tested %d times, and listed %d times", name, pair, r.tested[pair], r.whole[pair])
+			}
 		}
 	}
 }

@@ -21,7 +21,7 @@ const (
 type Indexed struct {
 	Branches []*Branch
 	Needs    tile.Needs
-	// Walks says that most rows would end up in the tree, and so go there straight from their group.
+	// Walks says that most rows would end up in the tree, and so go there straight from their group, if a branch has one.
 	Walks bool
 	// SweptRows, unless it is 0, is the length of a task, which then sweeps.
 	SweptRows int
@@ -102,8 +102,8 @@ func (s *search) nextBranch() error {
 		s.queue[row] = uint32(row)
 	}
 	if b.Shape == nil {
-		s.queue, s.long, s.stage = s.long, s.queue, (*search).startWalk
-		return nil
+		s.queue, s.long = s.long, s.queue
+		return s.startWalk()
 	}
 	s.feedback = s.to.Enter(b.Plan)
 	s.list.Lanes, s.list.Order, s.runs.Order = 1, b.index.Order, b.index.Order
@@ -117,12 +117,12 @@ func (s *search) nextBranch() error {
 		b.Shape.AddFloats(codes, cover.As[float64](floats.Of(s.values)))
 	}
 	s.spans.start(&b.index.groups, codes)
-	s.stage = (*search).handSpans
-	if s.finder.Walks {
-		return nil
+	if s.finder.Walks && b.tree.Load() != nil {
+		s.queue, s.long = s.long, slices.DeleteFunc(s.queue, s.spans.isEmpty)
+		return s.startWalk()
 	}
 	s.spans.narrow(b, s.values)
-	if b.keep > 0 || b.axes != nil {
+	if s.stage = (*search).handSpans; b.keep > 0 || b.axes != nil {
 		return s.startPicking()
 	}
 	return nil
@@ -139,10 +139,7 @@ const (
 
 func (s *search) handSpans() error {
 	takesRuns, longest := s.branch.exact && s.finder.Needs.Whole, int64(longestList)
-	switch {
-	case s.finder.Walks && s.branch.MayWalk():
-		takesRuns, longest = false, 0
-	case takesRuns:
+	if takesRuns {
 		longest = shortestRun
 	}
 	rows, starts := fullList(&s.list)
@@ -197,12 +194,12 @@ func (s *search) startWalk() error {
 	if s.stage = (*search).nextBranch; len(s.long) == 0 {
 		return nil
 	}
-	s.walked += int64(len(s.long))
 	tree, err := s.branch.Tree(s.task.Context)
 	if tree == nil {
 		s.stage, s.next = (*search).listLong, 0
 		return err
 	}
+	s.walked += int64(len(s.long))
 	within := &s.spans
 	if s.branch.Shape == nil {
 		within = nil
@@ -220,12 +217,12 @@ func (s *search) goOnWalking() error {
 	return err
 }
 
-// listLong stands in for a tree that there is no room for.
+// listLong stands in for a tree that is not worth making, or that there is no room for.
 func (s *search) listLong() error {
 	for s.list.Truncate(0); len(s.list.Rows) < tile.ListPairs && s.next < len(s.long); {
 		row := s.long[s.next]
 		s.list.Add(row, uint32(s.spans.firsts[row]))
-		if s.spans.firsts[row]++; s.spans.firsts[row] == s.spans.ends[row] {
+		if s.spans.firsts[row]++; s.spans.isEmpty(row) {
 			s.next++
 		}
 	}

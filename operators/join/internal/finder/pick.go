@@ -103,7 +103,7 @@ func (s *search) pickSome() error {
 	for ; s.next < stop && max(len(s.list.Rows), len(p.best.Rows)) <= tile.ListPairs-mostPicks; s.next++ {
 		row, list := s.queue[s.next], &s.list
 		switch {
-		case s.spans.firsts[row] == s.spans.ends[row]:
+		case s.spans.isEmpty(row):
 			continue
 		case !s.pick(row):
 			s.long = append(s.long, row)
@@ -160,8 +160,9 @@ func (s *search) pick(row uint32) bool {
 		p.Ball.Centre[d] = axis[row]
 	}
 	value := func(root driver.Root) float64 { return math.Float64frombits(root.Of(s.values)[row]) }
-	if p.Ball.Reach = math.Inf(1); b.reach != 0 {
-		p.Ball.Reach = shape.Rounding.Reach(value(b.reach))
+	// Every distance is below NaN. Any negative limit is as good as -1, and slack would make NaN of an infinite one.
+	if p.Ball.Reach = math.Inf(1); b.reach != 0 && !math.IsNaN(value(b.reach)) {
+		p.Ball.Reach = shape.Rounding.Reach(max(value(b.reach), -1))
 	}
 	if b.keep == 0 {
 		return p.Run(b.index.points, uint32(first), uint32(end))

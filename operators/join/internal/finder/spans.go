@@ -31,6 +31,8 @@ func (s *spans) start(g *groups, codes []uint64) {
 	g.find(s.firsts, s.ends, codes)
 }
 
+func (s *spans) isEmpty(row uint32) bool { return s.firsts[row] == s.ends[row] }
+
 // narrow applies a branch's limits, whose targets are among some values.
 func (s *spans) narrow(b *Branch, values []cover.Array) {
 	rows := len(s.firsts)

@@ -3,6 +3,7 @@ package shape
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/compile/interval"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/kdtree"
@@ -47,6 +48,31 @@ func pointsOf(g *lane.Graph, conditions []*lane.Node, rank *tester.Rank) (p *Poi
 		}
 	}
 	return p
+}
+
+// hasRival reports whether a plan may narrow a row's matches more by other values, which an order of the points alone
+// would scatter. A lone inequality or rank on those does not, as it leaves a fair share of the rows. A window does.
+func (p *Points) hasRival(g *lane.Graph, plan *tester.Plan, conditions []*lane.Node) bool {
+	isAxis := func(n *lane.Node) bool { return slices.Contains(p.BuildAxes(), asFloat(g, n)) }
+	ends := 0
+	count := func(d interval.Dimensions, oneEnded bool) {
+		d = d.Among(plan.Dimensions)
+		switch values := slices.Concat(d.Equal, d.Ordered); {
+		case len(values) == 0 || slices.ContainsFunc(values, isAxis):
+		case oneEnded:
+			ends++
+		default:
+			ends += 2
+		}
+	}
+	for _, c := range conditions {
+		q, compares := inequalityOf(c)
+		count(interval.DimensionsOf(c), compares && q.lesser.OneSided() && q.greater.OneSided())
+	}
+	if rank := plan.Wanted.Rank; rank != nil && p.Ranks == nil {
+		count(interval.DimensionsOf(g.Bool(true), rank.Best), rank.Best.OneSided())
+	}
+	return ends > 1
 }
 
 // ballOf takes a distance in integers for a sum of squares too, which axesOf will check.

@@ -72,7 +72,8 @@ func Of(g *lane.Graph, plan *tester.Plan) *Shape {
 	if rank != nil && !passesOver(g, rank) {
 		rank = nil
 	}
-	if s.Points = pointsOf(g, rest, rank); s.Points != nil {
+	if p := pointsOf(g, rest, rank); p != nil && !p.hasRival(g, plan, rest) {
+		s.Points = p
 		return s
 	}
 	if len(s.Rest.Masks)+len(s.Rest.Equal) == 0 {

@@ -60,6 +60,8 @@ func TestOrdinarySpellingsHaveTheirShape(t *testing.T) {
 		{"true", "sqrt(" + squares + ")", "2 axes, nearest, exact"},
 		{"l.id <> r.id", "(l.a - r.a) * (l.a - r.a) + (l.b - r.b) * (l.b - r.b)", "2 axes, nearest"},
 		{"sqrt(" + squares + ") < 9", "", "2 axes"},
+		{"sqrt(" + squares + ") < 9 AND l.id < r.id AND abs(l.a - r.a) < 9", "", "2 axes, 3 limits"},
+		{"sqrt(" + squares + ") < 9 AND abs(l.id - r.id) < 9", "", "2 limits"},
 		{"true", "haversine_km(l.a / 99, l.b / 99, r.a / 99, r.b / 99)", "3 axes, nearest, exact"},
 		{"haversine_km(l.a / 99, l.b / 99, r.a / 99, r.b / 99) <= 5", "", "3 axes"},
 		{"l.a * r.b > l.b * r.a", "", "none"},
