@@ -2,9 +2,11 @@ package join_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -111,6 +113,31 @@ func TestRowsThatWaitToBeMergedFlowWhenTheInputPauses(t *testing.T) {
 			r.must(err)
 			got += batch.NumRows()
 			batch.Release()
+		}
+	})
+}
+
+func TestAnInputFailsWhileItsMergedRowsWaitForTheOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, weft.WithThreads(1))
+		errBroken, asked := errors.New("broken"), map[string]int{}
+		var mu sync.Mutex
+		ending := func(id string, rows int, end func(context.Context) error) operators.Source {
+			return r.watch(r.source(1, counting(id, 100)), func(ctx context.Context, call string) error {
+				mu.Lock()
+				asked[id+call]++
+				isPast := call == "Next" && asked[id+call] > rows
+				mu.Unlock()
+				if isPast {
+					return end(ctx)
+				}
+				return nil
+			})
+		}
+		left := ending("i", 60, func(context.Context) error { time.Sleep(time.Second); return errBroken })
+		right := ending("j", 50, func(ctx context.Context) error { <-ctx.Done(); return nil })
+		if _, err := r.collect(t.Context(), r.join(left, right, join.Options{On: "i = j", Sorted: true})); !errors.Is(err, errBroken) {
+			t.Errorf("got %v", err)
 		}
 	})
 }

@@ -40,8 +40,12 @@ func (r *run) read(ctx context.Context, side expr.Side, source operators.Source,
 		if err != nil {
 			return unlessNeedless(err)
 		}
-		// The run fails first, so that the cause is not taken to be the stream's early end.
-		err = r.scheduler.Guarded(func() error { return unlessNeedless(r.pull(ctx, side, stream, use)) })
+		packed := r.packInput(r.join.inputs[side].Schema(), func(batch arrow.RecordBatch) error {
+			return unlessNeedless(r.shared.InSlices(ctx, side, batch, use))
+		})
+		defer packed.close()
+		// The run fails first, so that the cause is not taken to be the stream's early end, and so that use waits no longer.
+		err = r.scheduler.Guarded(func() error { return unlessNeedless(r.pull(ctx, side, stream, packed)) })
 		return errors.Join(err, unlessNeedless(stream.Close()))
 	})
 }
@@ -51,13 +55,11 @@ func (r *run) readsInOrder(side expr.Side) bool {
 	return r.join.window != nil || side == r.join.build && (r.parts.Sink.Needs().BuildOrder || r.join.numbered[side])
 }
 
-func (r *run) pull(ctx context.Context, side expr.Side, stream operators.Stream, use func(arrow.RecordBatch) error) error {
+func (r *run) pull(ctx context.Context, side expr.Side, stream operators.Stream, packed *packedInput) error {
 	if side == r.join.probe && r.probeTurn != nil {
 		<-r.probeTurn
 	}
 	schema := r.join.inputs[side].Schema()
-	packed := r.packInput(schema, func(batch arrow.RecordBatch) error { return r.shared.InSlices(ctx, side, batch, use) })
-	defer packed.close()
 	add := func(batch arrow.RecordBatch) error {
 		if err := checkSchema(schema, batch); err != nil || batch.NumRows() == 0 {
 			return err

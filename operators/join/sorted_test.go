@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -222,6 +223,66 @@ func TestASortedJoinNamesItsKeys(t *testing.T) {
 		}
 		if got += fmt.Sprint(err); !strings.Contains(got, c[2]) {
 			t.Errorf("%s: got %.300s", c[0], got)
+		}
+	}
+}
+
+func TestPreparedAndPushedJoinsCannotBeSorted(t *testing.T) {
+	r := newRig(t)
+	side, options := r.source(1, counting("t", 1)), join.Options{On: "l.t = r.t", Sorted: true}
+	_, prepared := join.Prepare(t.Context(), r.env, side.Schema(), side, options)
+	_, pushed := weft.NewPusher(t.Context(), side.Schema(), side.Schema(), options, func(arrow.RecordBatch) error { return nil })
+	for _, err := range []error{prepared, pushed} {
+		if err == nil || !strings.Contains(err.Error(), "cannot be sorted") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestASortedJoinFreesAllWhereverItFails(t *testing.T) {
+	r, random := newRig(t), rand.New(rand.NewPCG(5, 5))
+	left, right := r.ticks(random, "i", 600, true), r.ticks(random, "j", 600, true)
+	options := join.Options{On: "l.s = r.s AND r.t <= l.t", Nearest: "l.t - r.t", Type: join.Full, Sorted: true, BuildMemory: windowBytes}
+	failures := 0
+	for failing := int64(1); ; failing += 1 + failing/6 {
+		var calls atomic.Int64
+		faulty := r.onEnv(weft.WithMemoryHooks(pool.Hooks{
+			Reserve: func(string, int64) error {
+				if calls.Add(1) == failing {
+					panic("the host broke")
+				}
+				return nil
+			},
+			Release: func(string, int64) {},
+		}))
+		options.Ordered = !options.Ordered
+		_, _, err := faulty.digest(left, right, options)
+		if faulty.isFreed(failing); calls.Load() < failing {
+			r.must(err)
+			break
+		}
+		if failures++; err == nil || !strings.Contains(err.Error(), "the host broke") {
+			t.Fatalf("reservation %d: got %v", failing, err)
+		}
+	}
+	if failures < 15 {
+		t.Errorf("only %d runs failed", failures)
+	}
+}
+
+func TestASortedJoinFinishesInTheLeastMemory(t *testing.T) {
+	r, random := newRig(t), rand.New(rand.NewPCG(6, 6))
+	left, right := r.ticks(random, "i", 5000, true), r.ticks(random, "j", 5000, true)
+	for _, options := range []join.Options{
+		{On: "l.s = r.s AND r.t <= l.t", Nearest: "l.t - r.t", Type: join.Full, Ordered: true},
+		{On: "l.p < r.p AND r.t <= l.t", Nearest: "l.t - r.t"},
+	} {
+		want, _, err := r.digest(left, right, options)
+		r.must(err)
+		options.Sorted = true
+		got, _, err := r.onEnv(weft.WithMemoryLimit(join.MinMemory)).digest(left, right, options)
+		if r.must(err); got != want {
+			t.Errorf("%+v: got %v, want %v", options, got, want)
 		}
 	}
 }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/exec/bounds"
 	"github.com/weft/weft/internal/exec/filter"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/format/pqfile"
 	"github.com/weft/weft/internal/format/widen"
 	"github.com/weft/weft/internal/kernels"

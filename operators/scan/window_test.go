@@ -18,7 +18,7 @@ func TestAnEagerReaderHasWholeRowGroupsDecodedAhead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, env := open(t, data, scan.Options{Columns: []string{"id"}}), newEnv(2, 1<<30)
 		stream := must(s.Open(flow.WithEagerReader(t.Context()), env, 0, 1))
-		defer stream.Close()
+		defer func() { must(0, stream.Close()) }()
 		for next := int64(0); ; {
 			batch, err := stream.Next(t.Context())
 			if err == io.EOF && next == 2*groupRows {
