@@ -247,6 +247,18 @@ func TestATieEndsARowsWayThroughTheChunksOfOneKey(t *testing.T) {
 	}
 }
 
+func TestANullPairEndsARowsWayThroughTheBuckets(t *testing.T) {
+	const rows = 30_000
+	r := newRig(t).onEnv()
+	left, right := r.source(1000, counting("i", rows), col("v", int64s, make([]any, rows)...)), r.source(1000, permutation("v", rows, 1))
+	got, stats, err := r.digest(left, right, join.Options{
+		On: "l.v = r.v", Type: join.LeftAnti, NullAware: true, Build: join.BuildRight, BuildMemory: 200 << 10,
+	})
+	if r.must(err); got.rows != 0 || stats.Chunks != 1 {
+		t.Errorf("%d rows, after probe rows met %d chunks", got.rows, stats.Chunks)
+	}
+}
+
 func TestTheKeysOfABuildSideInOrderAreComputedOnSeveralThreads(t *testing.T) {
 	r := newRig(t, weft.WithThreads(2))
 	secondBegun := make(chan struct{})

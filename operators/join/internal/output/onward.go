@@ -18,6 +18,8 @@ type Progress struct {
 	// Done and Worst are as in tile.Feedback, and may be nil.
 	Done  bitset.Shared
 	Worst []tile.Bound
+	// Nulled has the rows that need no more NULL pairs, and may be nil.
+	Nulled bitset.Shared
 	// Carry returns the sink's carried columns for some rows of the batch. It is nil if the sink has none.
 	Carry func(rows []uint32) Part
 }

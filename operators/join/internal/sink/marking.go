@@ -174,7 +174,7 @@ func (b *markedProbe) End(out *output.Output) (err error) {
 func (b *markedProbe) progress() output.Progress {
 	s, p := b.held.sink, output.Progress{Rows: b.probe.Rows}
 	if s.needs.ProbeStopsEarly {
-		p.Done = b.rows.matched
+		p.Done, p.Nulled = b.rows.matched, b.rows.null
 	}
 	if s.marksProbe {
 		p.Carry = func(rows []uint32) output.Part {

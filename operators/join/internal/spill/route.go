@@ -27,7 +27,7 @@ func (t *router) route(ctx context.Context, probe *keys.Side, rows output.Progre
 		}
 		some := next[first:min(len(next), first+routeRows)]
 		s.start(rows.First+first, len(some), rows.Worst[min(len(rows.Worst), first):])
-		s.findNext(from, some)
+		s.findNext(from, some, rows.Nulled, rows.First+first)
 	}
 	return next, nil
 }
@@ -94,13 +94,17 @@ func (s *search) findReach(worst []tile.Bound) {
 	}
 }
 
-func (s *search) findNext(from int, next []int32) {
+// findNext is given the rows of the batch that need no more NULL pairs, and where in the batch its own start.
+func (s *search) findNext(from int, next []int32, nulled bitset.Shared, first int) {
 	t := s.router
 	for block := from / 64; block < len(t.present) && len(s.rows) > 0; block++ {
 		s.run(block, t.hope)
 		wanted, unrouted := t.present[block]&^bitset.Low(max(0, from-64*block)), s.rows[:0]
 		for i, may := range s.runner.Result(t.mayMatter) {
 			row := s.rows[i]
+			if nulled != nil && nulled.Has(uint32(first)+row) {
+				may = s.runner.Result(t.mayMatch)[i]
+			}
 			may &= wanted
 			for may != 0 && t.rank != nil && s.tooFar(i, row, block, bits.TrailingZeros64(may)) {
 				may &= may - 1

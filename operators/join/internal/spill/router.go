@@ -34,10 +34,11 @@ type router struct {
 	sizes []int64
 
 	// program has a lane for each bucket. The roots after mayMatter are there only if the sink ranks.
-	program       *driver.Program
-	rank          *tester.Rank
-	mayMatter     driver.Root
-	mayFail, hope driver.Root
+	program *driver.Program
+	rank    *tester.Rank
+	// mayMatch leaves out the NULL pairs that mayMatter may have.
+	mayMatch, mayMatter driver.Root
+	mayFail, hope       driver.Root
 	// Where allMatch is set, every row of the bucket matches, and is no farther than assured.
 	allMatch, assured driver.Root
 
@@ -83,6 +84,7 @@ func (s *Spill) newRouter(buckets int) (_ *router, err error) {
 func (t *router) compile(c *driver.Compiler, plan *tester.Plan) {
 	e := interval.New(c.Graph)
 	var roots driver.Roots
+	t.mayMatch = roots.Add(e.Truth(plan.Candidates).May)
 	t.mayMatter, t.rank = roots.Add(plan.MayMatter(e)), plan.Wanted.Rank
 	if t.rank != nil {
 		assured, known := t.rank.Assured(e)
