@@ -49,6 +49,7 @@ func TestEachShapeGetsItsFinder(t *testing.T) {
 		{join.Options{On: "l.k = r.k", Nearest: "abs(l.t - r.t)", K: 3, Ties: join.TiesAll}, "as-of merge, nearest either way", 0},
 		{join.Options{On: "(l.t + r.t) % 4 = 0", Nearest: "abs(l.x - r.x), r.y"}, "as-of merge, nearest either way", 40},
 		{join.Options{On: distance + " < 1"}, "k-d tree", 4},
+		{join.Options{On: distance + " < 9", Type: join.LeftSemi, Select: "i"}, "k-d tree", 160},
 		{join.Options{On: "true", Nearest: distance, K: 5, Select: "i, j, match_rank()"}, "k-d tree", 0},
 		{join.Options{On: "l.k = r.k AND l.i <> r.j", Nearest: distance, Type: join.Right}, "k-d tree", 5},
 		{join.Options{On: "haversine_km(l.x, l.y, r.x, r.y) < 90", Nearest: "haversine_km(l.x, l.y, r.x, r.y)"}, "k-d tree", 5},

@@ -81,8 +81,8 @@ func TestASearchFindsWhatALoopFinds(t *testing.T) {
 	}
 }
 
-func TestACrowdAtOnePlaceIsPassedOver(t *testing.T) {
-	const points = 5000
+func TestASearchLooksAtFewLeavesOfAwkwardPoints(t *testing.T) {
+	const points = 50_000
 	set, leaves := kernels.Scalar(), 0
 	near := kernels.Of(set).Near[0]
 	kernels.Of(set).Near[0] = func(dst, axes, query unsafe.Pointer, first int) int64 {
@@ -93,13 +93,25 @@ func TestACrowdAtOnePlaceIsPassedOver(t *testing.T) {
 		work(0, points)
 		return nil
 	}}
-	axis := slices.Repeat([]float64{0, 10}, points/2)
-	tree, err := kdtree.New(t.Context(), means, [][]float64{axis, axis}, &tileorder.Groups{Bounds: []uint32{0, points}})
-	if err != nil {
-		t.Fatal(err)
+	var line []float64
+	for i := range points {
+		line = append(line, float64(i)/points)
 	}
-	s := kdtree.Search{Ball: move.Ball{Reach: 1, Centre: [3]float64{2, 2}}, Most: points}
-	if !s.Run(tree, 0, points) || len(s.Found) > 0 || leaves > 1 {
-		t.Errorf("%d points found, after %d runs of the kernel", len(s.Found), leaves)
+	for name, c := range map[string]struct {
+		axis  []float64
+		reach float64
+		want  int
+	}{
+		"two crowds":      {slices.Repeat([]float64{0, 1}, points/2), 0.01, 0},
+		"a slanting line": {line, math.Inf(1), 1},
+	} {
+		tree, err := kdtree.New(t.Context(), means, [][]float64{c.axis, c.axis}, &tileorder.Groups{Bounds: []uint32{0, points}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := kdtree.Search{Ball: move.Ball{Reach: c.reach, Centre: [3]float64{0.9, 0.1}}, Want: c.want, Most: points}
+		if leaves = 0; !s.Run(tree, 0, points) || len(s.Found) != c.want || leaves > 150 {
+			t.Errorf("%s: %d points found, after %d runs of the kernel", name, len(s.Found), leaves)
+		}
 	}
 }

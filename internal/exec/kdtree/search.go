@@ -38,7 +38,7 @@ type Search struct {
 	distances [move.LeafPoints]float64
 }
 
-// branch is a node that is put off, with the square of the distance to the plane that it lies behind.
+// branch is a node that is put off, with the square of the distance to a plane or a box that it lies behind.
 type branch struct {
 	gap  float64
 	node uint32
@@ -55,7 +55,10 @@ func (s *Search) Run(t *Tree, first, end uint32) bool {
 		at = t.roots[first]
 	}
 	nodes, waiting := t.nodes, s.waiting[:0]
-	for {
+	for leaves := 0; ; leaves++ {
+		if leaves >= fewLeaves {
+			at, waiting = t.descendByBoxes(at, waiting, &s.Ball)
+		}
 		n := &nodes[at]
 		for n.count <= 0 {
 			gap := s.Ball.Centre[-n.count] - n.split
@@ -79,6 +82,25 @@ func (s *Search) Run(t *Tree, first, end uint32) bool {
 		}
 		at, waiting = waiting[last].node, waiting[:last]
 	}
+}
+
+// After so many leaves, a search no longer trusts the planes. They can lead it to the far end of points that lie
+// along a slanting line, and from there back through every leaf.
+const fewLeaves = 12
+
+// descendByBoxes goes down to a leaf by the nearer box of each two, and puts off the other if it is in the ball.
+func (t *Tree) descendByBoxes(at uint32, waiting []branch, ball *move.Ball) (leaf uint32, _ []branch) {
+	toward := func(node uint32) branch { return branch{t.boxes[node].distance(&ball.Centre), node} }
+	for t.nodes[at].count <= 0 {
+		near, far := toward(at+1), toward(t.nodes[at].link)
+		if far.gap < near.gap {
+			near, far = far, near
+		}
+		if at = near.node; far.gap <= ball.Reach {
+			waiting = append(waiting, far)
+		}
+	}
+	return at, waiting
 }
 
 // distance is never above that of a point in the box, as it is rounded in the same steps.

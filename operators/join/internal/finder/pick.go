@@ -38,6 +38,10 @@ type picked struct {
 func (s *search) startPicking() error {
 	b, p := s.branch, &s.picker
 	p.Want, p.Most, p.Slack, p.again = b.keep, mostPicks, shape.Rounding, p.again[:0]
+	if s.finder.Needs.ProbeStopsEarly {
+		// The tree stops at a row's first match.
+		p.Most = longestList
+	}
 	p.best.Lanes, p.best.Order = 1, b.index.Order
 	if s.stage = (*search).pickSome; b.keep > 0 && !b.exact {
 		// The commonest condition rules out one pair: that of a row with itself.
