@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,7 +29,7 @@ type trial struct {
 type effort struct{ loaded, stored, computed, passes int }
 
 func cachedTrials(t testing.TB) []trial {
-	return append(laneTrials(t), moveTrials()...)
+	return slices.Concat(laneTrials(t), moveTrials(), findTrials())
 }
 
 // nameOf gives a kernel's name in the generated code.

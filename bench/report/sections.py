@@ -25,6 +25,8 @@ FAMILIES = {
     "append": "Append",
     "fill": "Fill",
     "bounds": "Bounds",
+    "reduce": "Totals under a mask",
+    "search": "Hash, binary, merge and k-d search",
 }
 PREDICATES = {
     "iou": "Intersection over union of boxes",

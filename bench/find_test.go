@@ -1,0 +1,88 @@
+package bench
+
+import (
+	"math/rand/v2"
+
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/kernels"
+)
+
+// findTrials has the finders' kernels, and those of totals, all on data in the cache.
+func findTrials() []trial {
+	trials := []trial{lookupTrial(), halveTrial(), mergeTrial(), nearTrial(2), nearTrial(3)}
+	for _, how := range []move.Reduction{move.Sum, move.Least, move.Greatest} {
+		trials = append(trials, reduceTrial[int64](0, how), reduceTrial[float64](1, how))
+	}
+	return trials
+}
+
+func lookupTrial() trial {
+	return trial{"search", func(k *kernels.Set) any { return kernels.Of(k).Lookup }, func() (func(*kernels.Set), effort) {
+		const homes = 256
+		random, table, keys, values := rand.New(rand.NewPCG(1, 1)), aligned[move.Bucket](homes+1), aligned[uint64](batch), aligned[uint64](batch)
+		for i := range keys {
+			// The last slot stays free, as it is in most buckets.
+			keys[i] = random.Uint64()
+			table[move.Home(keys[i], homes)].Keys[i%(move.BucketKeys-1)] = keys[i]
+		}
+		return func(k *kernels.Set) { move.Lookup(k, values, table, homes, keys) }, effort{loaded: 56 * batch, stored: 8 * batch}
+	}}
+}
+
+func multiples(n int, of int64) []int64 {
+	values := aligned[int64](n)
+	for i := range values {
+		values[i] = int64(i) * of
+	}
+	return values
+}
+
+func halveTrial() trial {
+	return trial{"search", func(k *kernels.Set) any { return kernels.Of(k).Halve }, func() (func(*kernels.Set), effort) {
+		const searches, steps = 512, 11
+		values, places, lengths, targets := multiples(1<<steps, 1), aligned[int64](searches), aligned[int64](searches), aligned[int64](searches)
+		for i, target := range rand.New(rand.NewPCG(1, 1)).Perm(len(values))[:searches] {
+			targets[i] = int64(target)
+		}
+		return func(k *kernels.Set) {
+			for i := range places {
+				places[i], lengths[i] = 0, int64(len(values)-1)
+			}
+			move.Search(k, places, lengths, targets, values)
+		}, effort{loaded: 32 * searches, stored: 16 * searches, passes: steps}
+	}}
+}
+
+func mergeTrial() trial {
+	return trial{"search", func(k *kernels.Set) any { return kernels.Of(k).Merge }, func() (func(*kernels.Set), effort) {
+		const count, apart = 512, 3
+		values, targets, places := multiples(apart*count+move.SearchStep, 1), multiples(count, apart), aligned[int64](count)
+		return func(k *kernels.Set) { move.Merge(k, places, targets, values, 0) }, effort{loaded: 8 * (apart + 1) * count, stored: 8 * count}
+	}}
+}
+
+func nearTrial(dimensions int) trial {
+	return trial{"search", func(k *kernels.Set) any { return kernels.Of(k).Near[dimensions-2] }, func() (func(*kernels.Set), effort) {
+		const points = 512
+		axes, distances, ball := make([][]float64, dimensions), new([move.LeafPoints]float64), &move.Ball{Reach: 1}
+		for d := range axes {
+			axes[d] = aligned[float64](points)
+		}
+		return func(k *kernels.Set) {
+			for first := 0; first < points; first += move.LeafPoints {
+				move.Near(k, distances, axes, first, ball)
+			}
+		}, effort{loaded: 8 * dimensions * points, stored: 8 * points, computed: 8 * 3 * dimensions * points}
+	}}
+}
+
+func reduceTrial[T int64 | float64](kind int, how move.Reduction) trial {
+	return trial{"reduce", func(k *kernels.Set) any { return kernels.Of(k).Reduce[kind][how] }, func() (func(*kernels.Set), effort) {
+		values := aligned[T](cachedBytes / 8)
+		random, mask, reduced := rand.New(rand.NewPCG(1, 1)), aligned[uint64](len(values)/64), aligned[T](len(values)/64)
+		for i := range mask {
+			mask[i] = random.Uint64()
+		}
+		return func(k *kernels.Set) { move.Reduce(k, how, reduced, values, mask) }, effort{loaded: cachedBytes, computed: 2 * cachedBytes}
+	}}
+}
