@@ -41,7 +41,7 @@ const twoRows = `{"i":-128,"n":"4611686018427387904","u":"18446744073709551615",
 func run(ctx context.Context, t *testing.T, text compute.Text, rows string, use func(arrow.RecordBatch) error) error {
 	checked := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	defer checked.AssertSize(t, 0)
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader("["+rows+"]"), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader("["+rows+"]"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +95,7 @@ func TestTypesAndValues(t *testing.T) {
 			got = fmt.Sprintf("%v: %s %s", column.DataType(), column.ValueStr(0), column.ValueStr(1))
 			return nil
 		})
-		if got != want && !(errors.Is(err, expr.ErrOverflow) && strings.Contains(err.Error(), want)) {
+		if got != want && (!errors.Is(err, expr.ErrOverflow) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %s, %v; want %s", text, got, err, want)
 		}
 	}

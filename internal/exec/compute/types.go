@@ -107,7 +107,7 @@ func (types Types) kept(n *expr.Node) (kept arrow.DataType) {
 		return nil
 	}
 	decimal, isDecimal := kept.(arrow.DecimalType)
-	if !arrow.IsInteger(kept.ID()) && !(isDecimal && int(decimal.GetScale()) == n.Type.Scale) {
+	if !arrow.IsInteger(kept.ID()) && (!isDecimal || int(decimal.GetScale()) != n.Type.Scale) {
 		return nil
 	}
 	for _, constant := range constants {

@@ -117,11 +117,11 @@ func (w *Writer) SetLanes(node *lane.Node, lanes cover.Array, nulls, doubts bits
 	copy(w.nulls, nulls)
 	w.nulls.ClearFrom(w.rows)
 	bytes := w.values.Bytes()
-	switch {
-	case node.Type == lane.Mask:
+	switch node.Type {
+	case lane.Mask:
 		copy(bytes, cover.As[byte](lanes))
 		return
-	case node.Type == lane.I64:
+	case lane.I64:
 		w.doubtOutliers(node.Range, cover.As[int64](lanes)[:w.rows], doubts)
 	}
 	switch {
