@@ -50,6 +50,8 @@ func (r *Run) NewBuild(schema *arrow.Schema) *Build {
 // Free releases the rows, and all that was reserved in Memory.
 func (b *Build) Free() {
 	defer b.Memory.Close()
+	// The keys point into the batches' memory, which a stale pointer to b would otherwise keep alive beside the next chunk.
+	b.Keys.Batches = nil
 	b.Keys.Table.Release()
 }
 

@@ -2,7 +2,9 @@ package state_test
 
 import (
 	"errors"
+	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/weft/weft/operators/join/internal/parttest"
 	"github.com/weft/weft/operators/join/internal/state"
@@ -29,4 +31,15 @@ func TestATaskThatGrowsTooLargeIsCutUntilItHasOneRow(t *testing.T) {
 	if task.Scratch.Drop(); j.Env.Pool.Used() != before {
 		t.Errorf("%d bytes outlast the task", j.Env.Pool.Used()-before)
 	}
+}
+
+func TestFreedBuildRowsAreGarbageWhoeverPointsAtThem(t *testing.T) {
+	build := parttest.New(t, "l.a = r.a").Build(parttest.Random(1, 10, 9))
+	keys := weak.Make(build.Keys.Batches[0])
+	build.Free()
+	runtime.GC()
+	if keys.Value() != nil {
+		t.Error("the keys are still alive, and with them the memory of their batch")
+	}
+	runtime.KeepAlive(build)
 }
