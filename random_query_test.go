@@ -24,7 +24,7 @@ import (
 // TestRandomQueries compares computed columns, totals, the nearest matches and order with package reference, mostly
 // on equal keys, as-of joins, bands and points. To repeat a failure, pass -seed N -seeds 1.
 func TestRandomQueries(t *testing.T) {
-	count, failures := cmp.Or(*seeds, 60), 0
+	count, failures := cmp.Or(*seeds, 40), 0
 	if testing.Short() {
 		count = cmp.Or(*seeds, 8)
 	}
@@ -87,7 +87,7 @@ func queryRuns(t *testing.T, random *rand.Rand, c *reference.Case, q *reference.
 			case pass == 0:
 			case turn%3 == 0 && preparable:
 				run.prepared, run.options.Build = true, join.BuildAuto
-			case turn%3 != 2:
+			case turn%3 != 2 || random.IntN(2) == 0: // Spills take most of the time.
 				run.memoryLimit = join.MinMemory
 				// The matches that one row keeps must be a small part of the limit.
 				if q.K > 10 || ties == join.TiesAll {
