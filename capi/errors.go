@@ -49,7 +49,7 @@ func statusOf(err error) C.int {
 	switch {
 	case errors.Is(err, errCancelled), errors.Is(err, errAbandoned), errors.Is(err, context.Canceled):
 		return C.WEFT_CANCELLED
-	case errors.Is(err, expr.ErrOverflow), errors.Is(err, expr.ErrCast), errors.Is(err, join.ErrSecondMatch):
+	case errors.Is(err, expr.ErrOverflow), errors.Is(err, expr.ErrCast), errors.Is(err, join.ErrSecondMatch), errors.Is(err, join.ErrNotSorted):
 		return C.WEFT_DATA
 	case errors.As(err, &mistake):
 		return C.WEFT_EXPRESSION

@@ -46,6 +46,7 @@ var joinSetters = map[string]setter{
 	"build":             func(o *options, v string) error { return parse(&o.join.Build, v, join.ParseBuild) },
 	"null_aware":        func(o *options, v string) error { return parse(&o.join.NullAware, v, parseFlag) },
 	"single":            func(o *options, v string) error { return parse(&o.join.Single, v, parseFlag) },
+	"sorted":            func(o *options, v string) error { return parse(&o.join.Sorted, v, parseFlag) },
 	"unused_parameters": func(o *options, v string) error { return parse(&o.unusedParameters, v, parseFlag) },
 	"left_rows":         func(o *options, v string) error { return parse(&o.rows[0], v, parseRows) },
 	"right_rows":        func(o *options, v string) error { return parse(&o.rows[1], v, parseRows) },

@@ -84,7 +84,7 @@ enum {
   WEFT_FAILED = 1,     /* any failure without a code of its own */
   WEFT_INVALID = 2,    /* a bad argument or option, or a call out of order */
   WEFT_EXPRESSION = 3, /* a mistake in a predicate, a select list or a parameter */
-  WEFT_DATA = 4,       /* an overflow, a failed cast, or a second match in a single join */
+  WEFT_DATA = 4,       /* an overflow, a failed cast, a second match in a single join, or a row out of order */
   WEFT_INPUT = 5,      /* an input stream or a file failed, or is malformed */
   WEFT_MEMORY = 6,     /* the memory limit is too small */
   WEFT_SPILL = 7,      /* a spill file failed, passed its limit, or would fill the disk */
@@ -114,6 +114,7 @@ WEFT_API void weft_release(weft_query query);
  *         k           1 (default) or more (2)
  *         ties        which of equally near matches to keep: first (default), last or all (2)
  *         build       the input to hold in memory: auto (default), left or right. Nearest and per may overrule it
+ *         sorted      a flag: both inputs ascend by the predicate's ordered key, so only a window of rows is held (2)
  *         left_rows, right_rows   about how many rows an input has. With neither, auto holds the right one
  *         unused_parameters   a flag: a parameter that no expression mentions is not an error (2)
  *   scan  where       a predicate on any columns

@@ -67,3 +67,13 @@ def test_results_are_duckdbs(options, query):
 def test_an_inputs_twin_columns_pass_through():
     twins = pa.table([[1], [2]], ["twin", "twin"])
     assert pa.table(weft.join(twins, pa.table({"x": [3]}), "true")) == pa.table([[1], [2], [3]], ["twin", "twin", "x"])
+
+
+def test_sorted_inputs_give_the_same_rows_and_others_are_refused():
+    left, right = LEFT.sort_by("v"), RIGHT.sort_by("v")
+    want = pa.table(weft.join(left, right, ON, "full", ordered=True))
+    assert pa.table(weft.join(left.to_reader(7), right.to_reader(11), ON, "full", ordered=True, sorted=True)) == want
+    with weft.join(left, RIGHT, ON, sorted=True) as stream:
+        with pytest.raises(pa.ArrowInvalid, match=r"right input is not sorted by r\.v: row"):
+            pa.table(stream)
+        assert isinstance(stream.error(), weft.DataError)

@@ -14,7 +14,7 @@ class ExpressionError(Error, ValueError):
 
 
 class DataError(Error):
-    """An overflow, a failed cast, or a second match in a single join."""
+    """An overflow, a failed cast, a second match in a single join, or a row out of order in a sorted one."""
 
 
 class InputError(Error):

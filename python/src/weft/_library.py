@@ -30,6 +30,7 @@ def join(
     k: int | None = None,
     ties: str = "first",
     single: bool = False,
+    sorted: bool = False,
     build: str = "auto",
     threads: int = 0,
     memory_limit: int = 0,
@@ -55,6 +56,8 @@ def join(
         k: How many of those it keeps. The default is 1.
         ties: Which of equally near matches it keeps: the first or the last in the right input, or all.
         single: Makes a left row's second match an error.
+        sorted: Declares that both inputs ascend by the predicate's ordered key, such as the times of an as-of join.
+            They are then read side by side, and only a window of rows is held. A row out of order is a `DataError`.
         build: The input to hold in memory: left, right, or auto. That is the smaller of two tables,
             a table rather than a stream, and the right one of two streams. `nearest` and `per` may overrule it.
         threads: 0 means every core.
@@ -75,6 +78,7 @@ def join(
         "k": k,
         "ties": ties,
         "single": single,
+        "sorted": sorted,
         "build": build,
         "threads": threads,
         "memory_limit": memory_limit,
