@@ -1,4 +1,5 @@
-// Package amd64 is the AVX2 and AVX-512 back end. avo checks each instruction's form, and prints the file.
+// Package amd64 prints the x86 back end's instructions as Go's assembly, and learns their encodings from Go's assembler.
+// avo checks each instruction's form.
 package amd64
 
 import (
@@ -15,33 +16,10 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
-	"github.com/mmcloughlin/avo/x86"
 
 	"github.com/weft/weft/internal/codegen/ir"
 	"github.com/weft/weft/internal/codegen/mach"
-	"github.com/weft/weft/internal/compile/lane"
 )
-
-// Variant is one of the two instruction sets.
-type Variant struct {
-	Wide   bool // AVX-512
-	Lookup func(lane.Op, lane.Type) Lowering
-}
-
-// Target describes the variant to the IR's builder, but for its sequences.
-func (v Variant) Target() ir.Target {
-	t := ir.Target{Name: "avx2", VectorBytes: 32, Has: func(op lane.Op, t lane.Type) bool { return v.Lookup(op, t) != nil }}
-	t.MaskVectors = func(t lane.Type) int {
-		if !v.Wide && (t.Bytes() == 2 || t.Bytes() == 4) {
-			return t.Bytes()
-		}
-		return 1
-	}
-	if v.Wide {
-		t.Name, t.VectorBytes, t.MaskRegisters = "avx512", 64, true
-	}
-	return t
-}
 
 // File is an assembly file in the making.
 type File struct {
@@ -50,19 +28,22 @@ type File struct {
 }
 
 // Add translates a kernel, and returns the CPU features that it needs, as avo names them.
-func (f *File) Add(v Variant, kernel *ir.Func) (features []string, err error) {
-	out := avo.NewFunction(kernel.Name)
+func (f *File) Add(backend mach.Backend, kernel *ir.Func) (features []string, err error) {
+	out, listing := avo.NewFunction(kernel.Name), backend.Translate(kernel, &f.data)
 	out.SetSignature(signature(kernel))
-	e := &Emitter{Variant: v, out: out, data: &f.data, params: kernel.Params}
-	e.code.Translate(kernel.Body, e)
-	if kernel.Result == "" {
-		e.leave()
-	}
-	if out.LocalSize = e.code.Write(e.machine()); out.LocalSize == 0 {
+	if out.LocalSize = listing.FrameBytes; out.LocalSize == 0 {
 		out.Attributes = attr.NOSPLIT
 	}
-	if e.err != nil {
-		return nil, fmt.Errorf("%s: %w", kernel.Name, e.err)
+	for _, line := range listing.Lines {
+		if line.Name == "" {
+			out.AddLabel(avo.Label(line.Operands[0].Name))
+			continue
+		}
+		instruction, err := checked(line)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", kernel.Name, err)
+		}
+		out.AddInstruction(instruction)
 	}
 	f.functions = append(f.functions, out)
 	err = pass.RequiredISAExtensions(out)
@@ -101,22 +82,4 @@ func (f *File) Bytes(generator string) ([]byte, error) {
 		file.AddSection(global)
 	}
 	return printer.NewGoAsm(printer.Config{Name: generator}).Print(file)
-}
-
-func (e *Emitter) machine() mach.Machine {
-	vectors := make([]int, 16, 32)
-	if e.Wide {
-		vectors = vectors[:32]
-	}
-	for i := range vectors {
-		vectors[i] = i
-	}
-	moves := [...]any{mach.General: x86.MOVQ, mach.Vector: e.unalignedMove(), mach.Predicate: x86.KMOVQ}
-	return mach.Machine{
-		// Left out: SP, BP, R14 (the goroutine) and R15 (which a shared library's access to a table overwrites).
-		Registers: [...][]int{{0, 1, 2, 3, 6, 7, 8, 9, 10, 11, 12, 13}, vectors, {1, 2, 3, 4, 5, 6, 7}},
-		SlotBytes: [...]int{8, e.vectorBytes(), 8},
-		Spill:     func(r *mach.Reg, at int) { e.write(moves[r.Class], e.read(r), operand.NewStackAddr(at)) },
-		Fill:      func(r *mach.Reg, at int) { e.write(moves[r.Class], operand.NewStackAddr(at), e.read(r)) },
-	}
 }

@@ -1,5 +1,5 @@
-// Package arm64 is the NEON back end. It writes Go's assembly where that has the instruction,
-// and has asm2plan9s encode the rest.
+// Package arm64 prints the NEON back end's instructions, and learns their encodings from the assemblers.
+// It writes Go's assembly where that has the instruction, and has asm2plan9s encode the rest.
 package arm64
 
 import (
@@ -7,23 +7,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/codegen/ir"
 	"github.com/weft/weft/internal/codegen/mach"
-	"github.com/weft/weft/internal/compile/lane"
 )
-
-// Lookup finds an operation's lowering, or nil.
-type Lookup func(lane.Op, lane.Type) Lowering
-
-// Target describes NEON to the IR's builder, but for its sequences.
-func (l Lookup) Target() ir.Target {
-	return ir.Target{
-		Name: "neon", VectorBytes: 16,
-		MaskVectors: func(t lane.Type) int { return min(4, t.Bytes()) },
-		Has:         func(op lane.Op, t lane.Type) bool { return l(op, t) != nil },
-	}
-}
 
 // line is a line of the file, or an instruction in GNU's syntax that is yet to be encoded.
 type line struct {
@@ -38,22 +26,58 @@ type File struct {
 }
 
 // Add translates a kernel.
-func (f *File) Add(lookup Lookup, kernel *ir.Func) {
-	e := &Emitter{lookup: lookup, data: &f.data, params: kernel.Params}
-	e.code.Translate(kernel.Body, e)
-	argumentBytes := 8 * len(kernel.Params)
-	if kernel.Result == "" {
-		e.native("RET")
-	} else {
+func (f *File) Add(backend mach.Backend, kernel *ir.Func) {
+	listing, argumentBytes := backend.Translate(kernel, &f.data), 8*len(kernel.Params)
+	if kernel.Result != "" {
 		argumentBytes += 8
 	}
-	frame, flags := e.code.Write(e.machine()), "NOSPLIT, "
+	frame, flags := listing.FrameBytes, "NOSPLIT, "
 	if frame > 0 {
-		frame, flags = frame+16, ""
+		frame, flags = frame+frameStart, ""
 	}
 	f.lines = append(f.lines, line{}, line{text: "// " + kernel.Doc},
 		line{text: fmt.Sprintf("TEXT ·%s(SB), %s$%d-%d", kernel.Name, flags, frame, argumentBytes)})
-	f.lines = append(f.lines, e.lines...)
+	for _, l := range listing.Lines {
+		f.lines = append(f.lines, spell(l))
+	}
+}
+
+// The frame's first word holds the return address.
+const frameStart = 16
+
+func spell(l mach.Line) line {
+	if l.Name == "" {
+		return line{text: l.Operands[0].Name + ":"}
+	}
+	texts := make([]string, len(l.Operands))
+	for i, o := range l.Operands {
+		texts[i] = spellOperand(o)
+	}
+	text := strings.TrimSpace(l.Name + " " + strings.Join(texts, ", "))
+	if l.Name == strings.ToLower(l.Name) {
+		return line{text: text, gnu: true}
+	}
+	return line{text: "\t" + text}
+}
+
+func spellOperand(o mach.Operand) string {
+	switch o.Kind {
+	case mach.Register:
+		return fmt.Sprintf(o.Format, o.Number)
+	case mach.Memory:
+		return fmt.Sprintf(o.Format, o.Value, o.Number)
+	case mach.Immediate:
+		return fmt.Sprintf(o.Format, o.Value)
+	case mach.Label:
+		return o.Name
+	case mach.Table:
+		return "$" + mach.TableName(int(o.Value)) + "<>(SB)"
+	case mach.Param:
+		return fmt.Sprintf("%s+%d(FP)", o.Name, o.Value)
+	case mach.Slot:
+		return fmt.Sprintf("%d(RSP)", o.Value+frameStart)
+	}
+	return o.Format
 }
 
 // Bytes prints the file. It returns ErrNoAssembler if there is nothing to encode instructions with.
@@ -85,24 +109,4 @@ func (f *File) Bytes(generator string) ([]byte, error) {
 		fmt.Fprintf(&out, "GLOBL %s<>(SB), RODATA|NOPTR, $%d\n", mach.TableName(i), len(table))
 	}
 	return out.Bytes(), nil
-}
-
-func (e *Emitter) machine() mach.Machine {
-	var general, vectors []int
-	for i := range 32 {
-		vectors = append(vectors, i)
-		// Left out: the linker's R16 and R17, the platform's R18, and Go's own from R26 on.
-		if i < 16 || i > 18 && i < 26 {
-			general = append(general, i)
-		}
-	}
-	// The frame's first word holds the return address.
-	slot := func(at int) string { return fmt.Sprintf("%d(RSP)", at+16) }
-	moves := [...]string{mach.General: "MOVD", mach.Vector: "FMOVQ"}
-	return mach.Machine{
-		Registers: [...][]int{general, vectors, nil},
-		SlotBytes: [...]int{8, 16, 0},
-		Spill:     func(r *mach.Reg, at int) { e.print(moves[r.Class], whole(r), slot(at)) },
-		Fill:      func(r *mach.Reg, at int) { e.print(moves[r.Class], slot(at), whole(r)) },
-	}
 }

@@ -8,9 +8,10 @@ import (
 
 	"github.com/weft/weft/gen/internal/amd64"
 	"github.com/weft/weft/gen/internal/arm64"
-	"github.com/weft/weft/gen/internal/optable"
 	"github.com/weft/weft/gen/internal/scalar"
 	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/mach"
+	"github.com/weft/weft/internal/codegen/optable"
 )
 
 const (
@@ -28,7 +29,6 @@ type kernel struct {
 
 // on builds the kernel for a target. It returns nil if the scalar kernel must serve there.
 func (k kernel) on(target ir.Target, suffix string) *ir.Func {
-	target.Sequence = optable.Sequence
 	b := ir.NewBuilder(target, k.name+suffix, k.doc)
 	if k.build(b); b.Missing != nil {
 		return nil
@@ -54,7 +54,7 @@ type architecture struct {
 var architectures = []func(generator string, list []kernel) (architecture, error){compileAMD64, compileARM64}
 
 func compileScalar(file *jen.File, prefix string, list []kernel) error {
-	backend := &scalar.Backend{Lookup: optable.Scalar, Prefix: prefix}
+	backend := &scalar.Backend{Prefix: prefix}
 	for _, k := range list {
 		f := k.on(backend.Target(), "")
 		if f == nil {
@@ -72,14 +72,14 @@ func compileAMD64(generator string, list []kernel) (arch architecture, err error
 	var file amd64.File
 	for _, isa := range []struct {
 		suffix string
-		amd64.Variant
-	}{{"AVX2", amd64.Variant{Lookup: optable.AVX2}}, {"AVX512", amd64.Variant{Wide: true, Lookup: optable.AVX512}}} {
+		mach.Backend
+	}{{"AVX2", optable.AVX2}, {"AVX512", optable.AVX512Popcount}} {
 		v := variant{isa: isa.Target().Name, funcs: make([]*ir.Func, len(list))}
 		for i, k := range list {
 			if v.funcs[i] = k.on(isa.Target(), isa.suffix); v.funcs[i] == nil {
 				continue
 			}
-			features, err := file.Add(isa.Variant, v.funcs[i])
+			features, err := file.Add(isa.Backend, v.funcs[i])
 			if err != nil {
 				return arch, err
 			}
@@ -96,7 +96,7 @@ func compileARM64(generator string, list []kernel) (architecture, error) {
 	var file arm64.File
 	v := variant{isa: "neon", funcs: make([]*ir.Func, len(list))}
 	for i, k := range list {
-		if v.funcs[i] = k.on(arm64.Lookup(optable.NEON).Target(), "NEON"); v.funcs[i] != nil {
+		if v.funcs[i] = k.on(optable.NEON.Target(), "NEON"); v.funcs[i] != nil {
 			file.Add(optable.NEON, v.funcs[i])
 		}
 	}

@@ -67,11 +67,11 @@ func (f *function) expression(in *ir.Instr) term {
 		}
 		return term{Statement: f.operand(in.Args[0])}
 	}
-	lower, t := f.Lookup(in.Op, in.Type), in.Type
+	lower, t := lookup(in.Op, in.Type), in.Type
 	if in.Dst.Class == ir.Int {
 		t = lane.I64
-		if lower = f.Lookup(in.Op, t); in.Op == ir.TrailingZeros {
-			lower = OnBits("TrailingZeros")
+		if lower = lookup(in.Op, t); in.Op == ir.TrailingZeros {
+			lower = onBits("TrailingZeros")
 		}
 	}
 	return lower(operation{f, t, in.Args})

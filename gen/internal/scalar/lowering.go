@@ -8,6 +8,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/optable"
 	"github.com/weft/weft/internal/compile/lane"
 )
 
@@ -20,6 +21,27 @@ type operation struct {
 // Lowering spells one operation in Go.
 type Lowering func(operation) term
 
+// lookup returns nil if Go has no spelling for an operation. The language's curves have no other lowering.
+func lookup(op lane.Op, t lane.Type) Lowering {
+	if curve := op.Curve(); curve != nil {
+		return byFunction(curve.F)
+	}
+	switch s := optable.Scalar(op, t); {
+	case s == nil:
+		return nil
+	case s.Manner == optable.HighHalf:
+		return highHalf
+	case s.Manner == optable.Conversion:
+		to, _ := lane.TypeNamed(s.Name)
+		return byConversion(to)
+	default:
+		return map[optable.Manner]func(string) Lowering{
+			optable.Operator: byOperator, optable.Comparison: byComparison, optable.Shift: byShift,
+			optable.Math: byMath, optable.OnBits: onBits, optable.Helper: byHelper,
+		}[s.Manner](s.Name)
+	}
+}
+
 func (o operation) arguments() (args []jen.Code) {
 	for _, arg := range o.args {
 		args = append(args, o.bare(arg))
@@ -27,8 +49,8 @@ func (o operation) arguments() (args []jen.Code) {
 	return args
 }
 
-// Operator lowers to one of Go's operators.
-func Operator(operator string) Lowering {
+// byOperator lowers to one of Go's operators.
+func byOperator(operator string) Lowering {
 	return func(o operation) term {
 		if len(o.args) == 1 {
 			return term{jen.Op(operator).Add(o.operand(o.args[0])), true}
@@ -42,15 +64,15 @@ func Operator(operator string) Lowering {
 	}
 }
 
-// Comparison lowers to an operator whose result is a mask.
-func Comparison(operator string) Lowering {
+// byComparison lowers to an operator whose result is a mask.
+func byComparison(operator string) Lowering {
 	return func(o operation) term {
 		return term{Statement: o.helper("bit").Call(o.bare(o.args[0]).Op(operator).Add(o.bare(o.args[1])))}
 	}
 }
 
-// Shift lowers to a shift of the unsigned value. Masking the count spares Go's test for a long one.
-func Shift(operator string) Lowering {
+// byShift lowers to a shift of the unsigned value. Masking the count spares Go's test for a long one.
+func byShift(operator string) Lowering {
 	return func(o operation) term {
 		count := o.operand(o.args[1])
 		if !o.args[1].Immediate {
@@ -60,13 +82,13 @@ func Shift(operator string) Lowering {
 	}
 }
 
-// Conversion lowers to a conversion to a type.
-func Conversion(to lane.Type) Lowering {
+// byConversion lowers to a conversion to a type.
+func byConversion(to lane.Type) Lowering {
 	return func(o operation) term { return term{Statement: goType(to).Call(o.arguments()...)} }
 }
 
-// Function lowers to a call of an exported function.
-func Function(f func(float64) float64) Lowering {
+// byFunction lowers to a call of an exported function.
+func byFunction(f func(float64) float64) Lowering {
 	name := runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name()
 	dot := strings.LastIndex(name, ".")
 	return func(o operation) term {
@@ -74,8 +96,8 @@ func Function(f func(float64) float64) Lowering {
 	}
 }
 
-// Math lowers to a function of package math.
-func Math(name string) Lowering {
+// byMath lowers to a function of package math.
+func byMath(name string) Lowering {
 	return func(o operation) term {
 		if o.t == lane.F32 {
 			return term{Statement: jen.Float32().Call(jen.Qual("math", name).Call(jen.Float64().Call(o.arguments()...)))}
@@ -84,16 +106,16 @@ func Math(name string) Lowering {
 	}
 }
 
-// OnBits lowers to a function of package math/bits.
-func OnBits(name string) Lowering {
+// onBits lowers to a function of package math/bits.
+func onBits(name string) Lowering {
 	return func(o operation) term {
 		bits := jen.Uint64().Call(unsignedType(o.t).Call(o.arguments()...))
 		return term{Statement: goType(o.t).Call(jen.Qual("math/bits", name+"64").Call(bits))}
 	}
 }
 
-// Helper lowers to one of the file's helper functions, or else to the built-in function of that name.
-func Helper(name string) Lowering {
+// byHelper lowers to one of the file's helper functions, or else to the built-in function of that name.
+func byHelper(name string) Lowering {
 	return func(o operation) term {
 		if helperBodies[name] == nil {
 			return term{Statement: jen.Id(name).Call(o.arguments()...)}
@@ -102,8 +124,8 @@ func Helper(name string) Lowering {
 	}
 }
 
-// HighHalf lowers MulHi on lanes of up to 32 bits.
-func HighHalf(o operation) term {
+// highHalf lowers MulHi on lanes of up to 32 bits.
+func highHalf(o operation) term {
 	wide := func(v *ir.Value) *jen.Statement { return jen.Uint64().Call(unsignedType(o.t).Call(o.bare(v))) }
 	return term{Statement: goType(o.t).Call(wide(o.args[0]).Op("*").Add(wide(o.args[1])).Op(">>").Lit(o.t.Bits()))}
 }

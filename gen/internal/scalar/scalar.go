@@ -8,24 +8,25 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/optable"
 	"github.com/weft/weft/internal/compile/lane"
 )
 
 // Backend writes the functions of one Go file.
 type Backend struct {
-	Lookup func(lane.Op, lane.Type) Lowering
 	// Prefix keeps the file's helper functions apart from those of others in its package.
 	Prefix string
 
 	helpers map[string]bool
 }
 
-// Target describes scalar code to the IR's builder, but for its sequences.
+// Target describes scalar code to the IR's builder.
 func (b *Backend) Target() ir.Target {
 	return ir.Target{
 		Name:        "scalar",
 		MaskVectors: func(lane.Type) int { return 1 },
-		Has:         func(op lane.Op, t lane.Type) bool { return b.Lookup(op, t) != nil },
+		Has:         func(op lane.Op, t lane.Type) bool { return lookup(op, t) != nil },
+		Sequence:    optable.Sequence,
 	}
 }
 

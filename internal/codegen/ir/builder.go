@@ -13,9 +13,19 @@ type Builder struct {
 	Target
 	fn           Func
 	top, current *scope
-	computed     map[string]*Value
+	computed     map[identity]*Value
 	// Missing is set once the function needs an operation that the target has no way to compute.
 	Missing error
+}
+
+// identity is all that a pure instruction's result depends on.
+type identity struct {
+	kind  Kind
+	op    lane.Op
+	t     lane.Type
+	imm   int64
+	bytes string
+	args  [3]*Value
 }
 
 type scope struct {
@@ -27,7 +37,7 @@ type scope struct {
 // NewBuilder starts a function.
 func NewBuilder(target Target, name, doc string) *Builder {
 	top := &scope{}
-	return &Builder{Target: target, fn: Func{Name: name, Doc: doc}, top: top, current: top, computed: map[string]*Value{}}
+	return &Builder{Target: target, fn: Func{Name: name, Doc: doc}, top: top, current: top, computed: map[identity]*Value{}}
 }
 
 // Func returns what was built.
@@ -54,15 +64,15 @@ func (b *Builder) define(class Class, t lane.Type, in *Instr) *Value {
 // pure defines a vector that depends on its operands alone, in the outermost scope that has them all.
 func (b *Builder) pure(t lane.Type, in *Instr) *Value {
 	home := b.top
-	key := fmt.Sprintf("%d %d %d %d %x", in.Kind, in.Op, in.Type, in.Imm, in.Bytes)
-	for _, arg := range in.Args {
+	key := identity{kind: in.Kind, op: in.Op, t: in.Type, imm: in.Imm, bytes: string(in.Bytes)}
+	for i, arg := range in.Args {
 		if arg.variable {
 			return b.define(Vector, t, in)
 		}
 		if arg.scope.depth > home.depth {
 			home = arg.scope
 		}
-		key += fmt.Sprintf(" %p", arg)
+		key.args[i] = arg
 	}
 	if known := b.computed[key]; known != nil && !known.scope.closed {
 		return known

@@ -105,6 +105,8 @@ type Target struct {
 	Name string
 	// VectorBytes is 0 for scalar code.
 	VectorBytes int
+	// Registers is the number of vector registers.
+	Registers int
 	// MaskRegisters says that masks are bits in registers of their own, not lanes of ones.
 	MaskRegisters bool
 	// MaskVectors is how many masks of a type one ToBits takes at most.

@@ -36,7 +36,7 @@ type Inst struct {
 	Reads, Writes []*Reg
 	// Copy marks a plain move, which is dropped if both ends get one register.
 	Copy bool
-	// Write prints the instruction, once registers have their numbers.
+	// Write puts the instruction out, once registers have their numbers.
 	Write func()
 
 	depth     int
@@ -45,6 +45,9 @@ type Inst struct {
 
 // Func is a list of instructions, after a prologue of constants.
 type Func struct {
+	// Lines are the result of Write.
+	Lines []Line
+
 	prologue, body []*Inst
 	depth          int
 	inPrologue     bool

@@ -16,7 +16,6 @@ type Selector interface {
 	Move(to, from *Reg)
 	Store(in *ir.Instr)
 	Return(result *Reg)
-	Label(name string)
 	Jump(label string)
 	// Branch jumps if the condition is as wanted.
 	Branch(condition ir.Condition, wanted bool, label string)
@@ -41,7 +40,7 @@ func (f *Func) Translate(body []*ir.Instr, s Selector) {
 					s.Branch(in.Args, false, done)
 				}
 				f.Loop(func() {
-					s.Label(loop)
+					f.label(loop)
 					walk(in.Body)
 					s.Branch(in.Args, true, loop)
 				})
@@ -52,11 +51,11 @@ func (f *Func) Translate(body []*ir.Instr, s Selector) {
 				s.Branch(in.Args, false, otherwise)
 				walk(in.Body)
 				s.Jump(done)
-				s.Label(otherwise)
+				f.label(otherwise)
 				walk(in.Else)
 			}
 			if in.Imm == 0 {
-				s.Label(done)
+				f.label(done)
 			}
 		}
 	}
@@ -92,8 +91,8 @@ type Data struct {
 	index  map[string]int
 }
 
-// Symbol returns the name of a table, which it adds if it is new.
-func (d *Data) Symbol(bytes []byte) string {
+// Arg returns the operand for a table, which it adds if it is new.
+func (d *Data) Arg(format string, bytes []byte) Arg {
 	i, known := d.index[string(bytes)]
 	if !known {
 		if d.index == nil {
@@ -103,7 +102,7 @@ func (d *Data) Symbol(bytes []byte) string {
 		d.index[string(bytes)] = i
 		d.Tables = append(d.Tables, bytes)
 	}
-	return TableName(i)
+	return Arg{Operand: Operand{Kind: Table, Format: format, Value: int64(i)}}
 }
 
 // TableName is the symbol of Data.Tables[i].

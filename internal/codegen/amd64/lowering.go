@@ -3,8 +3,6 @@ package amd64
 import (
 	"slices"
 
-	"github.com/mmcloughlin/avo/operand"
-
 	"github.com/weft/weft/internal/codegen/ir"
 	"github.com/weft/weft/internal/codegen/mach"
 	"github.com/weft/weft/internal/compile/lane"
@@ -13,25 +11,25 @@ import (
 // Lowering emits one operation on vectors, and returns its result.
 type Lowering func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg
 
-// Inst lowers to one instruction. prefix are operands, such as an immediate, that come before the registers.
-func Inst(constructor any, prefix ...any) Lowering {
+// Inst lowers to one instruction. prefix are operands that come before the registers.
+func Inst(name string, prefix ...mach.Arg) Lowering {
 	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
 		operands := slices.Clone(prefix)
 		// Go's assembler lists sources last first.
 		for _, arg := range slices.Backward(args) {
 			operands = append(operands, e.read(arg))
 		}
-		return e.result(e.classOf(in.Dst.Type), constructor, operands...)
+		return e.result(e.classOf(in.Dst.Type), name, operands...)
 	}
 }
 
 // WithImmediate is Inst with a byte that picks the instruction's mode.
-func WithImmediate(constructor any, mode uint8) Lowering { return Inst(constructor, operand.U8(mode)) }
+func WithImmediate(name string, mode uint8) Lowering { return Inst(name, imm8(mode)) }
 
 // ByImmediate lowers a shift by the instruction's own count.
-func ByImmediate(constructor any) Lowering {
+func ByImmediate(name string) Lowering {
 	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
-		return WithImmediate(constructor, uint8(in.Imm))(e, in, args)
+		return WithImmediate(name, uint8(in.Imm))(e, in, args)
 	}
 }
 
@@ -47,16 +45,16 @@ func Reordered(lower Lowering, order ...int) Lowering {
 }
 
 // BlendByMask lowers Select to an AVX-512 blend.
-func BlendByMask(constructor any) Lowering {
+func BlendByMask(name string) Lowering {
 	return func(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
-		return e.result(mach.Vector, constructor, e.read(args[1]), e.read(args[2]), e.read(args[0]))
+		return e.result(mach.Vector, name, e.read(args[1]), e.read(args[2]), e.read(args[0]))
 	}
 }
 
 // AgainstZero lowers to an instruction whose second source is zero.
-func AgainstZero(constructor any) Lowering {
+func AgainstZero(name string) Lowering {
 	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
-		return Inst(constructor)(e, in, []*mach.Reg{args[0], e.constant(make([]byte, e.vectorBytes()))})
+		return Inst(name)(e, in, []*mach.Reg{args[0], e.constant(make([]byte, e.vectorBytes()))})
 	}
 }
 

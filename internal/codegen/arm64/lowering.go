@@ -11,7 +11,7 @@ type Lowering func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg
 // apply appends an instruction whose operands all have lanes of one size.
 func (e *Emitter) apply(name string, size int, args ...*mach.Reg) *mach.Reg {
 	result := mach.NewReg(mach.Vector)
-	operands := []operand{full(result, size).set()}
+	operands := []mach.Arg{full(result, size).Set()}
 	for _, arg := range args {
 		operands = append(operands, full(arg, size))
 	}
@@ -42,7 +42,7 @@ func Swapped(name string) Lowering {
 func ByImmediate(name string) Lowering {
 	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
 		result, size := mach.NewReg(mach.Vector), in.Type.Bytes()
-		e.native(name, immediate(in.Imm), full(args[0], size), full(result, size).set())
+		e.code.Emit(name, immediate(in.Imm), full(args[0], size), full(result, size).Set())
 		return result
 	}
 }
@@ -56,14 +56,14 @@ func ShiftRight(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
 // BitSelect lowers Select. The instruction overwrites its mask.
 func BitSelect(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
 	result := e.copyOf(args[0])
-	e.vector("bsl", full(result, 1).changed(), full(args[1], 1), full(args[2], 1))
+	e.vector("bsl", full(result, 1).Changed(), full(args[1], 1), full(args[2], 1))
 	return result
 }
 
 // MultiplyLong lowers ir.MulLow.
 func MultiplyLong(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
 	a, b, result := e.narrow("xtn", 8, args[0]), e.narrow("xtn", 8, args[1]), mach.NewReg(mach.Vector)
-	e.vector("umull", full(result, 8).set(), lanes(a, 4, 2), lanes(b, 4, 2))
+	e.vector("umull", full(result, 8).Set(), lanes(a, 4, 2), lanes(b, 4, 2))
 	return result
 }
 
@@ -72,7 +72,7 @@ func AddPairs(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
 	sums := args[0]
 	for size := 1; size < 8; size *= 2 {
 		wider := mach.NewReg(mach.Vector)
-		e.vector("uaddlp", full(wider, 2*size).set(), full(sums, size))
+		e.vector("uaddlp", full(wider, 2*size).Set(), full(sums, size))
 		sums = wider
 	}
 	return sums
@@ -81,20 +81,20 @@ func AddPairs(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
 // TableLookup lowers ir.Lookup.
 func TableLookup(e *Emitter, _ *ir.Instr, args []*mach.Reg) *mach.Reg {
 	result := mach.NewReg(mach.Vector)
-	e.native("VTBL", full(args[1], 1), full(args[0], 1).within("[", "]"), full(result, 1).set())
+	e.code.Emit("VTBL", full(args[1], 1), within("[", full(args[0], 1), "]"), full(result, 1).Set())
 	return result
 }
 
 // narrow halves lanes of a size, into the low half of a register.
 func (e *Emitter) narrow(name string, size int, v *mach.Reg) *mach.Reg {
 	result := mach.NewReg(mach.Vector)
-	e.vector(name, lanes(result, size/2, 16/size).set(), full(v, size))
+	e.vector(name, lanes(result, size/2, 16/size).Set(), full(v, size))
 	return result
 }
 
 // widen doubles the lanes of a size in the low half of a register.
 func (e *Emitter) widen(name string, size int, v *mach.Reg) *mach.Reg {
 	result := mach.NewReg(mach.Vector)
-	e.vector(name, full(result, 2*size).set(), lanes(v, size, 8/size))
+	e.vector(name, full(result, 2*size).Set(), lanes(v, size, 8/size))
 	return result
 }

@@ -1,8 +1,6 @@
 package arm64
 
 import (
-	"fmt"
-
 	"github.com/weft/weft/internal/codegen/ir"
 	"github.com/weft/weft/internal/codegen/mach"
 	"github.com/weft/weft/internal/compile/lane"
@@ -22,8 +20,8 @@ var integerOps = map[lane.Op]string{
 
 // Return implements mach.Selector.
 func (e *Emitter) Return(result *mach.Reg) {
-	e.native("MOVD", whole(result), fmt.Sprintf("ret+%d(FP)", 8*len(e.params)))
-	e.native("RET")
+	e.code.Emit("MOVD", whole(result), param("ret", len(e.params)))
+	e.code.Emit("RET")
 }
 
 // Value implements mach.Selector.
@@ -41,28 +39,28 @@ func (e *Emitter) Value(in *ir.Instr, args []*mach.Reg) *mach.Reg {
 	case ir.Splat:
 		result := mach.NewReg(mach.Vector)
 		if len(args) == 0 {
-			e.native("VLD1R", whole(e.pointer(in.Address)).within("(", ")"), full(result, size).within("[", "]").set())
+			e.code.Emit("VLD1R", within("(", whole(e.pointer(in.Address)), ")"), within("[", full(result, size), "]").Set())
 		} else {
-			e.native("VDUP", whole(args[0]), full(result, size).set())
+			e.code.Emit("VDUP", whole(args[0]), full(result, size).Set())
 		}
 		return result
 	case ir.ToBits:
 		return e.toBits(size, args)
 	case ir.Compress:
 		table := e.code.Once("compress", func() *mach.Reg { return e.table(mach.CompressTable(16/size, size, 16)) })
-		order := e.result(mach.Vector, "FMOVQ", whole(e.indexed(table, args[1], 16)).within("(", ")"))
+		order := e.result(mach.Vector, "FMOVQ", within("(", whole(e.indexed(table, args[1], 16)), ")"))
 		return TableLookup(e, in, []*mach.Reg{args[0], order})
 	case ir.Insert:
 		if len(args) == 0 {
 			args = []*mach.Reg{e.constant(make([]byte, 16))}
 		}
 		block := e.copyOf(args[0])
-		e.native("VLD1", whole(e.pointer(in.Address)).within("(", ")"), element(block, size, int(in.Imm)).changed())
+		e.code.Emit("VLD1", within("(", whole(e.pointer(in.Address)), ")"), element(block, size, int(in.Imm)).Changed())
 		return block
 	case ir.Join:
 		return args[0]
 	}
-	return e.lookup(in.Op, in.Type)(e, in, args)
+	return e.Lookup(in.Op, in.Type)(e, in, args)
 }
 
 // Integer implements mach.Selector.
@@ -79,7 +77,11 @@ func (e *Emitter) Integer(in *ir.Instr) *mach.Reg {
 	if in.Dst != in.Args[0] {
 		result = mach.NewReg(mach.General)
 	}
-	e.native(integerOps[in.Op], e.integer(in.Args[1]), whole(first), whole(result).set())
+	second := e.integer(in.Args[1])
+	if in.Op == lane.Add && in.Args[1].Immediate {
+		second = addend(in.Args[1].Imm)
+	}
+	e.code.Emit(integerOps[in.Op], second, whole(first), whole(result).Set())
 	return result
 }
 
@@ -121,7 +123,7 @@ func (e *Emitter) load(in *ir.Instr) *mach.Reg {
 func (e *Emitter) Store(in *ir.Instr) {
 	v := e.Reg(in.Args[0])
 	if in.Args[0].Class == ir.Int {
-		e.native(integerStores[in.Stored.Bytes()], whole(v), e.address(in.Address))
+		e.code.Emit(integerStores[in.Stored.Bytes()], whole(v), e.address(in.Address))
 		return
 	}
 	bytes, shorten := 16, "xtn"
@@ -132,9 +134,9 @@ func (e *Emitter) Store(in *ir.Instr) {
 		v = e.narrow(shorten, size, v)
 	}
 	if bytes == 2 {
-		e.native("MOVH", whole(e.result(mach.General, "VMOV", element(v, 2, 0))), e.address(in.Address))
+		e.code.Emit("MOVH", whole(e.result(mach.General, "VMOV", element(v, 2, 0))), e.address(in.Address))
 	} else {
-		e.native(vectorMoves[bytes], whole(v), e.address(in.Address))
+		e.code.Emit(vectorMoves[bytes], whole(v), e.address(in.Address))
 	}
 }
 
