@@ -89,7 +89,11 @@ func NewEnv(options ...Option) (operators.Env, error) {
 	if s.isa == "" {
 		s.isa, origin = os.Getenv("WEFT_ISA"), "WEFT_ISA: "
 	}
-	set, err := variant(s.isa)
+	compiling, err := whenToCompile()
+	if err != nil {
+		return operators.Env{}, err
+	}
+	set, err := variant(s.isa, compiling)
 	if err != nil {
 		return operators.Env{}, fmt.Errorf("%s%w", origin, err)
 	}

@@ -10,12 +10,13 @@ import (
 
 func overlays() []overlay {
 	return []overlay{
-		{"avx2", []string{"AVX", "AVX2", "BMI", "BMI2", "POPCNT"}, layAvx2},
-		{"avx512", []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "AVX512VL", "AVX512VPOPCNTDQ", "BMI", "BMI2", "POPCNT"}, layAvx512},
+		{"avx2", []string{"AVX", "AVX2", "BMI", "BMI2", "POPCNT"}, layAVX2},
+		{"avx512", []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "AVX512VL", "BMI", "BMI2", "POPCNT"}, layAVX512},
+		{"avx512", []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "AVX512VL", "AVX512VPOPCNTDQ", "BMI", "BMI2", "POPCNT"}, layAVX512Popcount},
 	}
 }
 
-func layAvx2(s *kernels.Table) {
+func layAVX2(s *kernels.Table) {
 	s.Lanes[0].Run = copySI8AVX2
 	s.Lanes[1].Run = copySI16AVX2
 	s.Lanes[2].Run = copySI32AVX2
@@ -354,7 +355,7 @@ func layAvx2(s *kernels.Table) {
 	s.Near[1] = near3AVX2
 }
 
-func layAvx512(s *kernels.Table) {
+func layAVX512(s *kernels.Table) {
 	s.Lanes[0].Run = copySI8AVX512
 	s.Lanes[1].Run = copySI16AVX512
 	s.Lanes[2].Run = copySI32AVX512
@@ -691,6 +692,15 @@ func layAvx512(s *kernels.Table) {
 	s.Merge = mergeAVX512
 	s.Near[0] = near2AVX512
 	s.Near[1] = near3AVX512
+}
+
+func layAVX512Popcount(s *kernels.Table) {
+	s.Lanes[92].Run = popcountVI32AVX512Popcount
+	s.Lanes[93].Run = popcountVI64AVX512Popcount
+	s.Lanes[255].Run = xorPopcountLtVSSI32AVX512Popcount
+	s.Lanes[256].Run = xorPopcountLtVSSI64AVX512Popcount
+	s.Lanes[259].Run = andPopcountLtSVSI32AVX512Popcount
+	s.Lanes[260].Run = andPopcountLtSVSI64AVX512Popcount
 }
 
 // copySI8AVX2 computes s0.
@@ -4052,3 +4062,33 @@ func near2AVX512(dst, axes, query unsafe.Pointer, first int) int64
 //
 //go:noescape
 func near3AVX512(dst, axes, query unsafe.Pointer, first int) int64
+
+// popcountVI32AVX512Popcount computes popcount(v0).
+//
+//go:noescape
+func popcountVI32AVX512Popcount(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// popcountVI64AVX512Popcount computes popcount(v0).
+//
+//go:noescape
+func popcountVI64AVX512Popcount(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// xorPopcountLtVSSI32AVX512Popcount computes lt(popcount(xor(v0, s1)), s2).
+//
+//go:noescape
+func xorPopcountLtVSSI32AVX512Popcount(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// xorPopcountLtVSSI64AVX512Popcount computes lt(popcount(xor(v0, s1)), s2).
+//
+//go:noescape
+func xorPopcountLtVSSI64AVX512Popcount(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// andPopcountLtSVSI32AVX512Popcount computes lt(s0, popcount(and(v1, s2))).
+//
+//go:noescape
+func andPopcountLtSVSI32AVX512Popcount(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// andPopcountLtSVSI64AVX512Popcount computes lt(s0, popcount(and(v1, s2))).
+//
+//go:noescape
+func andPopcountLtSVSI64AVX512Popcount(out, in unsafe.Pointer, rows, lanes, flip int)

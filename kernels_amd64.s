@@ -23091,14 +23091,18 @@ loop2:
 	RET
 
 // func popcountVI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
-// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI32AVX512(SB), NOSPLIT, $0-40
-	MOVQ in+8(FP), AX
-	MOVQ out+0(FP), CX
-	MOVQ lanes+24(FP), DX
-	MOVQ rows+16(FP), BX
-	MOVQ $+0, SI
-	MOVQ $+0, DI
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table16<>+0(SB), Z1
+	VPBROADCASTQ table11<>+0(SB), Z2
+	VPBROADCASTQ table13<>+0(SB), Z3
+	MOVQ         in+8(FP), AX
+	MOVQ         out+0(FP), CX
+	MOVQ         lanes+24(FP), DX
+	MOVQ         rows+16(FP), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
 
 loop1:
 	MOVQ    (AX), R8
@@ -23109,12 +23113,34 @@ loop1:
 	MOVQ    $+0, R10
 
 loop2:
-	VMOVDQU64 (R8)(R10*4), Z0
-	VPOPCNTD  Z0, Z0
-	VMOVDQU64 Z0, (R9)(R10*4)
-	VMOVDQU64 64(R8)(R10*4), Z0
-	VPOPCNTD  Z0, Z0
-	VMOVDQU64 Z0, 64(R9)(R10*4)
+	VMOVDQU64 (R8)(R10*4), Z4
+	VPANDQ    Z1, Z4, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPSRLW    $0x04, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPSHUFB   Z4, Z0, Z4
+	VPADDB    Z4, Z5, Z4
+	VPANDQ    Z2, Z4, Z5
+	VPSRLW    $0x08, Z4, Z4
+	VPADDW    Z4, Z5, Z4
+	VPANDQ    Z3, Z4, Z5
+	VPSRLD    $0x10, Z4, Z4
+	VPADDD    Z4, Z5, Z4
+	VMOVDQU64 Z4, (R9)(R10*4)
+	VMOVDQU64 64(R8)(R10*4), Z4
+	VPANDQ    Z1, Z4, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPSRLW    $0x04, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPSHUFB   Z4, Z0, Z4
+	VPADDB    Z4, Z5, Z4
+	VPANDQ    Z2, Z4, Z5
+	VPSRLW    $0x08, Z4, Z4
+	VPADDW    Z4, Z5, Z4
+	VPANDQ    Z3, Z4, Z5
+	VPSRLD    $0x10, Z4, Z4
+	VPADDD    Z4, Z5, Z4
+	VMOVDQU64 Z4, 64(R9)(R10*4)
 	ADDQ      $+32, R10
 	CMPQ      R10, DX
 	JLT       loop2
@@ -23126,14 +23152,17 @@ loop2:
 	RET
 
 // func popcountVI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
-// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI64AVX512(SB), NOSPLIT, $0-40
-	MOVQ in+8(FP), AX
-	MOVQ out+0(FP), CX
-	MOVQ lanes+24(FP), DX
-	MOVQ rows+16(FP), BX
-	MOVQ $+0, SI
-	MOVQ $+0, DI
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table16<>+0(SB), Z1
+	MOVQ         in+8(FP), AX
+	MOVQ         out+0(FP), CX
+	VPBROADCASTQ table0<>+0(SB), Z2
+	MOVQ         lanes+24(FP), DX
+	MOVQ         rows+16(FP), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
 
 loop1:
 	MOVQ    (AX), R8
@@ -23144,12 +23173,24 @@ loop1:
 	MOVQ    $+0, R10
 
 loop2:
-	VMOVDQU64 (R8)(R10*8), Z0
-	VPOPCNTQ  Z0, Z0
-	VMOVDQU64 Z0, (R9)(R10*8)
-	VMOVDQU64 64(R8)(R10*8), Z0
-	VPOPCNTQ  Z0, Z0
-	VMOVDQU64 Z0, 64(R9)(R10*8)
+	VMOVDQU64 (R8)(R10*8), Z3
+	VPANDQ    Z1, Z3, Z4
+	VPSHUFB   Z4, Z0, Z4
+	VPSRLW    $0x04, Z3, Z3
+	VPANDQ    Z1, Z3, Z3
+	VPSHUFB   Z3, Z0, Z3
+	VPADDB    Z3, Z4, Z3
+	VPSADBW   Z2, Z3, Z3
+	VMOVDQU64 Z3, (R9)(R10*8)
+	VMOVDQU64 64(R8)(R10*8), Z3
+	VPANDQ    Z1, Z3, Z4
+	VPSHUFB   Z4, Z0, Z4
+	VPSRLW    $0x04, Z3, Z3
+	VPANDQ    Z1, Z3, Z3
+	VPSHUFB   Z3, Z0, Z3
+	VPADDB    Z3, Z4, Z3
+	VPSADBW   Z2, Z3, Z3
+	VMOVDQU64 Z3, 64(R9)(R10*8)
 	ADDQ      $+16, R10
 	CMPQ      R10, DX
 	JLT       loop2
@@ -30310,15 +30351,19 @@ loop2:
 	RET
 
 // func xorPopcountLtVSSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
-// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI32AVX512(SB), NOSPLIT, $0-40
-	MOVQ in+8(FP), AX
-	MOVQ flip+32(FP), CX
-	MOVQ out+0(FP), DX
-	MOVQ lanes+24(FP), BX
-	MOVQ rows+16(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table16<>+0(SB), Z1
+	VPBROADCASTQ table11<>+0(SB), Z2
+	VPBROADCASTQ table13<>+0(SB), Z3
+	MOVQ         in+8(FP), AX
+	MOVQ         flip+32(FP), CX
+	MOVQ         out+0(FP), DX
+	MOVQ         lanes+24(FP), BX
+	MOVQ         rows+16(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
 	MOVQ         (AX), R9
@@ -30328,30 +30373,74 @@ loop1:
 	MOVQ         16(AX), R10
 	MOVQ         24(AX), R11
 	MOVLQZX      (R11)(R8*4), R11
-	VPBROADCASTD (R10)(R11*4), Z0
+	VPBROADCASTD (R10)(R11*4), Z4
 	MOVQ         32(AX), R10
 	MOVQ         40(AX), R11
 	MOVLQZX      (R11)(R8*4), R11
-	VPBROADCASTD (R10)(R11*4), Z1
+	VPBROADCASTD (R10)(R11*4), Z5
 	MOVQ         $+0, R10
 
 loop2:
-	VMOVDQU64 (R9)(R10*4), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z2, Z1, K1
-	VMOVDQU64 64(R9)(R10*4), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z2, Z1, K2
-	VMOVDQU64 128(R9)(R10*4), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z2, Z1, K3
-	VMOVDQU64 192(R9)(R10*4), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z2, Z1, K4
+	VMOVDQU64 (R9)(R10*4), Z6
+	VPXORQ    Z4, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z6, Z5, K1
+	VMOVDQU64 64(R9)(R10*4), Z6
+	VPXORQ    Z4, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z6, Z5, K2
+	VMOVDQU64 128(R9)(R10*4), Z6
+	VPXORQ    Z4, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z6, Z5, K3
+	VMOVDQU64 192(R9)(R10*4), Z6
+	VPXORQ    Z4, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z6, Z5, K4
 	KMOVW     K1, R11
 	KMOVW     K2, R12
 	SHLQ      $0x10, R12
@@ -30375,15 +30464,18 @@ loop2:
 	RET
 
 // func xorPopcountLtVSSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VPOPCNTDQ
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·xorPopcountLtVSSI64AVX512(SB), NOSPLIT, $0-40
-	MOVQ in+8(FP), AX
-	MOVQ flip+32(FP), CX
-	MOVQ out+0(FP), DX
-	MOVQ lanes+24(FP), BX
-	MOVQ rows+16(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table16<>+0(SB), Z1
+	MOVQ         in+8(FP), AX
+	VPBROADCASTQ table0<>+0(SB), Z2
+	MOVQ         flip+32(FP), CX
+	MOVQ         out+0(FP), DX
+	MOVQ         lanes+24(FP), BX
+	MOVQ         rows+16(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
 	MOVQ         (AX), R9
@@ -30393,30 +30485,54 @@ loop1:
 	MOVQ         16(AX), R10
 	MOVQ         24(AX), R11
 	MOVLQZX      (R11)(R8*4), R11
-	VPBROADCASTQ (R10)(R11*8), Z0
+	VPBROADCASTQ (R10)(R11*8), Z3
 	MOVQ         32(AX), R10
 	MOVQ         40(AX), R11
 	MOVLQZX      (R11)(R8*4), R11
-	VPBROADCASTQ (R10)(R11*8), Z1
+	VPBROADCASTQ (R10)(R11*8), Z4
 	MOVQ         $+0, R10
 
 loop2:
-	VMOVDQU64 (R9)(R10*8), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z2, Z1, K1
-	VMOVDQU64 64(R9)(R10*8), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z2, Z1, K2
-	VMOVDQU64 128(R9)(R10*8), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z2, Z1, K3
-	VMOVDQU64 192(R9)(R10*8), Z2
-	VPXORQ    Z0, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z2, Z1, K4
+	VMOVDQU64 (R9)(R10*8), Z5
+	VPXORQ    Z3, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z5, Z4, K1
+	VMOVDQU64 64(R9)(R10*8), Z5
+	VPXORQ    Z3, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z5, Z4, K2
+	VMOVDQU64 128(R9)(R10*8), Z5
+	VPXORQ    Z3, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z5, Z4, K3
+	VMOVDQU64 192(R9)(R10*8), Z5
+	VPXORQ    Z3, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z5, Z4, K4
 	KMOVB     K1, R11
 	KMOVB     K2, R12
 	SHLQ      $0x08, R12
@@ -30561,21 +30677,25 @@ loop2:
 	RET
 
 // func andPopcountLtSVSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
-// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI32AVX512(SB), NOSPLIT, $0-40
-	MOVQ in+8(FP), AX
-	MOVQ flip+32(FP), CX
-	MOVQ out+0(FP), DX
-	MOVQ lanes+24(FP), BX
-	MOVQ rows+16(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table16<>+0(SB), Z1
+	VPBROADCASTQ table11<>+0(SB), Z2
+	VPBROADCASTQ table13<>+0(SB), Z3
+	MOVQ         in+8(FP), AX
+	MOVQ         flip+32(FP), CX
+	MOVQ         out+0(FP), DX
+	MOVQ         lanes+24(FP), BX
+	MOVQ         rows+16(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
 	MOVQ         (AX), R9
 	MOVQ         8(AX), R10
 	MOVLQZX      (R10)(R8*4), R10
-	VPBROADCASTD (R9)(R10*4), Z0
+	VPBROADCASTD (R9)(R10*4), Z4
 	MOVQ         16(AX), R9
 	MOVQ         24(AX), R10
 	MOVLQZX      (R10)(R8*4), R10
@@ -30583,26 +30703,70 @@ loop1:
 	MOVQ         32(AX), R10
 	MOVQ         40(AX), R11
 	MOVLQZX      (R11)(R8*4), R11
-	VPBROADCASTD (R10)(R11*4), Z1
+	VPBROADCASTD (R10)(R11*4), Z5
 	MOVQ         $+0, R10
 
 loop2:
-	VMOVDQU64 (R9)(R10*4), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z0, Z2, K1
-	VMOVDQU64 64(R9)(R10*4), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z0, Z2, K2
-	VMOVDQU64 128(R9)(R10*4), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z0, Z2, K3
-	VMOVDQU64 192(R9)(R10*4), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTD  Z2, Z2
-	VPCMPGTD  Z0, Z2, K4
+	VMOVDQU64 (R9)(R10*4), Z6
+	VPANDQ    Z5, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z4, Z6, K1
+	VMOVDQU64 64(R9)(R10*4), Z6
+	VPANDQ    Z5, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z4, Z6, K2
+	VMOVDQU64 128(R9)(R10*4), Z6
+	VPANDQ    Z5, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z4, Z6, K3
+	VMOVDQU64 192(R9)(R10*4), Z6
+	VPANDQ    Z5, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VPSHUFB   Z7, Z0, Z7
+	VPSRLW    $0x04, Z6, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPADDB    Z6, Z7, Z6
+	VPANDQ    Z2, Z6, Z7
+	VPSRLW    $0x08, Z6, Z6
+	VPADDW    Z6, Z7, Z6
+	VPANDQ    Z3, Z6, Z7
+	VPSRLD    $0x10, Z6, Z6
+	VPADDD    Z6, Z7, Z6
+	VPCMPGTD  Z4, Z6, K4
 	KMOVW     K1, R11
 	KMOVW     K2, R12
 	SHLQ      $0x10, R12
@@ -30626,21 +30790,24 @@ loop2:
 	RET
 
 // func andPopcountLtSVSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VPOPCNTDQ
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·andPopcountLtSVSI64AVX512(SB), NOSPLIT, $0-40
-	MOVQ in+8(FP), AX
-	MOVQ flip+32(FP), CX
-	MOVQ out+0(FP), DX
-	MOVQ lanes+24(FP), BX
-	MOVQ rows+16(FP), SI
-	MOVQ $+0, DI
-	MOVQ $+0, R8
+	VMOVDQU64    table37<>+0(SB), Z0
+	VPBROADCASTQ table16<>+0(SB), Z1
+	MOVQ         in+8(FP), AX
+	VPBROADCASTQ table0<>+0(SB), Z2
+	MOVQ         flip+32(FP), CX
+	MOVQ         out+0(FP), DX
+	MOVQ         lanes+24(FP), BX
+	MOVQ         rows+16(FP), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
 
 loop1:
 	MOVQ         (AX), R9
 	MOVQ         8(AX), R10
 	MOVLQZX      (R10)(R8*4), R10
-	VPBROADCASTQ (R9)(R10*8), Z0
+	VPBROADCASTQ (R9)(R10*8), Z3
 	MOVQ         16(AX), R9
 	MOVQ         24(AX), R10
 	MOVLQZX      (R10)(R8*4), R10
@@ -30648,26 +30815,50 @@ loop1:
 	MOVQ         32(AX), R10
 	MOVQ         40(AX), R11
 	MOVLQZX      (R11)(R8*4), R11
-	VPBROADCASTQ (R10)(R11*8), Z1
+	VPBROADCASTQ (R10)(R11*8), Z4
 	MOVQ         $+0, R10
 
 loop2:
-	VMOVDQU64 (R9)(R10*8), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z0, Z2, K1
-	VMOVDQU64 64(R9)(R10*8), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z0, Z2, K2
-	VMOVDQU64 128(R9)(R10*8), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z0, Z2, K3
-	VMOVDQU64 192(R9)(R10*8), Z2
-	VPANDQ    Z1, Z2, Z2
-	VPOPCNTQ  Z2, Z2
-	VPCMPGTQ  Z0, Z2, K4
+	VMOVDQU64 (R9)(R10*8), Z5
+	VPANDQ    Z4, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z3, Z5, K1
+	VMOVDQU64 64(R9)(R10*8), Z5
+	VPANDQ    Z4, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z3, Z5, K2
+	VMOVDQU64 128(R9)(R10*8), Z5
+	VPANDQ    Z4, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z3, Z5, K3
+	VMOVDQU64 192(R9)(R10*8), Z5
+	VPANDQ    Z4, Z5, Z5
+	VPANDQ    Z1, Z5, Z6
+	VPSHUFB   Z6, Z0, Z6
+	VPSRLW    $0x04, Z5, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPSHUFB   Z5, Z0, Z5
+	VPADDB    Z5, Z6, Z5
+	VPSADBW   Z2, Z5, Z5
+	VPCMPGTQ  Z3, Z5, K4
 	KMOVB     K1, R11
 	KMOVB     K2, R12
 	SHLQ      $0x08, R12
@@ -36089,6 +36280,336 @@ TEXT ·near3AVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x18, AX
 	ORQ          AX, CX
 	MOVQ         CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func popcountVI32AVX512Popcount(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+TEXT ·popcountVI32AVX512Popcount(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ out+0(FP), CX
+	MOVQ lanes+24(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVQ    (AX), R8
+	MOVQ    8(AX), R9
+	MOVLQZX (R9)(DI*4), R9
+	LEAQ    (R8)(R9*4), R8
+	LEAQ    (CX)(SI*4), R9
+	MOVQ    $+0, R10
+
+loop2:
+	VMOVDQU64 (R8)(R10*4), Z0
+	VPOPCNTD  Z0, Z0
+	VMOVDQU64 Z0, (R9)(R10*4)
+	VMOVDQU64 64(R8)(R10*4), Z0
+	VPOPCNTD  Z0, Z0
+	VMOVDQU64 Z0, 64(R9)(R10*4)
+	ADDQ      $+32, R10
+	CMPQ      R10, DX
+	JLT       loop2
+	ADDQ      DX, SI
+	ADDQ      $+1, DI
+	CMPQ      DI, BX
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func popcountVI64AVX512Popcount(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+TEXT ·popcountVI64AVX512Popcount(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ out+0(FP), CX
+	MOVQ lanes+24(FP), DX
+	MOVQ rows+16(FP), BX
+	MOVQ $+0, SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVQ    (AX), R8
+	MOVQ    8(AX), R9
+	MOVLQZX (R9)(DI*4), R9
+	LEAQ    (R8)(R9*8), R8
+	LEAQ    (CX)(SI*8), R9
+	MOVQ    $+0, R10
+
+loop2:
+	VMOVDQU64 (R8)(R10*8), Z0
+	VPOPCNTQ  Z0, Z0
+	VMOVDQU64 Z0, (R9)(R10*8)
+	VMOVDQU64 64(R8)(R10*8), Z0
+	VPOPCNTQ  Z0, Z0
+	VMOVDQU64 Z0, 64(R9)(R10*8)
+	ADDQ      $+16, R10
+	CMPQ      R10, DX
+	JLT       loop2
+	ADDQ      DX, SI
+	ADDQ      $+1, DI
+	CMPQ      DI, BX
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func xorPopcountLtVSSI32AVX512Popcount(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+TEXT ·xorPopcountLtVSSI32AVX512Popcount(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ flip+32(FP), CX
+	MOVQ out+0(FP), DX
+	MOVQ lanes+24(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ $+0, DI
+	MOVQ $+0, R8
+
+loop1:
+	MOVQ         (AX), R9
+	MOVQ         8(AX), R10
+	MOVLQZX      (R10)(R8*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         16(AX), R10
+	MOVQ         24(AX), R11
+	MOVLQZX      (R11)(R8*4), R11
+	VPBROADCASTD (R10)(R11*4), Z0
+	MOVQ         32(AX), R10
+	MOVQ         40(AX), R11
+	MOVLQZX      (R11)(R8*4), R11
+	VPBROADCASTD (R10)(R11*4), Z1
+	MOVQ         $+0, R10
+
+loop2:
+	VMOVDQU64 (R9)(R10*4), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z2, Z1, K1
+	VMOVDQU64 64(R9)(R10*4), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z2, Z1, K2
+	VMOVDQU64 128(R9)(R10*4), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z2, Z1, K3
+	VMOVDQU64 192(R9)(R10*4), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z2, Z1, K4
+	KMOVW     K1, R11
+	KMOVW     K2, R12
+	SHLQ      $0x10, R12
+	ORQ       R12, R11
+	KMOVW     K3, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
+	KMOVW     K4, R12
+	SHLQ      $0x30, R12
+	ORQ       R12, R11
+	XORQ      CX, R11
+	MOVQ      R11, (DX)(DI*1)
+	ADDQ      $+8, DI
+	ADDQ      $+64, R10
+	CMPQ      R10, BX
+	JLT       loop2
+	ADDQ      $+1, R8
+	CMPQ      R8, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func xorPopcountLtVSSI64AVX512Popcount(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VPOPCNTDQ
+TEXT ·xorPopcountLtVSSI64AVX512Popcount(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ flip+32(FP), CX
+	MOVQ out+0(FP), DX
+	MOVQ lanes+24(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ $+0, DI
+	MOVQ $+0, R8
+
+loop1:
+	MOVQ         (AX), R9
+	MOVQ         8(AX), R10
+	MOVLQZX      (R10)(R8*4), R10
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         16(AX), R10
+	MOVQ         24(AX), R11
+	MOVLQZX      (R11)(R8*4), R11
+	VPBROADCASTQ (R10)(R11*8), Z0
+	MOVQ         32(AX), R10
+	MOVQ         40(AX), R11
+	MOVLQZX      (R11)(R8*4), R11
+	VPBROADCASTQ (R10)(R11*8), Z1
+	MOVQ         $+0, R10
+
+loop2:
+	VMOVDQU64 (R9)(R10*8), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z2, Z1, K1
+	VMOVDQU64 64(R9)(R10*8), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z2, Z1, K2
+	VMOVDQU64 128(R9)(R10*8), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z2, Z1, K3
+	VMOVDQU64 192(R9)(R10*8), Z2
+	VPXORQ    Z0, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z2, Z1, K4
+	KMOVB     K1, R11
+	KMOVB     K2, R12
+	SHLQ      $0x08, R12
+	ORQ       R12, R11
+	KMOVB     K3, R12
+	SHLQ      $0x10, R12
+	ORQ       R12, R11
+	KMOVB     K4, R12
+	SHLQ      $0x18, R12
+	ORQ       R12, R11
+	XORQ      CX, R11
+	MOVL      R11, (DX)(DI*1)
+	ADDQ      $+4, DI
+	ADDQ      $+32, R10
+	CMPQ      R10, BX
+	JLT       loop2
+	ADDQ      $+1, R8
+	CMPQ      R8, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func andPopcountLtSVSI32AVX512Popcount(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+TEXT ·andPopcountLtSVSI32AVX512Popcount(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ flip+32(FP), CX
+	MOVQ out+0(FP), DX
+	MOVQ lanes+24(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ $+0, DI
+	MOVQ $+0, R8
+
+loop1:
+	MOVQ         (AX), R9
+	MOVQ         8(AX), R10
+	MOVLQZX      (R10)(R8*4), R10
+	VPBROADCASTD (R9)(R10*4), Z0
+	MOVQ         16(AX), R9
+	MOVQ         24(AX), R10
+	MOVLQZX      (R10)(R8*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         32(AX), R10
+	MOVQ         40(AX), R11
+	MOVLQZX      (R11)(R8*4), R11
+	VPBROADCASTD (R10)(R11*4), Z1
+	MOVQ         $+0, R10
+
+loop2:
+	VMOVDQU64 (R9)(R10*4), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z0, Z2, K1
+	VMOVDQU64 64(R9)(R10*4), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z0, Z2, K2
+	VMOVDQU64 128(R9)(R10*4), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z0, Z2, K3
+	VMOVDQU64 192(R9)(R10*4), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTD  Z2, Z2
+	VPCMPGTD  Z0, Z2, K4
+	KMOVW     K1, R11
+	KMOVW     K2, R12
+	SHLQ      $0x10, R12
+	ORQ       R12, R11
+	KMOVW     K3, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
+	KMOVW     K4, R12
+	SHLQ      $0x30, R12
+	ORQ       R12, R11
+	XORQ      CX, R11
+	MOVQ      R11, (DX)(DI*1)
+	ADDQ      $+8, DI
+	ADDQ      $+64, R10
+	CMPQ      R10, BX
+	JLT       loop2
+	ADDQ      $+1, R8
+	CMPQ      R8, SI
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func andPopcountLtSVSI64AVX512Popcount(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VPOPCNTDQ
+TEXT ·andPopcountLtSVSI64AVX512Popcount(SB), NOSPLIT, $0-40
+	MOVQ in+8(FP), AX
+	MOVQ flip+32(FP), CX
+	MOVQ out+0(FP), DX
+	MOVQ lanes+24(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ $+0, DI
+	MOVQ $+0, R8
+
+loop1:
+	MOVQ         (AX), R9
+	MOVQ         8(AX), R10
+	MOVLQZX      (R10)(R8*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z0
+	MOVQ         16(AX), R9
+	MOVQ         24(AX), R10
+	MOVLQZX      (R10)(R8*4), R10
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         32(AX), R10
+	MOVQ         40(AX), R11
+	MOVLQZX      (R11)(R8*4), R11
+	VPBROADCASTQ (R10)(R11*8), Z1
+	MOVQ         $+0, R10
+
+loop2:
+	VMOVDQU64 (R9)(R10*8), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z0, Z2, K1
+	VMOVDQU64 64(R9)(R10*8), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z0, Z2, K2
+	VMOVDQU64 128(R9)(R10*8), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z0, Z2, K3
+	VMOVDQU64 192(R9)(R10*8), Z2
+	VPANDQ    Z1, Z2, Z2
+	VPOPCNTQ  Z2, Z2
+	VPCMPGTQ  Z0, Z2, K4
+	KMOVB     K1, R11
+	KMOVB     K2, R12
+	SHLQ      $0x08, R12
+	ORQ       R12, R11
+	KMOVB     K3, R12
+	SHLQ      $0x10, R12
+	ORQ       R12, R11
+	KMOVB     K4, R12
+	SHLQ      $0x18, R12
+	ORQ       R12, R11
+	XORQ      CX, R11
+	MOVL      R11, (DX)(DI*1)
+	ADDQ      $+4, DI
+	ADDQ      $+32, R10
+	CMPQ      R10, BX
+	JLT       loop2
+	ADDQ      $+1, R8
+	CMPQ      R8, SI
+	JLT       loop1
 	VZEROUPPER
 	RET
 

@@ -10,11 +10,11 @@ import (
 
 func overlays() []overlay {
 	return []overlay{
-		{"neon", []string{}, layNeon},
+		{"neon", []string{}, layNEON},
 	}
 }
 
-func layNeon(s *kernels.Table) {
+func layNEON(s *kernels.Table) {
 	s.Lanes[0].Run = copySI8NEON
 	s.Lanes[1].Run = copySI16NEON
 	s.Lanes[2].Run = copySI32NEON

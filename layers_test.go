@@ -66,7 +66,7 @@ func TestImportsPointDownTheTableOfLayers(t *testing.T) {
 
 func TestTheCompilerImportsNothingGenerated(t *testing.T) {
 	for _, line := range ownPackages(t, "Deps", "./gen/...") {
-		if slices.Contains(line, "weft") || slices.Contains(line, "internal/kernels") {
+		if slices.Contains(line, "weft") || slices.Contains(line, "internal/kernels") || slices.Contains(line, "internal/codegen/forms") {
 			t.Errorf("%s depends on generated code: %v", line[0], line[1:])
 		}
 	}

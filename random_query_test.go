@@ -30,6 +30,7 @@ func TestRandomQueries(t *testing.T) {
 	}
 	spillDir := t.TempDir()
 	for seed := *firstSeed; seed < *firstSeed+count && failures < 5; seed++ {
+		compileOnOddSeeds(t, seed)
 		c, queries := reference.GenerateQueries(seed)
 		random := rand.New(rand.NewPCG(seed, 2))
 		for _, q := range queries {

@@ -14,6 +14,7 @@ func TestRandomSpills(t *testing.T) {
 		count = cmp.Or(*seeds, 6)
 	}
 	for seed := *firstSeed; seed < *firstSeed+count && failures < 5; seed++ {
+		compileOnOddSeeds(t, seed)
 		c := reference.Generate(seed)
 		for i, run := range randomRuns(t, seed) {
 			if (uint64(i)+seed)%3 != 0 {

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -39,6 +40,7 @@ func TestRandomJoins(t *testing.T) {
 	}
 	t.Logf("variants: %v", weft.ISAs())
 	for seed := *firstSeed; seed < *firstSeed+count && failures < 5; seed++ {
+		compileOnOddSeeds(t, seed)
 		c := reference.Generate(seed)
 		for _, run := range randomRuns(t, seed) {
 			if err := run.check(t.Context(), c); err != nil {
@@ -48,6 +50,13 @@ func TestRandomJoins(t *testing.T) {
 			}
 		}
 	}
+}
+
+var askedJIT = os.Getenv("WEFT_JIT")
+
+// compileOnOddSeeds is needed as these joins are too short for anything to be compiled at run time unasked.
+func compileOnOddSeeds(t *testing.T, seed uint64) {
+	t.Setenv("WEFT_JIT", cmp.Or(askedJIT, []string{"auto", "always"}[seed%2]))
 }
 
 // form is how a run takes the join's output.

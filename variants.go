@@ -2,6 +2,8 @@ package weft
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,38 +13,62 @@ import (
 
 //go:generate go run ./gen/internal/stockgen
 
-// overlay replaces scalar kernels with those of an instruction set.
+// overlay replaces scalar kernels with those of an instruction set. One that has the name of the one before refines it.
 type overlay struct {
 	isa      string
 	features []string
 	lay      func(*kernels.Table)
 }
 
-// variants are the sets that this CPU can run, best last.
-var variants = sync.OnceValue(func() []*kernels.Set {
+// variants are the sets that this CPU can run, best last, by when they compile at run time.
+var variants = func() (all [kernels.AlwaysCompile + 1]func() []*kernels.Set) {
+	for compiling := range all {
+		all[compiling] = sync.OnceValue(func() []*kernels.Set { return newVariants(kernels.Compiling(compiling)) })
+	}
+	return all
+}()
+
+func newVariants(compiling kernels.Compiling) []*kernels.Set {
 	sets := []*kernels.Set{kernels.Scalar()}
 	for _, o := range overlays() {
-		if len(cpu.Lacks(o.features...)) == 0 {
-			set := kernels.Scalar()
-			set.ISA = o.isa
-			o.lay(kernels.Of(set))
-			sets = append(sets, set)
+		if len(cpu.Lacks(o.features...)) > 0 {
+			continue
 		}
+		set, last := kernels.Scalar(), sets[len(sets)-1]
+		table := kernels.Of(set)
+		if last.ISA == o.isa {
+			*table, sets = *kernels.Of(last), sets[:len(sets)-1]
+			table.Lanes, table.Plainer = slices.Clone(table.Lanes), last
+		}
+		set.ISA, table.Features, table.Compiling = o.isa, o.features, compiling
+		o.lay(table)
+		sets = append(sets, set)
 	}
 	return sets
-})
+}
+
+// whenToCompile reads WEFT_JIT.
+func whenToCompile() (kernels.Compiling, error) {
+	choices := map[string]kernels.Compiling{"": kernels.CompileWhenHot, "auto": kernels.CompileWhenHot, "off": kernels.NeverCompile, "always": kernels.AlwaysCompile}
+	asked := os.Getenv("WEFT_JIT")
+	compiling, known := choices[asked]
+	if !known {
+		return 0, fmt.Errorf("WEFT_JIT is %q; choose from auto, off, always", asked)
+	}
+	return compiling, nil
+}
 
 // ISAs lists the kernel variants that this CPU and this build can run, best last.
 func ISAs() (names []string) {
-	for _, set := range variants() {
+	for _, set := range variants[kernels.CompileWhenHot]() {
 		names = append(names, set.ISA)
 	}
 	return names
 }
 
 // variant returns the kernels of that name, or the best ones for "".
-func variant(isa string) (*kernels.Set, error) {
-	sets := variants()
+func variant(isa string, compiling kernels.Compiling) (*kernels.Set, error) {
+	sets := variants[compiling]()
 	if isa == "" {
 		return sets[len(sets)-1], nil
 	}

@@ -29,6 +29,9 @@ type Variant struct {
 	// Features are those that the CPU must have.
 	Features []string
 	Lanes    []Lane
+	// Whole are kernels that do a whole program each, as those that are compiled at run time do. Their results follow
+	// their operands in the list, and they ignore out and flip.
+	Whole []Lane
 }
 
 // Lane is a kernel that evaluates one expression.

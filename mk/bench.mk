@@ -31,7 +31,7 @@ endef
 bench-kernels:
 	$(call go-bench,./bench,^BenchmarkKernel$$,50ms)
 bench-fused:
-	$(call go-bench,./bench,^BenchmarkFusedJoin$$,500ms)
+	$(call go-bench,./bench,^Benchmark(FusedJoin|Compile)$$,4x)
 bench-take:
 	$(call go-bench,./bench,^BenchmarkTake$$,200ms)
 bench-scaling:

@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft/kernels"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/join"
+	"github.com/weft/weft/runtime/cpu"
 )
 
 // CheckPredicate tests each variant that this machine can run, and skips the others by name.
@@ -30,6 +31,12 @@ func CheckPredicate(t *testing.T, p *kernels.Predicate) {
 			env, err := weft.NewEnv(weft.WithISA(variant.ISA), weft.WithThreads(1))
 			if err != nil {
 				t.Skip(err)
+			}
+			if lacking := cpu.Lacks(variant.Features...); len(lacking) > 0 {
+				t.Skipf("this CPU lacks %v", lacking)
+			}
+			for _, kernel := range variant.Whole {
+				kerneltest.CheckWhole(t, kernel)
 			}
 			for _, kernel := range variant.Lanes {
 				kerneltest.CheckLane(t, kernel)

@@ -36,6 +36,9 @@ PREDICATES = {
     "either": "An equality, or a box",
     "dot": "Dot product of four terms",
     "overlap": "Overlap of boxes",
+    "cross": "Two terms of a cross product",
+    "hamming": "Hamming distance of 128 bits",
+    "wave": "A sine and a cosine of products",
 }
 COLUMNS = {"nullable-int64": "int64 with NULLs", "string": "Strings"}
 
@@ -136,13 +139,23 @@ def kernels(lines: list[Line]) -> str:
 
 
 def fused(lines: list[Line]) -> str:
-    gains = {
-        PREDICATES.get(name, name): metric(own, "pairs/s", by="compiled") / metric(own, "pairs/s", by="on")
-        for (name,), own in by(lines, "predicate").items()
-    }
-    return table(
-        ["Predicate", "Ratio"], [[name, figure(gains[name])] for name in sorted(gains, key=lambda n: -gains[n])]
-    )
+    joins = sorted((line for line in lines if "predicate" in line.labels), key=lambda j: -j.metrics["run-time-ratio"])
+    rows = [
+        [
+            PREDICATES.get(line.labels["predicate"], line.labels["predicate"]),
+            figure(line.metrics["run-time-ratio"]),
+            figure(line.metrics["weftgen-ratio"]) if "weftgen-ratio" in line.metrics else "not generated",
+            f"{line.metrics['of-adds']:.0%}" if "of-adds" in line.metrics else "not measured",
+        ]
+        for line in joins
+    ]
+    times = [
+        f"{figure(line.metrics['ns/op'] / 1e6)} ms for {line.labels['terms']} terms"
+        for line in lines
+        if "terms" in line.labels
+    ]
+    heads = ["Predicate", "Compiled at run time", "From `weftgen`", "Share of the ceiling, at run time"]
+    return f"{table(heads, rows)}\n\nCompiling a sum of products takes {listed(times)}."
 
 
 def take(lines: list[Line]) -> str:

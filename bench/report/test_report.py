@@ -21,7 +21,10 @@ GO_RESULTS = {
         "Kernel/family=compare/kernel=b/isa=avx2": "5 ns/op 0.1 of-adds 0.7 of-loads 8 x-scalar",
         "Kernel/family=index/selected=0.1%/kernel=c/isa=avx2": "5 ns/op 0.5 x-scalar",
     },
-    "fused": {"FusedJoin/predicate=dot/by=on": "2e9 pairs/s", "FusedJoin/predicate=dot/by=compiled": "3e9 pairs/s"},
+    "fused": {
+        "FusedJoin/predicate=dot": "1.5 run-time-ratio 1.4 weftgen-ratio 0.6 of-adds",
+        "Compile/terms=3": "250000 ns/op",
+    },
     "take": {
         f"Take/type=string/chunks=128/order={order}/by={way}": f"{time} ns/op 7 allocs/op"
         for order in ("random", "ascending")
@@ -87,7 +90,8 @@ def prose(text: str) -> str:
         ("threads", "| `ten`, a < b | 190 | 100 | 1.90 |"),
         ("kernels", "| Comparison | 2 | 4.0 | 2.0 to 8.0 | 60%, loads |"),
         ("kernels", "| --- | --- |\n| Mask to row numbers, 0.1% selected | `c` 0.50 |\n\n"),
-        ("fused", "| Dot product of four terms | 1.5 |"),
+        ("fused", "| Dot product of four terms | 1.5 | 1.4 | 60% |"),
+        ("fused", "0.25 ms for 3 terms"),
         ("take", "| Strings | 128 | 9.0, 9.0 | 5.0, 5.0 | 2.0, 2.0 | 0.60, 0.60 |\n\nWeft makes 7 allocations."),
         ("scaling", "| `band` | 12.0 | 5.0 | none |"),
         ("fallback", "| 3,000 | 1.00 to 1.30 |"),

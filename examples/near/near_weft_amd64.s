@@ -279,6 +279,397 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftNearKernel2AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftNearKernel2AVX2(SB), $40-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), CX
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTQ (BX), Y0
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 32(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Y1
+	MOVQ         32(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y2
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Y3
+	MOVQ         32(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y4
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      24(SP), R11
+	MOVQ      R11, R9
+	ADDQ      AX, R9
+	MOVQ      R9, R10
+	ADDQ      CX, R10
+	VMOVDQU   (R8)(AX*8), Y5
+	VSUBPD    Y1, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VMOVDQU   (DX)(AX*8), Y7
+	VSUBPD    Y3, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y6, Y8
+	VCMPPD    $0x11, Y0, Y8, Y6
+	VMOVMSKPD Y6, DI
+	VSUBPD    Y2, Y5, Y5
+	VMULPD    Y5, Y5, Y5
+	VSUBPD    Y4, Y7, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y5, Y6
+	VCMPPD    $0x11, Y0, Y6, Y5
+	VMOVMSKPD Y5, SI
+	VMOVDQU   32(R8)(AX*8), Y5
+	VSUBPD    Y1, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VMOVDQU   32(DX)(AX*8), Y7
+	VSUBPD    Y3, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y6, Y8
+	VCMPPD    $0x11, Y0, Y8, Y6
+	VMOVMSKPD Y6, BX
+	SHLQ      $0x04, BX
+	ORQ       DI, BX
+	VSUBPD    Y2, Y5, Y5
+	VMULPD    Y5, Y5, Y5
+	VSUBPD    Y4, Y7, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y5, Y6
+	VCMPPD    $0x11, Y0, Y6, Y5
+	VMOVMSKPD Y5, DI
+	SHLQ      $0x04, DI
+	ORQ       SI, DI
+	VMOVDQU   64(R8)(AX*8), Y5
+	VSUBPD    Y1, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VMOVDQU   64(DX)(AX*8), Y7
+	VSUBPD    Y3, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y6, Y8
+	VCMPPD    $0x11, Y0, Y8, Y6
+	VMOVMSKPD Y6, SI
+	SHLQ      $0x08, SI
+	ORQ       BX, SI
+	VSUBPD    Y2, Y5, Y5
+	VMULPD    Y5, Y5, Y5
+	VSUBPD    Y4, Y7, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y5, Y6
+	VCMPPD    $0x11, Y0, Y6, Y5
+	VMOVMSKPD Y5, BX
+	SHLQ      $0x08, BX
+	ORQ       DI, BX
+	VMOVDQU   96(R8)(AX*8), Y5
+	VSUBPD    Y1, Y5, Y6
+	VMULPD    Y6, Y6, Y6
+	VMOVDQU   96(DX)(AX*8), Y7
+	VSUBPD    Y3, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VADDPD    Y8, Y6, Y8
+	VCMPPD    $0x11, Y0, Y8, Y6
+	VMOVMSKPD Y6, DI
+	SHLQ      $0x0c, DI
+	ORQ       SI, DI
+	VSUBPD    Y2, Y5, Y5
+	VMULPD    Y5, Y5, Y5
+	VSUBPD    Y4, Y7, Y6
+	VMULPD    Y6, Y6, Y6
+	VADDPD    Y6, Y5, Y6
+	VCMPPD    $0x11, Y0, Y6, Y5
+	VMOVMSKPD Y5, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	SHRQ      $0x03, R9
+	MOVQ      16(SP), R11
+	MOVW      DI, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      16(SP), R11
+	MOVW      SI, (R11)(R10*1)
+	ADDQ      $+16, AX
+	CMPQ      AX, CX
+	JLT       loop2
+	MOVQ      24(SP), R11
+	ADDQ      CX, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      24(SP), R11
+	ADDQ      CX, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      32(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 32(SP)
+	MOVQ      32(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftNearKernel4AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftNearKernel4AVX2(SB), $376-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 320(SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 328(SP)
+	VMOVDQU      table1<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 336(SP)
+	MOVQ         320(SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         320(SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         320(SP), R11
+	MOVQ         96(R11), R11
+	MOVQ         R11, 344(SP)
+	MOVQ         320(SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 352(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 360(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 368(SP)
+	VSUBPS       Y2, Y1, Y3
+	VADDPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         320(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         320(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         368(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         320(SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         320(SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         368(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Y13
+	VMOVDQU      Y13, 32(SP)
+	MOVQ         368(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y13
+	VMOVDQU      Y13, 64(SP)
+	MOVQ         320(SP), R11
+	MOVQ         32(R11), AX
+	MOVQ         320(SP), R11
+	MOVQ         40(R11), DX
+	MOVQ         368(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*4), AX
+	MOVQ         320(SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         320(SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         368(SP), R11
+	MOVLQZX      (R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Y13
+	VMOVDQU      Y13, 96(SP)
+	MOVQ         368(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Y13
+	VMOVDQU      Y13, 128(SP)
+	MOVQ         $+0, DX
+
+loop2:
+	MOVQ      360(SP), R11
+	MOVQ      R11, R8
+	ADDQ      DX, R8
+	MOVQ      R8, R10
+	MOVQ      328(SP), R11
+	ADDQ      R11, R10
+	VMOVDQU   (R9)(DX*4), Y7
+	VMOVDQU   32(SP), Y13
+	VSUBPS    Y13, Y7, Y8
+	VMULPS    Y8, Y8, Y8
+	VMOVDQU   (AX)(DX*4), Y9
+	VMOVDQU   96(SP), Y13
+	VSUBPS    Y13, Y9, Y10
+	VMULPS    Y10, Y10, Y10
+	VADDPS    Y10, Y8, Y10
+	VCMPPS    $0x11, Y3, Y10, Y13
+	VMOVDQU   Y13, 160(SP)
+	VCMPPS    $0x11, Y2, Y10, Y13
+	VMOVDQU   Y13, 192(SP)
+	VMOVDQU   64(SP), Y13
+	VSUBPS    Y13, Y7, Y7
+	VMULPS    Y7, Y7, Y7
+	VMOVDQU   128(SP), Y13
+	VSUBPS    Y13, Y9, Y9
+	VMULPS    Y9, Y9, Y9
+	VADDPS    Y9, Y7, Y9
+	VCMPPS    $0x11, Y3, Y9, Y13
+	VMOVDQU   Y13, 224(SP)
+	VCMPPS    $0x11, Y2, Y9, Y13
+	VMOVDQU   Y13, 256(SP)
+	VMOVDQU   32(R9)(DX*4), Y11
+	VMOVDQU   32(SP), Y13
+	VSUBPS    Y13, Y11, Y12
+	VMULPS    Y12, Y12, Y12
+	VMOVDQU   32(AX)(DX*4), Y0
+	VMOVDQU   96(SP), Y13
+	VSUBPS    Y13, Y0, Y9
+	VMULPS    Y9, Y9, Y9
+	VADDPS    Y9, Y12, Y9
+	VCMPPS    $0x11, Y3, Y9, Y12
+	VCMPPS    $0x11, Y2, Y9, Y9
+	VMOVDQU   64(SP), Y13
+	VSUBPS    Y13, Y11, Y11
+	VMULPS    Y11, Y11, Y11
+	VMOVDQU   128(SP), Y13
+	VSUBPS    Y13, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y11, Y0
+	VCMPPS    $0x11, Y3, Y0, Y11
+	VCMPPS    $0x11, Y2, Y0, Y13
+	VMOVDQU   Y13, 288(SP)
+	VMOVDQU   64(R9)(DX*4), Y7
+	VMOVDQU   32(SP), Y13
+	VSUBPS    Y13, Y7, Y1
+	VMULPS    Y1, Y1, Y1
+	VMOVDQU   64(AX)(DX*4), Y4
+	VMOVDQU   96(SP), Y13
+	VSUBPS    Y13, Y4, Y10
+	VMULPS    Y10, Y10, Y10
+	VADDPS    Y10, Y1, Y10
+	VCMPPS    $0x11, Y3, Y10, Y1
+	VCMPPS    $0x11, Y2, Y10, Y10
+	VMOVDQU   64(SP), Y13
+	VSUBPS    Y13, Y7, Y7
+	VMULPS    Y7, Y7, Y7
+	VMOVDQU   128(SP), Y13
+	VSUBPS    Y13, Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	VADDPS    Y4, Y7, Y4
+	VCMPPS    $0x11, Y3, Y4, Y7
+	VCMPPS    $0x11, Y2, Y4, Y4
+	VMOVDQU   96(R9)(DX*4), Y5
+	VMOVDQU   32(SP), Y13
+	VSUBPS    Y13, Y5, Y6
+	VMULPS    Y6, Y6, Y6
+	VMOVDQU   96(AX)(DX*4), Y8
+	VMOVDQU   96(SP), Y13
+	VSUBPS    Y13, Y8, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y6, Y0
+	VCMPPS    $0x11, Y3, Y0, Y6
+	VMOVDQU   160(SP), Y13
+	VPACKSSDW Y12, Y13, Y12
+	VPACKSSDW Y6, Y1, Y6
+	VPACKSSWB Y6, Y12, Y6
+	VMOVDQU   (SP), Y13
+	VPERMD    Y6, Y13, Y6
+	VPMOVMSKB Y6, DI
+	VCMPPS    $0x11, Y2, Y0, Y0
+	VMOVDQU   192(SP), Y13
+	VPACKSSDW Y9, Y13, Y9
+	VPACKSSDW Y0, Y10, Y0
+	VPACKSSWB Y0, Y9, Y0
+	VMOVDQU   (SP), Y13
+	VPERMD    Y0, Y13, Y0
+	VPMOVMSKB Y0, BX
+	VMOVDQU   64(SP), Y13
+	VSUBPS    Y13, Y5, Y0
+	VMULPS    Y0, Y0, Y0
+	VMOVDQU   128(SP), Y13
+	VSUBPS    Y13, Y8, Y1
+	VMULPS    Y1, Y1, Y1
+	VADDPS    Y1, Y0, Y1
+	VCMPPS    $0x11, Y3, Y1, Y0
+	VMOVDQU   224(SP), Y13
+	VPACKSSDW Y11, Y13, Y11
+	VPACKSSDW Y0, Y7, Y0
+	VPACKSSWB Y0, Y11, Y0
+	VMOVDQU   (SP), Y13
+	VPERMD    Y0, Y13, Y0
+	VPMOVMSKB Y0, SI
+	VCMPPS    $0x11, Y2, Y1, Y0
+	VMOVDQU   288(SP), Y13
+	VMOVDQU   256(SP), Y14
+	VPACKSSDW Y13, Y14, Y1
+	VPACKSSDW Y0, Y4, Y0
+	VPACKSSWB Y0, Y1, Y0
+	VMOVDQU   (SP), Y13
+	VPERMD    Y0, Y13, Y0
+	VPMOVMSKB Y0, CX
+	SHRQ      $0x03, R8
+	MOVQ      344(SP), R11
+	MOVL      DI, (R11)(R8*1)
+	MOVQ      352(SP), R11
+	MOVL      BX, (R11)(R8*1)
+	SHRQ      $0x03, R10
+	MOVQ      344(SP), R11
+	MOVL      SI, (R11)(R10*1)
+	MOVQ      352(SP), R11
+	MOVL      CX, (R11)(R10*1)
+	ADDQ      $+32, DX
+	MOVQ      328(SP), R11
+	CMPQ      DX, R11
+	JLT       loop2
+	MOVQ      328(SP), R11
+	MOVQ      360(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 360(SP)
+	MOVQ      328(SP), R11
+	MOVQ      360(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 360(SP)
+	MOVQ      368(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 368(SP)
+	MOVQ      368(SP), R11
+	MOVQ      336(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftNearKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·weftNearKernel0AVX512(SB), NOSPLIT, $0-40
@@ -538,8 +929,686 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftNearKernel3AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftNearKernel3AVX512(SB), $72-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z8
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      AX, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, DI
+	MOVQ      8(SP), R11
+	ADDQ      R11, DI
+	MOVQ      DI, R11
+	MOVQ      R11, 64(SP)
+	MOVQ      8(SP), R11
+	MOVQ      64(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 64(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(AX*8), Z9
+	VSUBPD    Z1, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(AX*8), Z11
+	VSUBPD    Z5, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, BX
+	VSUBPD    Z2, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z6, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, CX
+	VSUBPD    Z3, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z7, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, R8
+	VSUBPD    Z4, Z9, Z9
+	VMULPD    Z9, Z9, Z9
+	VSUBPD    Z8, Z11, Z10
+	VMULPD    Z10, Z10, Z10
+	VADDPD    Z10, Z9, Z10
+	VCMPPD    $0x11, Z0, Z10, K1
+	KMOVB     K1, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(AX*8), Z9
+	VSUBPD    Z1, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(AX*8), Z11
+	VSUBPD    Z5, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, SI
+	SHLQ      $0x08, SI
+	ORQ       BX, SI
+	VSUBPD    Z2, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z6, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VSUBPD    Z3, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z7, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VSUBPD    Z4, Z9, Z9
+	VMULPD    Z9, Z9, Z9
+	VSUBPD    Z8, Z11, Z10
+	VMULPD    Z10, Z10, Z10
+	VADDPD    Z10, Z9, Z10
+	VCMPPD    $0x11, Z0, Z10, K1
+	KMOVB     K1, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(AX*8), Z9
+	VSUBPD    Z1, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(AX*8), Z11
+	VSUBPD    Z5, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       SI, DX
+	VSUBPD    Z2, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z6, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       BX, SI
+	VSUBPD    Z3, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z7, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VSUBPD    Z4, Z9, Z9
+	VMULPD    Z9, Z9, Z9
+	VSUBPD    Z8, Z11, Z10
+	VMULPD    Z10, Z10, Z10
+	VADDPD    Z10, Z9, Z10
+	VCMPPD    $0x11, Z0, Z10, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(AX*8), Z9
+	VSUBPD    Z1, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(AX*8), Z11
+	VSUBPD    Z5, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       DX, R8
+	VSUBPD    Z2, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z6, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, DX
+	SHLQ      $0x18, DX
+	ORQ       SI, DX
+	VSUBPD    Z3, Z9, Z10
+	VMULPD    Z10, Z10, Z10
+	VSUBPD    Z7, Z11, Z12
+	VMULPD    Z12, Z12, Z12
+	VADDPD    Z12, Z10, Z12
+	VCMPPD    $0x11, Z0, Z12, K1
+	KMOVB     K1, SI
+	SHLQ      $0x18, SI
+	ORQ       BX, SI
+	VSUBPD    Z4, Z9, Z9
+	VMULPD    Z9, Z9, Z9
+	VSUBPD    Z8, Z11, Z10
+	VMULPD    Z10, Z10, Z10
+	VADDPD    Z10, Z9, Z10
+	VCMPPD    $0x11, Z0, Z10, K1
+	KMOVB     K1, BX
+	SHLQ      $0x18, BX
+	ORQ       CX, BX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(R10*1)
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(DI*1)
+	MOVQ      64(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(CX*1)
+	ADDQ      $+32, AX
+	MOVQ      8(SP), R11
+	CMPQ      AX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftNearKernel5AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftNearKernel5AVX512(SB), $120-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+	VSUBPS       Z1, Z0, Z2
+	VADDPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z0
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z3
+	MOVQ         48(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z4
+	MOVQ         48(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z5
+	MOVQ         (SP), R11
+	MOVQ         32(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z7
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z8
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z9
+	MOVQ         $+0, DX
+	MOVQ         DX, R11
+	MOVQ         R11, 72(SP)
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, 80(SP)
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      80(SP), R11
+	MOVQ      R11, 88(SP)
+	MOVQ      8(SP), R11
+	MOVQ      88(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 88(SP)
+	MOVQ      88(SP), R11
+	MOVQ      R11, 96(SP)
+	MOVQ      8(SP), R11
+	MOVQ      96(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 96(SP)
+	MOVQ      96(SP), R11
+	MOVQ      R11, 104(SP)
+	MOVQ      8(SP), R11
+	MOVQ      104(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 104(SP)
+	MOVQ      56(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z10
+	VSUBPS    Z0, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	MOVQ      64(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z12
+	VSUBPS    Z6, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, SI
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, CX
+	VSUBPS    Z3, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z7, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, R9
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, AX
+	VSUBPS    Z4, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z8, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, BX
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, DI
+	VSUBPS    Z5, Z10, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z9, Z12, Z11
+	VMULPS    Z11, Z11, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z2, Z11, K1
+	KMOVW     K1, R10
+	VCMPPS    $0x11, Z1, Z11, K1
+	KMOVW     K1, R11
+	MOVQ      R11, 112(SP)
+	MOVQ      56(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z10
+	VSUBPS    Z0, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	MOVQ      64(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z12
+	VSUBPS    Z6, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       SI, R8
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       CX, SI
+	VSUBPS    Z3, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z7, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R9, CX
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       AX, R9
+	VSUBPS    Z4, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z8, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       DI, BX
+	VSUBPS    Z5, Z10, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z9, Z12, Z11
+	VMULPS    Z11, Z11, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z2, Z11, K1
+	KMOVW     K1, DI
+	SHLQ      $0x10, DI
+	ORQ       R10, DI
+	VCMPPS    $0x11, Z1, Z11, K1
+	KMOVW     K1, R10
+	SHLQ      $0x10, R10
+	MOVQ      112(SP), R11
+	ORQ       R11, R10
+	MOVQ      56(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 128(R11)(R12*4), Z10
+	VSUBPS    Z0, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	MOVQ      64(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 128(R11)(R12*4), Z12
+	VSUBPS    Z6, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       R8, DX
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       SI, R8
+	VSUBPS    Z3, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z7, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, SI
+	SHLQ      $0x20, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R9, CX
+	VSUBPS    Z4, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z8, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x20, R9
+	ORQ       AX, R9
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       BX, AX
+	VSUBPS    Z5, Z10, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z9, Z12, Z11
+	VMULPS    Z11, Z11, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z2, Z11, K1
+	KMOVW     K1, BX
+	SHLQ      $0x20, BX
+	ORQ       DI, BX
+	VCMPPS    $0x11, Z1, Z11, K1
+	KMOVW     K1, DI
+	SHLQ      $0x20, DI
+	ORQ       R10, DI
+	MOVQ      56(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 192(R11)(R12*4), Z10
+	VSUBPS    Z0, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	MOVQ      64(SP), R11
+	MOVQ      72(SP), R12
+	VMOVDQU64 192(R11)(R12*4), Z12
+	VSUBPS    Z6, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, R10
+	SHLQ      $0x30, R10
+	ORQ       DX, R10
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       R8, DX
+	VSUBPS    Z3, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z7, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       SI, R8
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, SI
+	SHLQ      $0x30, SI
+	ORQ       CX, SI
+	VSUBPS    Z4, Z10, Z11
+	VMULPS    Z11, Z11, Z11
+	VSUBPS    Z8, Z12, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z2, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R9, CX
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x30, R9
+	ORQ       AX, R9
+	VSUBPS    Z5, Z10, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z9, Z12, Z11
+	VMULPS    Z11, Z11, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z2, Z11, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       BX, AX
+	VCMPPS    $0x11, Z1, Z11, K1
+	KMOVW     K1, BX
+	SHLQ      $0x30, BX
+	ORQ       DI, BX
+	MOVQ      80(SP), R11
+	MOVQ      R11, DI
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVQ      R10, (R11)(DI*1)
+	MOVQ      32(SP), R11
+	MOVQ      DX, (R11)(DI*1)
+	MOVQ      88(SP), R11
+	MOVQ      R11, DX
+	SHRQ      $0x03, DX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(DX*1)
+	MOVQ      32(SP), R11
+	MOVQ      SI, (R11)(DX*1)
+	MOVQ      96(SP), R11
+	MOVQ      R11, DX
+	SHRQ      $0x03, DX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(DX*1)
+	MOVQ      32(SP), R11
+	MOVQ      R9, (R11)(DX*1)
+	MOVQ      104(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(CX*1)
+	MOVQ      32(SP), R11
+	MOVQ      BX, (R11)(CX*1)
+	MOVQ      72(SP), R11
+	ADDQ      $+64, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      72(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000001
 DATA table0<>+8(SB)/8, $0x0000000000000002
 DATA table0<>+16(SB)/8, $0x0000000000000004
 DATA table0<>+24(SB)/8, $0x0000000000000008
 GLOBL table0<>(SB), RODATA|NOPTR, $32
+
+DATA table1<>+0(SB)/8, $0x0000000400000000
+DATA table1<>+8(SB)/8, $0x0000000500000001
+DATA table1<>+16(SB)/8, $0x0000000600000002
+DATA table1<>+24(SB)/8, $0x0000000700000003
+GLOBL table1<>(SB), RODATA|NOPTR, $32

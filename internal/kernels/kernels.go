@@ -50,10 +50,26 @@ func Scalar() *Set {
 // Of returns a set's kernels.
 func Of(set *Set) *Table { return &set.table }
 
+// Compiling says when kernels are compiled at run time.
+type Compiling uint8
+
+// The choices.
+const (
+	CompileWhenHot Compiling = iota
+	NeverCompile
+	AlwaysCompile
+)
+
 // Table holds one variant of each kernel. It is not changed once it is in use.
 // An array of kernels is indexed by the logarithm of the values' size in bytes, unless its comment says otherwise.
 // Kernels may write up to 64 bytes past the end of their output, and never read past their input.
 type Table struct {
+	// Features are those of the CPU that the kernels need.
+	Features []string
+	// Plainer, unless it is nil, is the same variant for a CPU that has fewer of those.
+	Plainer   *Set
+	Compiling Compiling
+
 	// Lanes are the kernels that predicates are made of.
 	Lanes []Lane
 

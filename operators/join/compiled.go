@@ -44,10 +44,11 @@ func (r *run) useCompiled(p *kernels.Predicate) {
 	for _, assumption := range p.Assumptions {
 		r.parts.Assumptions = append(r.parts.Assumptions, fuse.Assumption(assumption))
 	}
+	// A later variant of the same name has better kernels for a few shapes, and needs more of the CPU.
 	for _, variant := range p.Variants {
 		if variant.ISA == r.shared.Env.Kernels.ISA && len(cpu.Lacks(variant.Features...)) == 0 {
 			r.shared.Catalog = r.shared.Catalog.WithFused(variant.Lanes)
-			return
+			r.shared.Code.UseAhead(variant.Whole)
 		}
 	}
 }

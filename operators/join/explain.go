@@ -90,15 +90,16 @@ func (e *explanation) probeBatch(batch arrow.RecordBatch) error {
 			return err
 		}
 	}
-	e.program("each pair", choice.Plan.Test.Program)
+	shared := !choice.Finder.Indexed()
+	e.program("each pair", choice.Plan.Test.Program, shared)
 	if choice.Plan.Doubts() {
 		e.line("pairs that those leave in doubt go to the exact evaluator")
 	}
 	if choice.Plan.Values != nil {
-		e.program(choice.Plan.Wanted.Subject, choice.Plan.Values.Program)
+		e.program(choice.Plan.Wanted.Subject, choice.Plan.Values.Program, shared)
 	}
 	if f := choice.Indexed; f != nil && f.Branches[0].Bounds() != nil {
-		e.program("each tile's bounds", f.Branches[0].Bounds())
+		e.program("each tile's bounds", f.Branches[0].Bounds(), false)
 	}
 	return nil
 }
@@ -136,7 +137,8 @@ func (e *explanation) index(f *finder.Indexed, probe *state.Probe) error {
 	return nil
 }
 
-func (e *explanation) program(subject string, p *driver.Program) {
+// program takes sharesLanes for a nested loop, in which many probe rows meet the same build rows at once.
+func (e *explanation) program(subject string, p *driver.Program, sharesLanes bool) {
 	shared := e.run.shared
 	e.hoisted(shared.Build, p.Vectors)
 	e.hoisted(shared.Probe, p.Scalars)
@@ -144,6 +146,7 @@ func (e *explanation) program(subject string, p *driver.Program) {
 	for _, kernel := range p.Kernels() {
 		e.line("  %s", kernel)
 	}
+	e.line("  (%s)", shared.Code.Describe(p.Program, sharesLanes))
 }
 
 func (e *explanation) hoisted(side expr.Side, values []*lane.Node) {

@@ -91,6 +91,7 @@ func (r *run) free() {
 	if r.spilled != nil {
 		_ = s.Guarded(r.spilled.Close)
 	}
+	s.Try(r.shared.Code.Release)
 	s.Try(r.shared.ProbeMemory.Close)
 	s.Try(r.shared.OutputMemory.Close)
 	s.Try(r.shared.ScratchMemory.Close)

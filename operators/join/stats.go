@@ -17,6 +17,10 @@ type Stats struct {
 	PrunedShare float64 `json:"pruned_share"`
 	// PairsFused counts the pairs that went through the kernels of Options.Compiled.
 	PairsFused int64 `json:"pairs_fused"`
+	// CompiledKernels counts the kernels that were compiled at run time and ran. If it is 0, only stock kernels, or weftgen's, did.
+	// Float32Kernels are those of them that compare in float32, and leave near ties to others.
+	CompiledKernels int64 `json:"compiled_kernels"`
+	Float32Kernels  int64 `json:"float32_kernels"`
 	// PairsFinished counts those that kernels could not decide, and the exact evaluator did.
 	PairsFinished int64 `json:"pairs_finished_exactly"`
 }
@@ -27,6 +31,7 @@ func (j *Join) Stats() Stats {
 	s := Stats{
 		BuildRows: c.BuildRows.Load(), ProbeRows: c.ProbeRows.Load(), OutputRows: c.OutputRows.Load(),
 		Chunks: c.Chunks.Load(), Sweeps: c.Sweeps.Load(),
+		CompiledKernels: c.Code.Kernels.Load(), Float32Kernels: c.Code.Screens.Load(),
 		PairsTested: c.PairsTested.Load(), PairsFused: c.PairsFused.Load(), PairsFinished: c.PairsFinished.Load(),
 	}
 	switch {

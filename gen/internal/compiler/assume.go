@@ -15,6 +15,7 @@ import (
 // fusion is a predicate's kernels under one assumption, with either side as the build side.
 type fusion struct {
 	shapes []lane.Shape
+	wholes []*fuse.Whole
 	// bits is the width of the widest lanes, and sure says that no pair is left in doubt.
 	bits int
 	sure bool
@@ -28,7 +29,9 @@ func fuseUnder(predicate *expr.Node, a fuse.Assumption) fusion {
 		onKeys := hoisted.Add(predicate)
 		truth := hoisted.With(&g, a.Facts(hoisted)).Truth(onKeys)
 		f.sure = f.sure && truth.Sure
-		for _, root := range narrow.Uniform(&g, truth.Masks(&g, false).Roots()...) {
+		roots := narrow.Uniform(&g, truth.Masks(&g, false).Roots()...)
+		f.wholes = append(f.wholes, fuse.NewWhole(roots, fuse.PairRole))
+		for _, root := range roots {
 			if root.Op == lane.Not {
 				root = root.Args[0]
 			}

@@ -10,13 +10,11 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/weft/weft/internal/codegen/optable"
 	"github.com/weft/weft/internal/compile/fuse"
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/expr"
 )
-
-// MaxSteps is the most operations and operands that one fused kernel has.
-const MaxSteps = 1000
 
 const (
 	predicateGenerator = "weftgen"
@@ -42,7 +40,7 @@ func (p Predicate) Generate() (files Files, notes []string, err error) {
 	if err := p.checkNames(); err != nil {
 		return nil, nil, err
 	}
-	assumed, shapes, err := p.fuse()
+	assumed, shapes, wholes, err := p.fuse()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -50,8 +48,9 @@ func (p Predicate) Generate() (files Files, notes []string, err error) {
 	for i, shape := range shapes {
 		list = append(list, laneKernel(fmt.Sprint("weft", title(p.Name), "Kernel", i), shape))
 	}
+	list = p.withWholes(list, wholes)
 	files = Files{}
-	if err := errors.Join(p.addValue(files, assumed, shapes, list), p.addTest(files)); err != nil {
+	if err := errors.Join(p.addValue(files, assumed, list), p.addTest(files)); err != nil {
 		return nil, nil, err
 	}
 	for _, compile := range architectures {
@@ -61,14 +60,14 @@ func (p Predicate) Generate() (files Files, notes []string, err error) {
 			continue
 		}
 		if err == nil {
-			err = p.addArchitecture(files, arch, shapes)
+			err = p.addArchitecture(files, arch, list)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
-		if arch.goarch == "amd64" && slices.Contains(arch.variants[0].funcs, nil) {
-			notes = append(notes, "pow, exp, logarithms, trigonometry, round and % of floats and division by large integers have no vector form; "+
-				"where one is applied to both sides, stock kernels run")
+		if arch.goarch == "amd64" && slices.Contains(arch.variants[0].funcs[:len(shapes)], nil) {
+			notes = append(notes, "pow, exp, logarithms, trigonometry, round and % of floats and division by large integers have no exact vector form; "+
+				"where one is applied to both sides, stock kernels run, for the near ties or for all pairs")
 		}
 	}
 	return files, notes, nil
@@ -92,21 +91,21 @@ func (p Predicate) checkNames() error {
 	return nil
 }
 
-func (p Predicate) fuse() (assumed []fuse.Assumption, shapes []lane.Shape, err error) {
+func (p Predicate) fuse() (assumed []fuse.Assumption, shapes []lane.Shape, wholes []*fuse.Whole, err error) {
 	scope, err := fuse.Scope(p.Left, p.Right)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	predicate, err := expr.Compile(p.Text, expr.Scope{Left: fuse.AsRead(scope.Left), Right: fuse.AsRead(scope.Right)})
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	known := map[string]bool{}
 	for _, a := range assumptions(predicate, declaredBits(scope)) {
 		f := fuseUnder(predicate, a)
-		if slices.ContainsFunc(f.shapes, func(shape lane.Shape) bool { return len(shape) > MaxSteps }) {
+		if slices.ContainsFunc(f.shapes, func(shape lane.Shape) bool { return len(shape) > fuse.MaxSteps }) {
 			if len(shapes) == 0 {
-				return nil, nil, fmt.Errorf("the predicate is too long to fuse: a kernel has at most %d operations and operands", MaxSteps)
+				return nil, nil, nil, fmt.Errorf("the predicate is too long to fuse: a kernel has at most %d operations and operands", fuse.MaxSteps)
 			}
 			continue
 		}
@@ -118,27 +117,59 @@ func (p Predicate) fuse() (assumed []fuse.Assumption, shapes []lane.Shape, err e
 		if len(f.shapes) > 0 {
 			assumed = append(assumed, a)
 		}
+		// Such kernels are long, so only ordinary data gets them.
+		if !a.Nulls && !a.AnyFloat {
+			wholes = append(wholes, f.wholes...)
+		}
 	}
 	if len(shapes) == 0 {
-		return nil, nil, errors.New("the predicate has nothing to fuse: it compares no numbers, times or text across the two sides")
+		return nil, nil, nil, errors.New("the predicate has nothing to fuse: it compares no numbers, times or text across the two sides")
 	}
-	return assumed, shapes, nil
+	return assumed, shapes, wholes, nil
 }
 
-func variantValue(isa string, features *jen.Statement, shapes []lane.Shape, name func(i int) string) *jen.Statement {
-	lanes := jen.Index().Qual(kernelsPackage, "Lane").CustomFunc(oneEachLine, func(g *jen.Group) {
-		for i, shape := range shapes {
-			if name(i) != "" {
-				g.Values(field("Shape", jen.Lit(shape.String())), field("Run", jen.Id(name(i))))
+// withWholes adds the kernels that the run-time compiler would make, where those do more than a fused shape:
+// the ones that take several rows at a time, or compare in float32.
+func (p Predicate) withWholes(list []kernel, wholes []*fuse.Whole) []kernel {
+	for _, w := range wholes {
+		for _, use := range fuse.Uses {
+			for _, registers := range []int{optable.AVX2.Target().Registers, optable.NEON.Target().Registers} {
+				f := w.Kernel(use, registers)
+				if f.Steps == nil || f.Rows == 1 && !use.Screens {
+					continue
+				}
+				at := slices.IndexFunc(list, func(k kernel) bool { return k.shape == f.String() })
+				if at < 0 {
+					at, list = len(list), append(list, fusedKernel(fmt.Sprint("weft", title(p.Name), "Kernel", len(list)), f.Fusion))
+				}
+				list[at].whole, list[at].registers = true, append(list[at].registers, registers)
 			}
 		}
-	})
-	return jen.Values(field("ISA", jen.Lit(isa)), field("Features", features), field("Lanes", lanes))
+	}
+	return list
+}
+
+// variantValue leaves out the kernels whose name is empty.
+func variantValue(isa string, features *jen.Statement, list []kernel, name func(i int) string) *jen.Statement {
+	fields := []jen.Code{field("ISA", jen.Lit(isa)), field("Features", features)}
+	for _, kind := range []string{"Lanes", "Whole"} {
+		var values []jen.Code
+		for i, k := range list {
+			if name(i) != "" && k.whole == (kind == "Whole") {
+				values = append(values, jen.Values(field("Shape", jen.Lit(k.shape)), field("Run", jen.Id(name(i)))))
+			}
+		}
+		if values != nil {
+			fields = append(fields, field(kind, jen.Index().Qual(kernelsPackage, "Lane").Custom(oneEachLine, values...)))
+		}
+	}
+	return jen.Values(fields...)
 }
 
 func field(name string, value jen.Code) *jen.Statement { return jen.Id(name).Op(":").Add(value) }
 
-func (p Predicate) addValue(files Files, assumed []fuse.Assumption, shapes []lane.Shape, list []kernel) error {
+func (p Predicate) addValue(files Files, assumed []fuse.Assumption, list []kernel) error {
+	list = slices.DeleteFunc(slices.Clone(list), func(k kernel) bool { return k.whole })
 	file := newGoFile(p.Package, predicateGenerator, "")
 	// The user's text goes into string literals only, never into a comment.
 	file.Comment(p.Name + " is a compiled predicate, for the Compiled option of a join.")
@@ -151,7 +182,7 @@ func (p Predicate) addValue(files Files, assumed []fuse.Assumption, shapes []lan
 			}
 		})),
 		field("Variants", jen.Index().Qual(kernelsPackage, "Variant").Values(
-			variantValue("scalar", jen.Nil(), shapes, func(i int) string { return list[i].name }))),
+			variantValue("scalar", jen.Nil(), list, func(i int) string { return list[i].name }))),
 	).Line()
 	if err := compileScalar(file, "weft"+title(p.Name), list); err != nil {
 		return err
@@ -159,11 +190,11 @@ func (p Predicate) addValue(files Files, assumed []fuse.Assumption, shapes []lan
 	return files.addGo(p.path(".go"), file)
 }
 
-func (p Predicate) addArchitecture(files Files, arch architecture, shapes []lane.Shape) error {
+func (p Predicate) addArchitecture(files Files, arch architecture, list []kernel) error {
 	file := newGoFile(p.Package, predicateGenerator, "!purego")
 	file.Func().Id("init").Params().BlockFunc(func(g *jen.Group) {
 		for _, v := range arch.variants {
-			value := variantValue(v.isa, v.featureList(), shapes, func(i int) string {
+			value := variantValue(v.isa, v.featureList(), list, func(i int) string {
 				if v.funcs[i] == nil {
 					return ""
 				}

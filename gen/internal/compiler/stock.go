@@ -4,6 +4,7 @@ package compiler
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -49,11 +50,18 @@ func Stock() (Files, error) {
 			return nil, err
 		}
 	}
-	return files, lacking
+	if err := files.addX86Forms(); err != nil || lacking != nil {
+		return files, cmp.Or(err, lacking)
+	}
+	return files, files.addNEONForms()
 }
 
 func laneKernel(name string, shape lane.Shape) kernel {
-	return kernel{name: name, doc: "computes " + shape.Formula() + ".", build: func(b *ir.Builder) { loops.Lanes(b, shape) }}
+	return kernel{name: name, doc: "computes " + shape.Formula() + ".", shape: shape.String(), build: func(b *ir.Builder) { loops.Lanes(b, shape) }}
+}
+
+func fusedKernel(name string, f lane.Fusion) kernel {
+	return kernel{name: name, doc: "does a whole program.", shape: f.String(), build: func(b *ir.Builder) { loops.Fused(b, f) }}
 }
 
 func stockLanes() (shapes []lane.Shape, list []kernel, err error) {
@@ -174,11 +182,11 @@ func (files Files) addOverlays(arch architecture, list []kernel) error {
 	file := newGoFile("weft", stockGenerator, "!purego")
 	file.Func().Id("overlays").Params().Index().Id("overlay").Block(jen.Return(jen.Index().Id("overlay").CustomFunc(oneEachLine, func(g *jen.Group) {
 		for _, v := range arch.variants {
-			g.Values(jen.Lit(v.isa), v.featureList(), jen.Id("lay"+title(v.isa)))
+			g.Values(jen.Lit(v.isa), v.featureList(), jen.Id("lay"+v.suffix))
 		}
 	}))).Line()
 	for _, v := range arch.variants {
-		file.Func().Id("lay" + title(v.isa)).Params(jen.Id("s").Op("*").Qual(stockPackage, "Table")).BlockFunc(func(g *jen.Group) {
+		file.Func().Id("lay" + v.suffix).Params(jen.Id("s").Op("*").Qual(stockPackage, "Table")).BlockFunc(func(g *jen.Group) {
 			for i, f := range v.funcs {
 				if f != nil {
 					g.Id("s").Op(".").Add(list[i].slot).Op("=").Id(f.Name)

@@ -10,10 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/gen/internal/amd64"
-	"github.com/weft/weft/gen/internal/arm64"
-	"github.com/weft/weft/gen/internal/optable"
 	"github.com/weft/weft/internal/codegen/ir"
+	"github.com/weft/weft/internal/codegen/optable"
 	"github.com/weft/weft/internal/compile/lane"
 )
 
@@ -38,7 +36,7 @@ func TestCommittedFilesAreCurrent(t *testing.T) {
 	if err != nil && !lacksAssembler {
 		t.Fatal(err)
 	}
-	for _, path := range []string{"internal/kernels/scalar.go", "kernels_amd64.go", "kernels_amd64.s"} {
+	for _, path := range []string{"internal/kernels/scalar.go", "kernels_amd64.go", "kernels_amd64.s", "internal/codegen/forms/x86.go"} {
 		if files[path] == nil {
 			t.Errorf("%s was not generated", path)
 		}
@@ -89,9 +87,9 @@ func TestVariantsReplaceTheScalarKernels(t *testing.T) {
 		suffix, overlay string
 		target          ir.Target
 	}{
-		{"AVX2", "kernels_amd64.go", amd64.Variant{Lookup: optable.AVX2}.Target()},
-		{"AVX512", "kernels_amd64.go", amd64.Variant{Wide: true, Lookup: optable.AVX512}.Target()},
-		{"NEON", "kernels_arm64.go", arm64.Lookup(optable.NEON).Target()},
+		{"AVX2", "kernels_amd64.go", optable.AVX2.Target()},
+		{"AVX512", "kernels_amd64.go", optable.AVX512.Target()},
+		{"NEON", "kernels_arm64.go", optable.NEON.Target()},
 	} {
 		overlay := string(committed(t, v.overlay))
 		for i, k := range list {

@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/codegen/ir"
 	"github.com/weft/weft/internal/codegen/mach"
 	"github.com/weft/weft/internal/codegen/optable"
+	"github.com/weft/weft/internal/compile/lane"
 )
 
 const (
@@ -25,10 +27,17 @@ type kernel struct {
 	build     func(*ir.Builder)
 	// slot is the field of a kernels.Table that holds it.
 	slot *jen.Statement
+	// shape is what a kernel on lanes computes. A whole one is only for the targets with so many vector registers.
+	shape     string
+	whole     bool
+	registers []int
 }
 
 // on builds the kernel for a target. It returns nil if the scalar kernel must serve there.
 func (k kernel) on(target ir.Target, suffix string) *ir.Func {
+	if k.whole && !slices.Contains(k.registers, target.Registers) {
+		return nil
+	}
 	b := ir.NewBuilder(target, k.name+suffix, k.doc)
 	if k.build(b); b.Missing != nil {
 		return nil
@@ -36,11 +45,21 @@ func (k kernel) on(target ir.Target, suffix string) *ir.Func {
 	return b.Func()
 }
 
+// countsBits reports whether a target has an instruction of its own for a kernel's counts of bits in lanes.
+func (k kernel) countsBits(target ir.Target) (does bool) {
+	has := target.Has
+	target.Has = func(op lane.Op, t lane.Type) bool {
+		does = does || op == lane.Popcount && has(op, t)
+		return has(op, t)
+	}
+	return k.on(target, "") != nil && does
+}
+
 // variant is the kernels of one instruction set. One that it lacks is nil.
 type variant struct {
-	isa      string
-	funcs    []*ir.Func
-	features []string
+	isa, suffix string
+	funcs       []*ir.Func
+	features    []string
 }
 
 // architecture is an assembly file, with the variants in it.
@@ -73,9 +92,17 @@ func compileAMD64(generator string, list []kernel) (arch architecture, err error
 	for _, isa := range []struct {
 		suffix string
 		mach.Backend
-	}{{"AVX2", optable.AVX2}, {"AVX512", optable.AVX512Popcount}} {
-		v := variant{isa: isa.Target().Name, funcs: make([]*ir.Func, len(list))}
+		// refines says that it has only the kernels in which it differs from the one before.
+		refines bool
+	}{{"AVX2", optable.AVX2, false}, {"AVX512", optable.AVX512, false}, {"AVX512Popcount", optable.AVX512Popcount, true}} {
+		v := variant{isa: isa.Target().Name, suffix: isa.suffix, funcs: make([]*ir.Func, len(list))}
+		if isa.refines {
+			v.features = slices.Clone(arch.variants[len(arch.variants)-1].features)
+		}
 		for i, k := range list {
+			if isa.refines && !k.countsBits(isa.Target()) {
+				continue
+			}
 			if v.funcs[i] = k.on(isa.Target(), isa.suffix); v.funcs[i] == nil {
 				continue
 			}
@@ -85,7 +112,9 @@ func compileAMD64(generator string, list []kernel) (arch architecture, err error
 			}
 			v.features = slices.Compact(slices.Sorted(slices.Values(append(v.features, features...))))
 		}
-		arch.variants = append(arch.variants, v)
+		if !isa.refines || cmp.Or(v.funcs...) != nil {
+			arch.variants = append(arch.variants, v)
+		}
 	}
 	arch.goarch = "amd64"
 	arch.assembly, err = file.Bytes(generator)
@@ -94,7 +123,7 @@ func compileAMD64(generator string, list []kernel) (arch architecture, err error
 
 func compileARM64(generator string, list []kernel) (architecture, error) {
 	var file arm64.File
-	v := variant{isa: "neon", funcs: make([]*ir.Func, len(list))}
+	v := variant{isa: "neon", suffix: "NEON", funcs: make([]*ir.Func, len(list))}
 	for i, k := range list {
 		if v.funcs[i] = k.on(optable.NEON.Target(), "NEON"); v.funcs[i] != nil {
 			file.Add(optable.NEON, v.funcs[i])

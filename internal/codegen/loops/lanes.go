@@ -63,13 +63,17 @@ func (l *laneLoop) operand(step lane.Step, base, at *ir.Value) operand {
 	if !step.Scalar {
 		return operand{start: l.Locate(word)}
 	}
-	bit := l.Int(lane.And, l.Int(lane.Shr, l.LoadInt(lane.I64, word), at), ir.Imm(1))
-	// 0 or 1 becomes 0 or -1.
-	spread := l.Int(lane.Sub, l.Int(lane.Xor, bit, ir.Imm(1)), ir.Imm(1))
+	spread := spreadBit(l.Builder, word, at)
 	if l.widest == lane.Mask {
 		return operand{value: spread}
 	}
 	return operand{value: l.FromBits(l.widest, spread)}
+}
+
+// spreadBit is all ones if a word has the bit that the low bits of a number name, and otherwise 0.
+func spreadBit(b *ir.Builder, word ir.Address, number *ir.Value) *ir.Value {
+	bit := b.Int(lane.And, b.Int(lane.Shr, b.LoadInt(lane.I64, word), number), ir.Imm(1))
+	return b.Int(lane.Sub, b.Int(lane.Xor, bit, ir.Imm(1)), ir.Imm(1))
 }
 
 // evaluate computes the shape for the vector that starts at lane i+ahead.

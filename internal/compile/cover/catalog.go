@@ -77,10 +77,15 @@ func (c *Catalog) Widener(from lane.Type) kernels.LaneFunc {
 	if from.IsFloat() {
 		to = lane.F64
 	}
+	return c.Converter(from, to)
+}
+
+// Converter returns the kernel that turns one type into another.
+func (c *Catalog) Converter(from, to lane.Type) kernels.LaneFunc {
 	for _, e := range c.entries[head{lane.Convert, to}] {
 		if e.shape[0].Type == from {
 			return e.run
 		}
 	}
-	panic("weft: no kernel widens " + from.String())
+	panic("weft: no kernel converts " + from.String())
 }

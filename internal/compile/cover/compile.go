@@ -2,6 +2,7 @@ package cover
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/kernels"
@@ -11,11 +12,16 @@ import (
 type Program struct {
 	// Vectors and Scalars are the values that the caller supplies.
 	Vectors, Scalars []*lane.Node
+	Roots            []*lane.Node
 
 	steps     []step
 	constants []*lane.Node
 	results   []int // steps
 	buffers   []buffer
+
+	isLeaf, isScalar func(*lane.Node) bool
+	sharedOnce       sync.Once
+	shared           any
 }
 
 type step struct {
@@ -48,10 +54,9 @@ type buffer struct {
 
 type compiler struct {
 	*Program
-	catalog          *Catalog
-	isLeaf, isScalar func(*lane.Node) bool
-	leaves           map[*lane.Node]source
-	computed         map[*lane.Node]int
+	catalog  *Catalog
+	leaves   map[*lane.Node]source
+	computed map[*lane.Node]int
 }
 
 // OverPairs compiles narrowed expressions whose one-sided parts are supplied.
@@ -66,7 +71,7 @@ func OverLists(catalog *Catalog, roots []*lane.Node) *Program {
 
 func compile(catalog *Catalog, roots []*lane.Node, isLeaf, isScalar func(*lane.Node) bool) *Program {
 	c := &compiler{
-		Program: &Program{}, catalog: catalog, isLeaf: isLeaf, isScalar: isScalar,
+		Program: &Program{Roots: roots, isLeaf: isLeaf, isScalar: isScalar}, catalog: catalog,
 		leaves: map[*lane.Node]source{}, computed: map[*lane.Node]int{},
 	}
 	for _, root := range roots {
@@ -215,11 +220,14 @@ func (p *Program) assignBuffers() {
 
 // Nanoseconds is a rough cost of one lane, to weigh programs against each other.
 func (p *Program) Nanoseconds(set *kernels.Set) (total float64) {
-	const perVectorBit, perScalarOperation = 0.0005, 0.3
+	const perVectorBit, perScalarOperation, perCurve = 0.0005, 0.3, 5
 	for _, s := range p.steps {
 		each := perVectorBit * float64(s.shape.Widest().Bits())
 		if set.ISA == "scalar" && s.shape.Widest() != lane.Mask {
 			each = perScalarOperation
+		}
+		if slices.ContainsFunc(s.shape, func(step lane.Step) bool { return step.Op.Curve() != nil }) {
+			each = perCurve
 		}
 		total += each * float64(s.operations+1)
 	}

@@ -39,11 +39,12 @@ var zeros [MaxRows]uint32
 // Machine runs a program. It belongs to one goroutine at a time.
 type Machine struct {
 	*Program
-	vectors, scalars []Array
-	constants        []uint64
-	buffers          []Array
-	operands         []kernels.Operand
-	betweenBits      int
+	call        Call
+	shortcut    Shortcut
+	constants   []uint64
+	buffers     []Array
+	operands    []kernels.Operand
+	betweenBits int
 	// rowStarts is where each row begins in a buffer whose rows have so many lanes.
 	rowStarts []uint32
 	lanes     int
@@ -53,7 +54,7 @@ type Machine struct {
 func (p *Program) NewMachine() *Machine {
 	m := &Machine{Program: p, constants: make([]uint64, len(p.constants)), buffers: make([]Array, len(p.buffers))}
 	for i, c := range p.constants {
-		store(unsafe.Pointer(&m.constants[i]), c)
+		m.constants[i] = Stored(c)
 	}
 	most := 0
 	for _, s := range p.steps {
@@ -68,7 +69,9 @@ func (p *Program) NewMachine() *Machine {
 	return m
 }
 
-func store(to unsafe.Pointer, constant *lane.Node) {
+// Stored returns a word that starts with a constant, as a kernel reads it.
+func Stored(constant *lane.Node) (word uint64) {
+	to := unsafe.Pointer(&word)
 	switch constant.Type {
 	case lane.I8:
 		*(*int8)(to) = int8(constant.Imm)
@@ -81,6 +84,7 @@ func store(to unsafe.Pointer, constant *lane.Node) {
 	default:
 		*(*int64)(to) = constant.Imm
 	}
+	return word
 }
 
 // TileLanes is the number of lanes, a power of two, for which a tile stays in L1.
@@ -94,7 +98,10 @@ func (m *Machine) TileLanes() int {
 }
 
 // Bind supplies an array for each of the program's Vectors and Scalars.
-func (m *Machine) Bind(vectors, scalars []Array) { m.vectors, m.scalars = vectors, scalars }
+func (m *Machine) Bind(vectors, scalars []Array) {
+	m.call.Vectors, m.call.Scalars = vectors, scalars
+	m.call.Binding++
+}
 
 // Unbind lets go of the arrays.
 func (m *Machine) Unbind() {
@@ -111,15 +118,18 @@ func (m *Machine) Run(rows, starts []uint32, lanes int) {
 	}
 	atOnce := min(len(rows), max(1, 8*betweenBudget/max(1, m.betweenBits*lanes)))
 	m.reserve(len(rows), atOnce, lanes)
+	if m.shortcut != nil && m.tryShortcut(rows, starts, lanes) {
+		return
+	}
 	for first := 0; first < len(rows); first += atOnce {
 		for i := range m.steps {
 			s := &m.steps[i]
 			for j, from := range s.operands {
 				switch from.kind {
 				case fromVector:
-					m.operands[j] = kernels.Operand{Base: unsafe.Pointer(&m.vectors[from.index][0]), At: &starts[first]}
+					m.operands[j] = kernels.Operand{Base: unsafe.Pointer(&m.call.Vectors[from.index][0]), At: &starts[first]}
 				case fromScalar:
-					m.operands[j] = kernels.Operand{Base: unsafe.Pointer(&m.scalars[from.index][0]), At: &rows[first]}
+					m.operands[j] = kernels.Operand{Base: unsafe.Pointer(&m.call.Scalars[from.index][0]), At: &rows[first]}
 				case fromConstant:
 					m.operands[j] = kernels.Operand{Base: unsafe.Pointer(&m.constants[from.index]), At: &zeros[0]}
 				default:

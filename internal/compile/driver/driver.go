@@ -23,8 +23,10 @@ type Compiler struct {
 	Graph   *lane.Graph
 	Hoisted *lower.Hoisted
 	// Name spells an input for people.
-	Name    func(input *lane.Node) string
-	catalog *cover.Catalog
+	Name func(input *lane.Node) string
+	// Accelerator, unless it is nil, serves the runs of the programs over pairs.
+	Accelerator cover.Accelerator
+	catalog     *cover.Catalog
 }
 
 // New returns a Compiler that picks its kernels from a catalog.
@@ -69,7 +71,7 @@ func (c *Compiler) overPairs(roots Roots, narrowed []*lane.Node) *Program {
 	p := cover.OverPairs(c.catalog, narrowed)
 	c.printStages("pairs", roots, narrowed, p.Kernels)
 	overLists := sync.OnceValue(func() *cover.Program { return cover.OverLists(c.catalog, narrowed) })
-	return &Program{Program: p, Build: c.Operands(p.Vectors...), Probe: c.Operands(p.Scalars...), OverLists: overLists}
+	return &Program{Program: p, Build: c.Operands(p.Vectors...), Probe: c.Operands(p.Scalars...), OverLists: overLists, Accelerator: c.Accelerator}
 }
 
 // Roots are the values that a Program is to compute.

@@ -8,7 +8,8 @@ type Program struct {
 	// Build computes the program's Vectors, and Probe its Scalars.
 	Build, Probe *cover.Hoist
 	// OverLists gives the kernels for a list of pairs. Each of their Vectors is one of this program's Vectors or Scalars.
-	OverLists func() *cover.Program
+	OverLists   func() *cover.Program
+	Accelerator cover.Accelerator
 }
 
 // Runner runs a Program. One goroutine at a time uses it.
@@ -23,7 +24,9 @@ type Runner struct {
 // Ready takes up a program, and computes its scalars for some probe rows. Run numbers those from 0.
 func (r *Runner) Ready(p *Program, probe cover.Source, first, rows int) {
 	if r.Program != p {
-		*r = Runner{Program: p, machine: p.NewMachine(), build: p.Build.NewHoister(), probe: p.Probe.NewHoister()}
+		// The build side's vectors are computed once, and under a lock.
+		*r = Runner{Program: p, build: p.Build.NewHoister()}
+		r.machine, r.probe = p.NewMachine().Accelerated(p.Accelerator), p.Probe.NewHoister().Accelerated(p.Accelerator)
 	}
 	r.scalars = p.Probe.Arrays(r.scalars, rows)
 	r.probe.Run(probe, first, rows, r.scalars, 0)

@@ -46,6 +46,15 @@ func (n *Node) deriveRange() {
 	}
 }
 
+// Nodes returns the set of the graph's nodes.
+func (g *Graph) Nodes() map[*Node]bool {
+	all := make(map[*Node]bool, len(g.nodes))
+	for _, n := range g.nodes {
+		all[n] = true
+	}
+	return all
+}
+
 // Raw makes a node as it is given.
 func (g *Graph) Raw(op Op, t Type, args ...*Node) *Node {
 	id := identity{op: op, t: t}

@@ -58,6 +58,7 @@ const (
 	Highest
 
 	Convert // widens, or drops high bits
+	Bits    // the same bits, as another type of their width
 	ToFloat
 	ToInt // of a whole number up to MostToInt in size
 

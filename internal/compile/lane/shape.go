@@ -86,7 +86,7 @@ func (s Shape) Formula() string {
 	}
 	texts, named, operands := make([]string, len(s)), "", 0
 	for i, step := range s {
-		if step.Op == Input {
+		if step.IsOperand() {
 			texts[i] = step.name() + strconv.Itoa(operands)
 			operands++
 			continue
@@ -125,6 +125,10 @@ func parseStep(word string, earlier int) (step Step, ok bool) {
 	name, typeName, _ := strings.Cut(head, ".")
 	if step.Type, ok = TypeNamed(typeName); !ok {
 		return step, false
+	}
+	if name == Const.String() {
+		step.Op = Const
+		return step, args == ""
 	}
 	if name == "v" || name == "s" {
 		step.Scalar = name == "s"

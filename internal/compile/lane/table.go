@@ -19,7 +19,7 @@ type operation struct {
 
 var operations = withCurves([]operation{
 	Input: {name: "input"}, Const: {name: "const"}, Lowest: {name: "lowest"}, Highest: {name: "highest"},
-	Convert: {name: "convert"}, ToFloat: {name: "tofloat"}, ToInt: {name: "toint"},
+	Convert: {name: "convert"}, Bits: {name: "bits"}, ToFloat: {name: "tofloat"}, ToInt: {name: "toint"},
 
 	Add: onNumbers("add", 2), Sub: onNumbers("sub", 2), Mul: onNumbers("mul", 2), Square: onNumbers("square", 1),
 	Neg: onNumbers("neg", 1), Abs: onNumbers("abs", 1), Min: onNumbers("min", 2), Max: onNumbers("max", 2),

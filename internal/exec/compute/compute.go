@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/internal/exec/filter"
 	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/exec/jit"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
 )
@@ -90,6 +91,7 @@ type Projector struct {
 	taker      *filter.Taker
 
 	catalog *cover.Catalog
+	code    *jit.Lease
 	plans   driver.Replanner
 	hoister *cover.Hoister
 	// roots has, for each column, where the hoister puts its lanes.
@@ -106,7 +108,7 @@ type roots struct {
 
 // NewProjector returns a Projector whose batches come from env's pool.
 func (p *Projection) NewProjector(env flow.Env) *Projector {
-	x := &Projector{projection: p, env: env, catalog: cover.CatalogOf(env.Kernels)}
+	x := &Projector{projection: p, env: env, catalog: cover.CatalogOf(env.Kernels), code: jit.NewLease(env.Kernels, env.Pool)}
 	if p.where != nil {
 		x.masker, x.taker = p.where.NewMasker(), filter.NewTaker(env)
 	}
@@ -165,6 +167,7 @@ func (x *Projector) runKernels(ctx context.Context, side *keys.Side, batch arrow
 		x.plan(facts)
 	}
 	if x.hoister != nil {
+		defer x.code.Release()
 		rows := int(batch.NumRows())
 		x.arrays = x.hoister.Arrays(x.arrays, rows)
 		x.hoister.Run(side, 0, rows, x.arrays, 0)
@@ -188,7 +191,7 @@ func (x *Projector) plan(facts []lower.Facts) {
 		x.roots[i] = roots{node: v.Lanes, lanes: all.Add(v.Lanes), null: all.AddMask(v.Null), doubt: all.AddMask(v.Doubt)}
 	}
 	if len(all) > 0 {
-		x.hoister = c.OverRows(all...).NewHoister()
+		x.hoister = c.OverRows(all...).NewHoister().Accelerated(x.code)
 	}
 }
 

@@ -11,9 +11,11 @@ import (
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/bitset"
 	"github.com/weft/weft/internal/exec/flow"
+	"github.com/weft/weft/internal/exec/jit"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/internal/kernels"
+	"github.com/weft/weft/runtime/pool"
 )
 
 // Compile checks a predicate on the columns of one table. A mistake in it is an *expr.Error.
@@ -48,6 +50,8 @@ type Masker struct {
 	*Filter
 	kernels *kernels.Set
 	catalog *cover.Catalog
+	pool    *pool.Pool
+	code    *jit.Lease
 
 	plans   driver.Replanner
 	hoister *cover.Hoister
@@ -67,9 +71,11 @@ func (m *Masker) Mask(ctx context.Context, env flow.Env, batch arrow.RecordBatch
 	if rows == 0 {
 		return bitset.Set{}, nil
 	}
-	if m.kernels != env.Kernels {
+	if m.kernels != env.Kernels || m.pool != env.Pool {
 		m.kernels, m.catalog, m.plans = env.Kernels, cover.CatalogOf(env.Kernels), driver.Replanner{}
+		m.pool, m.code = env.Pool, jit.NewLease(env.Kernels, env.Pool)
 	}
+	defer m.code.Release()
 	k, err := keys.NewBatch(ctx, env.Kernels, m.hoisted, expr.Left, batch)
 	if err != nil {
 		return nil, err
@@ -100,7 +106,7 @@ func (m *Masker) plan(side *keys.Side) {
 	}
 	compiler := driver.New(m.hoisted, m.catalog)
 	masks := compiler.Lower(facts).Truth(m.onKeys).Masks(compiler.Graph, false)
-	m.hoister = compiler.OverRows(masks.Roots()...).NewHoister()
+	m.hoister = compiler.OverRows(masks.Roots()...).NewHoister().Accelerated(m.code)
 }
 
 // settle gives the exact evaluator the rows that the kernels left in doubt.

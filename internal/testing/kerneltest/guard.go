@@ -63,3 +63,21 @@ func Try(run func()) (err error) {
 }
 
 func start[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
+// fences are reused from trial to trial, since mapping memory is slow under an emulator.
+type fences struct {
+	t    testing.TB
+	all  []Fence
+	used int
+}
+
+func (f *fences) next(size int) Fence {
+	if f.used == len(f.all) {
+		f.all = append(f.all, Fence{})
+	}
+	if len(f.all[f.used].memory) <= size {
+		f.all[f.used] = NewFence(f.t, size)
+	}
+	f.used++
+	return f.all[f.used-1]
+}

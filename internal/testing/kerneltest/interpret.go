@@ -12,7 +12,7 @@ import (
 // those of the operands, and Interpret the others. It returns false if they break an operation's precondition.
 func Interpret(shape lane.Shape, values []uint64) (defined bool) {
 	for i, step := range shape {
-		if step.Op == lane.Input {
+		if step.IsOperand() {
 			continue
 		}
 		from := shape[step.Args[0]].Type
@@ -23,6 +23,9 @@ func Interpret(shape lane.Shape, values []uint64) (defined bool) {
 			if a != 0 {
 				result = values[step.Args[1]]
 			}
+		case step.Op == lane.Bits:
+			// Machines differ in the bits that they give NaN.
+			defined = !from.IsFloat() || !math.IsNaN(toFloat(from, a))
 		case from.IsFloat():
 			result, defined = onFloats(step, toFloat(from, a), toFloat(from, b))
 		default:

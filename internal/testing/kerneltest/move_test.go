@@ -27,24 +27,6 @@ type trial struct {
 	fences *fences
 }
 
-// fences are reused from trial to trial, since mapping memory is slow under an emulator.
-type fences struct {
-	t    *testing.T
-	all  []Fence
-	used int
-}
-
-func (f *fences) next(size int) Fence {
-	if f.used == len(f.all) {
-		f.all = append(f.all, Fence{})
-	}
-	if len(f.all[f.used].memory) <= size {
-		f.all[f.used] = NewFence(f.t, size)
-	}
-	f.used++
-	return f.all[f.used-1]
-}
-
 // eachLength tries every short length, and some that take several calls of a kernel, against each guard.
 func eachLength(t *testing.T, test func(trial)) {
 	// Masks are searched in steps of 8 words, and blocks of 64.

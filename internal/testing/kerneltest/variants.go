@@ -16,6 +16,9 @@ func Variants(t testing.TB) (sets []*kernels.Set) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		if plainer := kernels.Of(env.Kernels).Plainer; plainer != nil {
+			sets = append(sets, plainer)
+		}
 		sets = append(sets, env.Kernels)
 	}
 	return sets

@@ -271,6 +271,569 @@ loop2:
 	BLT loop1
 	RET
 
+// does a whole program.
+TEXT ·weftDistance2DKernel3NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table0<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 64(R0), R3
+	VLD1R (R3), [V1.D2]
+	MOVD 80(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V2.D2]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V3.D2]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V4.D2]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V5.D2]
+	MOVD 32(R0), R6
+	MOVD 40(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	MOVD 48(R0), R6
+	MOVD 56(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V6.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V7.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V8.D2]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V9.D2]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R9
+	ADD R1, R9, R10
+	ADD R1, R10, R11
+	ADD R1, R11, R12
+	ADD R6<<3, R7, R13
+	FMOVQ 0(R13), F10
+	WORD $0x4ee2d54b // fsub v11.2d, v10.2d, v2.2d
+	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
+	ADD R6<<3, R8, R13
+	FMOVQ 0(R13), F12
+	WORD $0x4ee6d58d // fsub v13.2d, v12.2d, v6.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4e6dd56d // fadd v13.2d, v11.2d, v13.2d
+	WORD $0x6eede42d // fcmgt v13.2d, v1.2d, v13.2d
+	WORD $0x4ee3d54b // fsub v11.2d, v10.2d, v3.2d
+	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
+	WORD $0x4ee7d58e // fsub v14.2d, v12.2d, v7.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4e6ed56e // fadd v14.2d, v11.2d, v14.2d
+	WORD $0x6eeee42e // fcmgt v14.2d, v1.2d, v14.2d
+	WORD $0x4ee4d54b // fsub v11.2d, v10.2d, v4.2d
+	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
+	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
+	WORD $0x6e6fddef // fmul v15.2d, v15.2d, v15.2d
+	WORD $0x4e6fd56f // fadd v15.2d, v11.2d, v15.2d
+	WORD $0x6eefe42f // fcmgt v15.2d, v1.2d, v15.2d
+	WORD $0x4ee5d54a // fsub v10.2d, v10.2d, v5.2d
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x4ee9d58b // fsub v11.2d, v12.2d, v9.2d
+	WORD $0x6e6bdd6b // fmul v11.2d, v11.2d, v11.2d
+	WORD $0x4e6bd54b // fadd v11.2d, v10.2d, v11.2d
+	WORD $0x6eebe42b // fcmgt v11.2d, v1.2d, v11.2d
+	ADD R6<<3, R7, R13
+	FMOVQ 16(R13), F10
+	WORD $0x4ee2d54c // fsub v12.2d, v10.2d, v2.2d
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	ADD R6<<3, R8, R13
+	FMOVQ 16(R13), F16
+	WORD $0x4ee6d611 // fsub v17.2d, v16.2d, v6.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4e71d591 // fadd v17.2d, v12.2d, v17.2d
+	WORD $0x6ef1e431 // fcmgt v17.2d, v1.2d, v17.2d
+	WORD $0x4ee3d54c // fsub v12.2d, v10.2d, v3.2d
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	WORD $0x4ee7d612 // fsub v18.2d, v16.2d, v7.2d
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	WORD $0x4e72d592 // fadd v18.2d, v12.2d, v18.2d
+	WORD $0x6ef2e432 // fcmgt v18.2d, v1.2d, v18.2d
+	WORD $0x4ee4d54c // fsub v12.2d, v10.2d, v4.2d
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	WORD $0x4ee8d613 // fsub v19.2d, v16.2d, v8.2d
+	WORD $0x6e73de73 // fmul v19.2d, v19.2d, v19.2d
+	WORD $0x4e73d593 // fadd v19.2d, v12.2d, v19.2d
+	WORD $0x6ef3e433 // fcmgt v19.2d, v1.2d, v19.2d
+	WORD $0x4ee5d54a // fsub v10.2d, v10.2d, v5.2d
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x4ee9d60c // fsub v12.2d, v16.2d, v9.2d
+	WORD $0x6e6cdd8c // fmul v12.2d, v12.2d, v12.2d
+	WORD $0x4e6cd54c // fadd v12.2d, v10.2d, v12.2d
+	WORD $0x6eece42c // fcmgt v12.2d, v1.2d, v12.2d
+	ADD R6<<3, R7, R13
+	FMOVQ 32(R13), F10
+	WORD $0x4ee2d550 // fsub v16.2d, v10.2d, v2.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	ADD R6<<3, R8, R13
+	FMOVQ 32(R13), F20
+	WORD $0x4ee6d695 // fsub v21.2d, v20.2d, v6.2d
+	WORD $0x6e75deb5 // fmul v21.2d, v21.2d, v21.2d
+	WORD $0x4e75d615 // fadd v21.2d, v16.2d, v21.2d
+	WORD $0x6ef5e435 // fcmgt v21.2d, v1.2d, v21.2d
+	WORD $0x4ee3d550 // fsub v16.2d, v10.2d, v3.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	WORD $0x4ee7d696 // fsub v22.2d, v20.2d, v7.2d
+	WORD $0x6e76ded6 // fmul v22.2d, v22.2d, v22.2d
+	WORD $0x4e76d616 // fadd v22.2d, v16.2d, v22.2d
+	WORD $0x6ef6e436 // fcmgt v22.2d, v1.2d, v22.2d
+	WORD $0x4ee4d550 // fsub v16.2d, v10.2d, v4.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	WORD $0x4ee8d697 // fsub v23.2d, v20.2d, v8.2d
+	WORD $0x6e77def7 // fmul v23.2d, v23.2d, v23.2d
+	WORD $0x4e77d617 // fadd v23.2d, v16.2d, v23.2d
+	WORD $0x6ef7e437 // fcmgt v23.2d, v1.2d, v23.2d
+	WORD $0x4ee5d54a // fsub v10.2d, v10.2d, v5.2d
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x4ee9d690 // fsub v16.2d, v20.2d, v9.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	WORD $0x4e70d550 // fadd v16.2d, v10.2d, v16.2d
+	WORD $0x6ef0e430 // fcmgt v16.2d, v1.2d, v16.2d
+	ADD R6<<3, R7, R13
+	FMOVQ 48(R13), F10
+	WORD $0x4ee2d554 // fsub v20.2d, v10.2d, v2.2d
+	WORD $0x6e74de94 // fmul v20.2d, v20.2d, v20.2d
+	ADD R6<<3, R8, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4ee6d719 // fsub v25.2d, v24.2d, v6.2d
+	WORD $0x6e79df39 // fmul v25.2d, v25.2d, v25.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	WORD $0x6ef9e439 // fcmgt v25.2d, v1.2d, v25.2d
+	VUZP1 V17.S4, V13.S4, V17.S4
+	VUZP1 V25.S4, V21.S4, V25.S4
+	VUZP1 V25.H8, V17.H8, V25.H8
+	VUZP1 V25.B16, V25.B16, V25.B16
+	VAND V0.B16, V25.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R13
+	WORD $0x4ee3d54d // fsub v13.2d, v10.2d, v3.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4ee7d711 // fsub v17.2d, v24.2d, v7.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4e71d5b1 // fadd v17.2d, v13.2d, v17.2d
+	WORD $0x6ef1e431 // fcmgt v17.2d, v1.2d, v17.2d
+	VUZP1 V18.S4, V14.S4, V18.S4
+	VUZP1 V17.S4, V22.S4, V17.S4
+	VUZP1 V17.H8, V18.H8, V17.H8
+	VUZP1 V17.B16, V17.B16, V17.B16
+	VAND V0.B16, V17.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R14
+	WORD $0x4ee4d54d // fsub v13.2d, v10.2d, v4.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4ee8d70e // fsub v14.2d, v24.2d, v8.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4e6ed5ae // fadd v14.2d, v13.2d, v14.2d
+	WORD $0x6eeee42e // fcmgt v14.2d, v1.2d, v14.2d
+	VUZP1 V19.S4, V15.S4, V19.S4
+	VUZP1 V14.S4, V23.S4, V14.S4
+	VUZP1 V14.H8, V19.H8, V14.H8
+	VUZP1 V14.B16, V14.B16, V14.B16
+	VAND V0.B16, V14.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R15
+	WORD $0x4ee5d54a // fsub v10.2d, v10.2d, v5.2d
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x4ee9d70d // fsub v13.2d, v24.2d, v9.2d
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x4e6dd54d // fadd v13.2d, v10.2d, v13.2d
+	WORD $0x6eede42d // fcmgt v13.2d, v1.2d, v13.2d
+	VUZP1 V12.S4, V11.S4, V12.S4
+	VUZP1 V13.S4, V16.S4, V13.S4
+	VUZP1 V13.H8, V12.H8, V13.H8
+	VUZP1 V13.B16, V13.B16, V13.B16
+	VAND V0.B16, V13.B16, V10.B16
+	VADDP V10.B16, V10.B16, V10.B16
+	VADDP V10.B16, V10.B16, V10.B16
+	VADDP V10.B16, V10.B16, V10.B16
+	VMOV V10.H[0], R19
+	LSR $3, R9, R9
+	ADD R9<<0, R3, R9
+	MOVB R13, 0(R9)
+	LSR $3, R10, R10
+	ADD R10<<0, R3, R10
+	MOVB R14, 0(R10)
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVB R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVB R19, 0(R12)
+	ADD $8, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDistance2DKernel5NEON(SB), $176-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table2<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 64(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 80(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 96(R0), R3
+	MOVD 112(R0), R4
+	MOVD $0, R5
+	MOVD $0, R6
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	ADD R6<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R7, R8
+	MOVD 16(R0), R7
+	MOVD 24(R0), R9
+	ADD R6<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 16(RSP)
+	ADD R6<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	ADD R6<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 48(RSP)
+	ADD R6<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V29.S4]
+	FMOVQ F29, 64(RSP)
+	MOVD 32(R0), R7
+	MOVD 40(R0), R9
+	ADD R6<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	MOVD 48(R0), R7
+	MOVD 56(R0), R10
+	ADD R6<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V7.S4]
+	ADD R6<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V8.S4]
+	ADD R6<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V9.S4]
+	ADD R6<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V10.S4]
+	MOVD $0, R7
+loop2:
+	ADD R7, R5, R10
+	ADD R1, R10, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R7<<2, R8, R14
+	FMOVQ 0(R14), F11
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd56c // fsub v12.4s, v11.4s, v29.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 0(R14), F13
+	WORD $0x4ea7d5ae // fsub v14.4s, v13.4s, v7.4s
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x4e2ed58e // fadd v14.4s, v12.4s, v14.4s
+	WORD $0x6eaee46c // fcmgt v12.4s, v3.4s, v14.4s
+	WORD $0x6eaee44e // fcmgt v14.4s, v2.4s, v14.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd56f // fsub v15.4s, v11.4s, v29.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4ea8d5b0 // fsub v16.4s, v13.4s, v8.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4e30d5f0 // fadd v16.4s, v15.4s, v16.4s
+	WORD $0x6eb0e46f // fcmgt v15.4s, v3.4s, v16.4s
+	WORD $0x6eb0e45d // fcmgt v29.4s, v2.4s, v16.4s
+	FMOVQ F29, 80(RSP)
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd571 // fsub v17.4s, v11.4s, v29.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4ea9d5b2 // fsub v18.4s, v13.4s, v9.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d632 // fadd v18.4s, v17.4s, v18.4s
+	WORD $0x6eb2e47d // fcmgt v29.4s, v3.4s, v18.4s
+	FMOVQ F29, 96(RSP)
+	WORD $0x6eb2e45d // fcmgt v29.4s, v2.4s, v18.4s
+	FMOVQ F29, 112(RSP)
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd56b // fsub v11.4s, v11.4s, v29.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4eaad5ad // fsub v13.4s, v13.4s, v10.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4e2dd56d // fadd v13.4s, v11.4s, v13.4s
+	WORD $0x6eade47d // fcmgt v29.4s, v3.4s, v13.4s
+	FMOVQ F29, 128(RSP)
+	WORD $0x6eade45d // fcmgt v29.4s, v2.4s, v13.4s
+	FMOVQ F29, 144(RSP)
+	ADD R7<<2, R8, R14
+	FMOVQ 16(R14), F19
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd674 // fsub v20.4s, v19.4s, v29.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 16(R14), F21
+	WORD $0x4ea7d6b6 // fsub v22.4s, v21.4s, v7.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	WORD $0x4e36d696 // fadd v22.4s, v20.4s, v22.4s
+	WORD $0x6eb6e474 // fcmgt v20.4s, v3.4s, v22.4s
+	WORD $0x6eb6e456 // fcmgt v22.4s, v2.4s, v22.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd677 // fsub v23.4s, v19.4s, v29.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4ea8d6b8 // fsub v24.4s, v21.4s, v8.4s
+	WORD $0x6e38df18 // fmul v24.4s, v24.4s, v24.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6eb8e477 // fcmgt v23.4s, v3.4s, v24.4s
+	WORD $0x6eb8e458 // fcmgt v24.4s, v2.4s, v24.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd679 // fsub v25.4s, v19.4s, v29.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	WORD $0x4ea9d6ba // fsub v26.4s, v21.4s, v9.4s
+	WORD $0x6e3adf5a // fmul v26.4s, v26.4s, v26.4s
+	WORD $0x4e3ad73a // fadd v26.4s, v25.4s, v26.4s
+	WORD $0x6ebae479 // fcmgt v25.4s, v3.4s, v26.4s
+	WORD $0x6ebae45a // fcmgt v26.4s, v2.4s, v26.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd673 // fsub v19.4s, v19.4s, v29.4s
+	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
+	WORD $0x4eaad6b5 // fsub v21.4s, v21.4s, v10.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d675 // fadd v21.4s, v19.4s, v21.4s
+	WORD $0x6eb5e473 // fcmgt v19.4s, v3.4s, v21.4s
+	WORD $0x6eb5e45d // fcmgt v29.4s, v2.4s, v21.4s
+	FMOVQ F29, 160(RSP)
+	ADD R7<<2, R8, R14
+	FMOVQ 32(R14), F27
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd77c // fsub v28.4s, v27.4s, v29.4s
+	WORD $0x6e3cdf9c // fmul v28.4s, v28.4s, v28.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 32(R14), F13
+	WORD $0x4ea7d5ab // fsub v11.4s, v13.4s, v7.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4e2bd78b // fadd v11.4s, v28.4s, v11.4s
+	WORD $0x6eabe47c // fcmgt v28.4s, v3.4s, v11.4s
+	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd772 // fsub v18.4s, v27.4s, v29.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4ea8d5b1 // fsub v17.4s, v13.4s, v8.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d651 // fadd v17.4s, v18.4s, v17.4s
+	WORD $0x6eb1e472 // fcmgt v18.4s, v3.4s, v17.4s
+	WORD $0x6eb1e451 // fcmgt v17.4s, v2.4s, v17.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd761 // fsub v1.4s, v27.4s, v29.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x4ea9d5a4 // fsub v4.4s, v13.4s, v9.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	WORD $0x6ea4e461 // fcmgt v1.4s, v3.4s, v4.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd77b // fsub v27.4s, v27.4s, v29.4s
+	WORD $0x6e3bdf7b // fmul v27.4s, v27.4s, v27.4s
+	WORD $0x4eaad5ad // fsub v13.4s, v13.4s, v10.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4e2dd76d // fadd v13.4s, v27.4s, v13.4s
+	WORD $0x6eade47b // fcmgt v27.4s, v3.4s, v13.4s
+	WORD $0x6eade44d // fcmgt v13.4s, v2.4s, v13.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 48(R14), F5
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd4a6 // fsub v6.4s, v5.4s, v29.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 48(R14), F16
+	WORD $0x4ea7d615 // fsub v21.4s, v16.4s, v7.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d4d5 // fadd v21.4s, v6.4s, v21.4s
+	WORD $0x6eb5e466 // fcmgt v6.4s, v3.4s, v21.4s
+	VUZP1 V20.H8, V12.H8, V20.H8
+	VUZP1 V6.H8, V28.H8, V6.H8
+	VUZP1 V6.B16, V20.B16, V6.B16
+	VAND V0.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VMOV V6.H[0], R14
+	WORD $0x6eb5e455 // fcmgt v21.4s, v2.4s, v21.4s
+	VUZP1 V22.H8, V14.H8, V22.H8
+	VUZP1 V21.H8, V11.H8, V21.H8
+	VUZP1 V21.B16, V22.B16, V21.B16
+	VAND V0.B16, V21.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VMOV V6.H[0], R15
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd4a6 // fsub v6.4s, v5.4s, v29.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x4ea8d60b // fsub v11.4s, v16.4s, v8.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4e2bd4cb // fadd v11.4s, v6.4s, v11.4s
+	WORD $0x6eabe466 // fcmgt v6.4s, v3.4s, v11.4s
+	VUZP1 V23.H8, V15.H8, V23.H8
+	VUZP1 V6.H8, V18.H8, V6.H8
+	VUZP1 V6.B16, V23.B16, V6.B16
+	VAND V0.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VMOV V6.H[0], R19
+	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
+	FMOVQ 80(RSP), F29
+	VUZP1 V24.H8, V29.H8, V24.H8
+	VUZP1 V11.H8, V17.H8, V11.H8
+	VUZP1 V11.B16, V24.B16, V11.B16
+	VAND V0.B16, V11.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VMOV V6.H[0], R20
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd4a6 // fsub v6.4s, v5.4s, v29.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x4ea9d60b // fsub v11.4s, v16.4s, v9.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4e2bd4cb // fadd v11.4s, v6.4s, v11.4s
+	WORD $0x6eabe466 // fcmgt v6.4s, v3.4s, v11.4s
+	FMOVQ 96(RSP), F29
+	VUZP1 V25.H8, V29.H8, V25.H8
+	VUZP1 V6.H8, V1.H8, V6.H8
+	VUZP1 V6.B16, V25.B16, V6.B16
+	VAND V0.B16, V6.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R21
+	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
+	FMOVQ 112(RSP), F29
+	VUZP1 V26.H8, V29.H8, V26.H8
+	VUZP1 V11.H8, V4.H8, V11.H8
+	VUZP1 V11.B16, V26.B16, V11.B16
+	VAND V0.B16, V11.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R22
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd4a1 // fsub v1.4s, v5.4s, v29.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x4eaad604 // fsub v4.4s, v16.4s, v10.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	WORD $0x6ea4e461 // fcmgt v1.4s, v3.4s, v4.4s
+	FMOVQ 128(RSP), F29
+	VUZP1 V19.H8, V29.H8, V19.H8
+	VUZP1 V1.H8, V27.H8, V1.H8
+	VUZP1 V1.B16, V19.B16, V1.B16
+	VAND V0.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R23
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	FMOVQ 160(RSP), F29
+	FMOVQ 144(RSP), F30
+	VUZP1 V29.H8, V30.H8, V1.H8
+	VUZP1 V4.H8, V13.H8, V4.H8
+	VUZP1 V4.B16, V1.B16, V4.B16
+	VAND V0.B16, V4.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R24
+	LSR $3, R10, R10
+	ADD R10<<0, R3, R25
+	MOVH R14, 0(R25)
+	ADD R10<<0, R4, R10
+	MOVH R15, 0(R10)
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R10
+	MOVH R19, 0(R10)
+	ADD R11<<0, R4, R11
+	MOVH R20, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R10
+	MOVH R21, 0(R10)
+	ADD R12<<0, R4, R12
+	MOVH R22, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R10
+	MOVH R23, 0(R10)
+	ADD R13<<0, R4, R13
+	MOVH R24, 0(R13)
+	ADD $16, R7, R7
+	CMP R1, R7
+	BLT loop2
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD $4, R6, R6
+	CMP R2, R6
+	BLT loop1
+	RET
+
 DATA table0<>+0(SB)/8, $0x8040201008040201
 DATA table0<>+8(SB)/8, $0x0000000000000000
 GLOBL table0<>(SB), RODATA|NOPTR, $16
@@ -278,3 +841,7 @@ GLOBL table0<>(SB), RODATA|NOPTR, $16
 DATA table1<>+0(SB)/8, $0x0000000000000001
 DATA table1<>+8(SB)/8, $0x0000000000000002
 GLOBL table1<>(SB), RODATA|NOPTR, $16
+
+DATA table2<>+0(SB)/8, $0x8040201008040201
+DATA table2<>+8(SB)/8, $0x8040201008040201
+GLOBL table2<>(SB), RODATA|NOPTR, $16

@@ -349,6 +349,378 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftDistance3DKernel2AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDistance3DKernel2AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTQ (BX), Y0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Y1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y2
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Y3
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y4
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), AX
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Y5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y6
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	VMOVDQU   (R8)(DI*8), Y7
+	VSUBPD    Y1, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VMOVDQU   (DX)(DI*8), Y9
+	VSUBPD    Y3, Y9, Y10
+	VMULPD    Y10, Y10, Y10
+	VADDPD    Y10, Y8, Y10
+	VMOVDQU   (AX)(DI*8), Y8
+	VSUBPD    Y5, Y8, Y11
+	VMULPD    Y11, Y11, Y11
+	VADDPD    Y11, Y10, Y11
+	VCMPPD    $0x11, Y0, Y11, Y10
+	VMOVMSKPD Y10, SI
+	VSUBPD    Y2, Y7, Y7
+	VMULPD    Y7, Y7, Y7
+	VSUBPD    Y4, Y9, Y9
+	VMULPD    Y9, Y9, Y9
+	VADDPD    Y9, Y7, Y9
+	VSUBPD    Y6, Y8, Y7
+	VMULPD    Y7, Y7, Y7
+	VADDPD    Y7, Y9, Y7
+	VCMPPD    $0x11, Y0, Y7, Y7
+	VMOVMSKPD Y7, BX
+	VMOVDQU   32(R8)(DI*8), Y7
+	VSUBPD    Y1, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VMOVDQU   32(DX)(DI*8), Y9
+	VSUBPD    Y3, Y9, Y10
+	VMULPD    Y10, Y10, Y10
+	VADDPD    Y10, Y8, Y10
+	VMOVDQU   32(AX)(DI*8), Y8
+	VSUBPD    Y5, Y8, Y11
+	VMULPD    Y11, Y11, Y11
+	VADDPD    Y11, Y10, Y11
+	VCMPPD    $0x11, Y0, Y11, Y10
+	VMOVMSKPD Y10, CX
+	SHLQ      $0x04, CX
+	ORQ       SI, CX
+	VSUBPD    Y2, Y7, Y7
+	VMULPD    Y7, Y7, Y7
+	VSUBPD    Y4, Y9, Y9
+	VMULPD    Y9, Y9, Y9
+	VADDPD    Y9, Y7, Y9
+	VSUBPD    Y6, Y8, Y7
+	VMULPD    Y7, Y7, Y7
+	VADDPD    Y7, Y9, Y7
+	VCMPPD    $0x11, Y0, Y7, Y7
+	VMOVMSKPD Y7, SI
+	SHLQ      $0x04, SI
+	ORQ       BX, SI
+	VMOVDQU   64(R8)(DI*8), Y7
+	VSUBPD    Y1, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VMOVDQU   64(DX)(DI*8), Y9
+	VSUBPD    Y3, Y9, Y10
+	VMULPD    Y10, Y10, Y10
+	VADDPD    Y10, Y8, Y10
+	VMOVDQU   64(AX)(DI*8), Y8
+	VSUBPD    Y5, Y8, Y11
+	VMULPD    Y11, Y11, Y11
+	VADDPD    Y11, Y10, Y11
+	VCMPPD    $0x11, Y0, Y11, Y10
+	VMOVMSKPD Y10, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VSUBPD    Y2, Y7, Y7
+	VMULPD    Y7, Y7, Y7
+	VSUBPD    Y4, Y9, Y9
+	VMULPD    Y9, Y9, Y9
+	VADDPD    Y9, Y7, Y9
+	VSUBPD    Y6, Y8, Y7
+	VMULPD    Y7, Y7, Y7
+	VADDPD    Y7, Y9, Y7
+	VCMPPD    $0x11, Y0, Y7, Y7
+	VMOVMSKPD Y7, CX
+	SHLQ      $0x08, CX
+	ORQ       SI, CX
+	VMOVDQU   96(R8)(DI*8), Y7
+	VSUBPD    Y1, Y7, Y8
+	VMULPD    Y8, Y8, Y8
+	VMOVDQU   96(DX)(DI*8), Y9
+	VSUBPD    Y3, Y9, Y10
+	VMULPD    Y10, Y10, Y10
+	VADDPD    Y10, Y8, Y10
+	VMOVDQU   96(AX)(DI*8), Y8
+	VSUBPD    Y5, Y8, Y11
+	VMULPD    Y11, Y11, Y11
+	VADDPD    Y11, Y10, Y11
+	VCMPPD    $0x11, Y0, Y11, Y10
+	VMOVMSKPD Y10, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	VSUBPD    Y2, Y7, Y7
+	VMULPD    Y7, Y7, Y7
+	VSUBPD    Y4, Y9, Y9
+	VMULPD    Y9, Y9, Y9
+	VADDPD    Y9, Y7, Y9
+	VSUBPD    Y6, Y8, Y7
+	VMULPD    Y7, Y7, Y7
+	VADDPD    Y7, Y9, Y7
+	VCMPPD    $0x11, Y0, Y7, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x0c, BX
+	ORQ       CX, BX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVW      SI, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVW      BX, (R11)(R10*1)
+	ADDQ      $+16, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDistance3DKernel4AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDistance3DKernel4AVX2(SB), $40-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table1<>+0(SB), Y0
+	MOVQ         lanes+24(FP), CX
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 32(SP)
+	VSUBPS       Y2, Y1, Y3
+	VADDPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         32(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y1
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R8
+	MOVQ         32(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Y4
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         88(R11), AX
+	MOVQ         32(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Y5
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      DI, R10
+	ADDQ      AX, R10
+	VMOVDQU   (R9)(AX*4), Y6
+	VSUBPS    Y1, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VMOVDQU   (DX)(AX*4), Y7
+	VSUBPS    Y4, Y7, Y7
+	VMULPS    Y7, Y7, Y7
+	VADDPS    Y7, Y6, Y7
+	VMOVDQU   (R8)(AX*4), Y6
+	VSUBPS    Y5, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VADDPS    Y6, Y7, Y6
+	VCMPPS    $0x11, Y3, Y6, Y7
+	VCMPPS    $0x11, Y2, Y6, Y6
+	VMOVDQU   32(R9)(AX*4), Y8
+	VSUBPS    Y1, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VMOVDQU   32(DX)(AX*4), Y9
+	VSUBPS    Y4, Y9, Y9
+	VMULPS    Y9, Y9, Y9
+	VADDPS    Y9, Y8, Y9
+	VMOVDQU   32(R8)(AX*4), Y8
+	VSUBPS    Y5, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VADDPS    Y8, Y9, Y8
+	VCMPPS    $0x11, Y3, Y8, Y9
+	VCMPPS    $0x11, Y2, Y8, Y8
+	VMOVDQU   64(R9)(AX*4), Y10
+	VSUBPS    Y1, Y10, Y10
+	VMULPS    Y10, Y10, Y10
+	VMOVDQU   64(DX)(AX*4), Y11
+	VSUBPS    Y4, Y11, Y11
+	VMULPS    Y11, Y11, Y11
+	VADDPS    Y11, Y10, Y11
+	VMOVDQU   64(R8)(AX*4), Y10
+	VSUBPS    Y5, Y10, Y10
+	VMULPS    Y10, Y10, Y10
+	VADDPS    Y10, Y11, Y10
+	VCMPPS    $0x11, Y3, Y10, Y11
+	VCMPPS    $0x11, Y2, Y10, Y10
+	VMOVDQU   96(R9)(AX*4), Y12
+	VSUBPS    Y1, Y12, Y12
+	VMULPS    Y12, Y12, Y12
+	VMOVDQU   96(DX)(AX*4), Y13
+	VSUBPS    Y4, Y13, Y13
+	VMULPS    Y13, Y13, Y13
+	VADDPS    Y13, Y12, Y13
+	VMOVDQU   96(R8)(AX*4), Y12
+	VSUBPS    Y5, Y12, Y12
+	VMULPS    Y12, Y12, Y12
+	VADDPS    Y12, Y13, Y12
+	VCMPPS    $0x11, Y3, Y12, Y13
+	VPACKSSDW Y9, Y7, Y9
+	VPACKSSDW Y13, Y11, Y13
+	VPACKSSWB Y13, Y9, Y13
+	VPERMD    Y13, Y0, Y13
+	VPMOVMSKB Y13, BX
+	VCMPPS    $0x11, Y2, Y12, Y7
+	VPACKSSDW Y8, Y6, Y8
+	VPACKSSDW Y7, Y10, Y7
+	VPACKSSWB Y7, Y8, Y7
+	VPERMD    Y7, Y0, Y7
+	VPMOVMSKB Y7, SI
+	SHRQ      $0x03, R10
+	MOVQ      16(SP), R11
+	MOVL      BX, (R11)(R10*1)
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(R10*1)
+	ADDQ      $+32, AX
+	CMPQ      AX, CX
+	JLT       loop2
+	ADDQ      CX, DI
+	MOVQ      32(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 32(SP)
+	MOVQ      32(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftDistance3DKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·weftDistance3DKernel0AVX512(SB), $32-40
@@ -678,8 +1050,875 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftDistance3DKernel3AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftDistance3DKernel3AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z12
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      8(SP), R11
+	MOVQ      72(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z13
+	VSUBPD    Z1, Z13, Z14
+	VMULPD    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z15
+	VSUBPD    Z5, Z15, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z14
+	VSUBPD    Z9, Z14, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VCMPPD    $0x11, Z0, Z17, K1
+	KMOVB     K1, CX
+	VSUBPD    Z2, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z6, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z10, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, R8
+	VSUBPD    Z3, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z7, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z11, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, DX
+	VSUBPD    Z4, Z13, Z13
+	VMULPD    Z13, Z13, Z13
+	VSUBPD    Z8, Z15, Z15
+	VMULPD    Z15, Z15, Z15
+	VADDPD    Z15, Z13, Z15
+	VSUBPD    Z12, Z14, Z13
+	VMULPD    Z13, Z13, Z13
+	VADDPD    Z13, Z15, Z13
+	VCMPPD    $0x11, Z0, Z13, K1
+	KMOVB     K1, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z13
+	VSUBPD    Z1, Z13, Z14
+	VMULPD    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z15
+	VSUBPD    Z5, Z15, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z14
+	VSUBPD    Z9, Z14, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VCMPPD    $0x11, Z0, Z17, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VSUBPD    Z2, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z6, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z10, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VSUBPD    Z3, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z7, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z11, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	VSUBPD    Z4, Z13, Z13
+	VMULPD    Z13, Z13, Z13
+	VSUBPD    Z8, Z15, Z15
+	VMULPD    Z15, Z15, Z15
+	VADDPD    Z15, Z13, Z15
+	VSUBPD    Z12, Z14, Z13
+	VMULPD    Z13, Z13, Z13
+	VADDPD    Z13, Z15, Z13
+	VCMPPD    $0x11, Z0, Z13, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z13
+	VSUBPD    Z1, Z13, Z14
+	VMULPD    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z15
+	VSUBPD    Z5, Z15, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z14
+	VSUBPD    Z9, Z14, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VCMPPD    $0x11, Z0, Z17, K1
+	KMOVB     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VSUBPD    Z2, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z6, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z10, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VSUBPD    Z3, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z7, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z11, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VSUBPD    Z4, Z13, Z13
+	VMULPD    Z13, Z13, Z13
+	VSUBPD    Z8, Z15, Z15
+	VMULPD    Z15, Z15, Z15
+	VADDPD    Z15, Z13, Z15
+	VSUBPD    Z12, Z14, Z13
+	VMULPD    Z13, Z13, Z13
+	VADDPD    Z13, Z15, Z13
+	VCMPPD    $0x11, Z0, Z13, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z13
+	VSUBPD    Z1, Z13, Z14
+	VMULPD    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z15
+	VSUBPD    Z5, Z15, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z14
+	VSUBPD    Z9, Z14, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VCMPPD    $0x11, Z0, Z17, K1
+	KMOVB     K1, DX
+	SHLQ      $0x18, DX
+	ORQ       AX, DX
+	VSUBPD    Z2, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z6, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z10, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, AX
+	SHLQ      $0x18, AX
+	ORQ       BX, AX
+	VSUBPD    Z3, Z13, Z16
+	VMULPD    Z16, Z16, Z16
+	VSUBPD    Z7, Z15, Z17
+	VMULPD    Z17, Z17, Z17
+	VADDPD    Z17, Z16, Z17
+	VSUBPD    Z11, Z14, Z16
+	VMULPD    Z16, Z16, Z16
+	VADDPD    Z16, Z17, Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	KMOVB     K1, BX
+	SHLQ      $0x18, BX
+	ORQ       CX, BX
+	VSUBPD    Z4, Z13, Z13
+	VMULPD    Z13, Z13, Z13
+	VSUBPD    Z8, Z15, Z15
+	VMULPD    Z15, Z15, Z15
+	VADDPD    Z15, Z13, Z15
+	VSUBPD    Z12, Z14, Z13
+	VMULPD    Z13, Z13, Z13
+	VADDPD    Z13, Z15, Z13
+	VCMPPD    $0x11, Z0, Z13, K1
+	KMOVB     K1, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(SI*1)
+	MOVQ      72(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(AX*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDistance3DKernel5AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftDistance3DKernel5AVX512(SB), $152-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+	VSUBPS       Z1, Z0, Z2
+	VADDPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z0
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z3
+	MOVQ         48(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z4
+	MOVQ         48(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z5
+	MOVQ         (SP), R11
+	MOVQ         32(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z7
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z8
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z9
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z10
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z11
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z12
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z13
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 80(SP)
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, 88(SP)
+	MOVQ      80(SP), R11
+	MOVQ      88(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 88(SP)
+	MOVQ      88(SP), R11
+	MOVQ      R11, 96(SP)
+	MOVQ      8(SP), R11
+	MOVQ      96(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 96(SP)
+	MOVQ      96(SP), R11
+	MOVQ      R11, 104(SP)
+	MOVQ      8(SP), R11
+	MOVQ      104(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 104(SP)
+	MOVQ      104(SP), R11
+	MOVQ      R11, 112(SP)
+	MOVQ      8(SP), R11
+	MOVQ      112(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 112(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z14
+	VSUBPS    Z0, Z14, Z15
+	VMULPS    Z15, Z15, Z15
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z16
+	VSUBPS    Z6, Z16, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z15, Z17
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z15
+	VSUBPS    Z10, Z15, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	KMOVW     K1, CX
+	VCMPPS    $0x11, Z1, Z18, K1
+	KMOVW     K1, R9
+	VSUBPS    Z3, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z7, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z11, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, AX
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, DX
+	VSUBPS    Z4, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z8, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z12, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, SI
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, BX
+	VSUBPS    Z5, Z14, Z14
+	VMULPS    Z14, Z14, Z14
+	VSUBPS    Z9, Z16, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	VSUBPS    Z13, Z15, Z14
+	VMULPS    Z14, Z14, Z14
+	VADDPS    Z14, Z16, Z14
+	VCMPPS    $0x11, Z2, Z14, K1
+	KMOVW     K1, R10
+	VCMPPS    $0x11, Z1, Z14, K1
+	KMOVW     K1, R11
+	MOVQ      R11, 120(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z14
+	VSUBPS    Z0, Z14, Z15
+	VMULPS    Z15, Z15, Z15
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z16
+	VSUBPS    Z6, Z16, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z15, Z17
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z15
+	VSUBPS    Z10, Z15, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       CX, R8
+	VCMPPS    $0x11, Z1, Z18, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R9, CX
+	VSUBPS    Z3, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z7, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z11, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       AX, R9
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, AX
+	SHLQ      $0x10, AX
+	MOVQ      AX, R11
+	MOVQ      R11, 128(SP)
+	MOVQ      128(SP), R11
+	ORQ       DX, R11
+	MOVQ      R11, 128(SP)
+	VSUBPS    Z4, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z8, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z12, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       SI, DX
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       BX, SI
+	VSUBPS    Z5, Z14, Z14
+	VMULPS    Z14, Z14, Z14
+	VSUBPS    Z9, Z16, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	VSUBPS    Z13, Z15, Z14
+	VMULPS    Z14, Z14, Z14
+	VADDPS    Z14, Z16, Z14
+	VCMPPS    $0x11, Z2, Z14, K1
+	KMOVW     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       R10, BX
+	VCMPPS    $0x11, Z1, Z14, K1
+	KMOVW     K1, R10
+	SHLQ      $0x10, R10
+	MOVQ      120(SP), R11
+	ORQ       R11, R10
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 128(R11)(R12*4), Z14
+	VSUBPS    Z0, Z14, Z15
+	VMULPS    Z15, Z15, Z15
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 128(R11)(R12*4), Z16
+	VSUBPS    Z6, Z16, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z15, Z17
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 128(R11)(R12*4), Z15
+	VSUBPS    Z10, Z15, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	MOVQ      AX, R11
+	MOVQ      R11, 120(SP)
+	MOVQ      120(SP), R11
+	ORQ       R8, R11
+	MOVQ      R11, 120(SP)
+	VCMPPS    $0x11, Z1, Z18, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       CX, R8
+	VSUBPS    Z3, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z7, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z11, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R9, CX
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, R9
+	SHLQ      $0x20, R9
+	MOVQ      128(SP), R11
+	ORQ       R11, R9
+	VSUBPS    Z4, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z8, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z12, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	MOVQ      AX, R11
+	MOVQ      R11, 128(SP)
+	MOVQ      128(SP), R11
+	ORQ       DX, R11
+	MOVQ      R11, 128(SP)
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	MOVQ      DX, R11
+	MOVQ      R11, 136(SP)
+	MOVQ      136(SP), R11
+	ORQ       SI, R11
+	MOVQ      R11, 136(SP)
+	VSUBPS    Z5, Z14, Z14
+	VMULPS    Z14, Z14, Z14
+	VSUBPS    Z9, Z16, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	VSUBPS    Z13, Z15, Z14
+	VMULPS    Z14, Z14, Z14
+	VADDPS    Z14, Z16, Z14
+	VCMPPS    $0x11, Z2, Z14, K1
+	KMOVW     K1, SI
+	SHLQ      $0x20, SI
+	ORQ       BX, SI
+	VCMPPS    $0x11, Z1, Z14, K1
+	KMOVW     K1, BX
+	SHLQ      $0x20, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 144(SP)
+	MOVQ      144(SP), R11
+	ORQ       R10, R11
+	MOVQ      R11, 144(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 192(R11)(R12*4), Z14
+	VSUBPS    Z0, Z14, Z15
+	VMULPS    Z15, Z15, Z15
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 192(R11)(R12*4), Z16
+	VSUBPS    Z6, Z16, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z15, Z17
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 192(R11)(R12*4), Z15
+	VSUBPS    Z10, Z15, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	KMOVW     K1, R10
+	SHLQ      $0x30, R10
+	MOVQ      120(SP), R11
+	ORQ       R11, R10
+	VCMPPS    $0x11, Z1, Z18, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       R8, AX
+	VSUBPS    Z3, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z7, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z11, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       CX, R8
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R9, CX
+	VSUBPS    Z4, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VSUBPS    Z8, Z16, Z18
+	VMULPS    Z18, Z18, Z18
+	VADDPS    Z18, Z17, Z18
+	VSUBPS    Z12, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z18, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	KMOVW     K1, R9
+	SHLQ      $0x30, R9
+	MOVQ      128(SP), R11
+	ORQ       R11, R9
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	MOVQ      136(SP), R11
+	ORQ       R11, DX
+	VSUBPS    Z5, Z14, Z14
+	VMULPS    Z14, Z14, Z14
+	VSUBPS    Z9, Z16, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	VSUBPS    Z13, Z15, Z14
+	VMULPS    Z14, Z14, Z14
+	VADDPS    Z14, Z16, Z14
+	VCMPPS    $0x11, Z2, Z14, K1
+	KMOVW     K1, BX
+	SHLQ      $0x30, BX
+	ORQ       SI, BX
+	VCMPPS    $0x11, Z1, Z14, K1
+	KMOVW     K1, SI
+	SHLQ      $0x30, SI
+	MOVQ      144(SP), R11
+	ORQ       R11, SI
+	MOVQ      88(SP), R11
+	MOVQ      R11, DI
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVQ      R10, (R11)(DI*1)
+	MOVQ      32(SP), R11
+	MOVQ      AX, (R11)(DI*1)
+	MOVQ      96(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(AX*1)
+	MOVQ      32(SP), R11
+	MOVQ      CX, (R11)(AX*1)
+	MOVQ      104(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      R9, (R11)(AX*1)
+	MOVQ      32(SP), R11
+	MOVQ      DX, (R11)(AX*1)
+	MOVQ      112(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      BX, (R11)(AX*1)
+	MOVQ      32(SP), R11
+	MOVQ      SI, (R11)(AX*1)
+	MOVQ      80(SP), R11
+	ADDQ      $+64, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      80(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000001
 DATA table0<>+8(SB)/8, $0x0000000000000002
 DATA table0<>+16(SB)/8, $0x0000000000000004
 DATA table0<>+24(SB)/8, $0x0000000000000008
 GLOBL table0<>(SB), RODATA|NOPTR, $32
+
+DATA table1<>+0(SB)/8, $0x0000000400000000
+DATA table1<>+8(SB)/8, $0x0000000500000001
+DATA table1<>+16(SB)/8, $0x0000000600000002
+DATA table1<>+24(SB)/8, $0x0000000700000003
+GLOBL table1<>(SB), RODATA|NOPTR, $32

@@ -333,6 +333,799 @@ loop2:
 	BLT loop1
 	RET
 
+// does a whole program.
+TEXT ·weftDistance3DKernel3NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table0<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 96(R0), R3
+	VLD1R (R3), [V1.D2]
+	MOVD 112(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V2.D2]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V3.D2]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V4.D2]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V5.D2]
+	MOVD 32(R0), R6
+	MOVD 40(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	MOVD 48(R0), R6
+	MOVD 56(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V6.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V7.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V8.D2]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V9.D2]
+	MOVD 64(R0), R6
+	MOVD 72(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	MOVD 80(R0), R6
+	MOVD 88(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V10.D2]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V11.D2]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V12.D2]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V13.D2]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R10
+	ADD R1, R10, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R6<<3, R7, R14
+	FMOVQ 0(R14), F14
+	WORD $0x4ee2d5cf // fsub v15.2d, v14.2d, v2.2d
+	WORD $0x6e6fddef // fmul v15.2d, v15.2d, v15.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 0(R14), F16
+	WORD $0x4ee6d611 // fsub v17.2d, v16.2d, v6.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4e71d5f1 // fadd v17.2d, v15.2d, v17.2d
+	ADD R6<<3, R9, R14
+	FMOVQ 0(R14), F15
+	WORD $0x4eead5f2 // fsub v18.2d, v15.2d, v10.2d
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	WORD $0x4e72d632 // fadd v18.2d, v17.2d, v18.2d
+	WORD $0x6ef2e432 // fcmgt v18.2d, v1.2d, v18.2d
+	WORD $0x4ee3d5d1 // fsub v17.2d, v14.2d, v3.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4ee7d613 // fsub v19.2d, v16.2d, v7.2d
+	WORD $0x6e73de73 // fmul v19.2d, v19.2d, v19.2d
+	WORD $0x4e73d633 // fadd v19.2d, v17.2d, v19.2d
+	WORD $0x4eebd5f1 // fsub v17.2d, v15.2d, v11.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4e71d671 // fadd v17.2d, v19.2d, v17.2d
+	WORD $0x6ef1e431 // fcmgt v17.2d, v1.2d, v17.2d
+	WORD $0x4ee4d5d3 // fsub v19.2d, v14.2d, v4.2d
+	WORD $0x6e73de73 // fmul v19.2d, v19.2d, v19.2d
+	WORD $0x4ee8d614 // fsub v20.2d, v16.2d, v8.2d
+	WORD $0x6e74de94 // fmul v20.2d, v20.2d, v20.2d
+	WORD $0x4e74d674 // fadd v20.2d, v19.2d, v20.2d
+	WORD $0x4eecd5f3 // fsub v19.2d, v15.2d, v12.2d
+	WORD $0x6e73de73 // fmul v19.2d, v19.2d, v19.2d
+	WORD $0x4e73d693 // fadd v19.2d, v20.2d, v19.2d
+	WORD $0x6ef3e433 // fcmgt v19.2d, v1.2d, v19.2d
+	WORD $0x4ee5d5ce // fsub v14.2d, v14.2d, v5.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4ee9d610 // fsub v16.2d, v16.2d, v9.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	WORD $0x4e70d5d0 // fadd v16.2d, v14.2d, v16.2d
+	WORD $0x4eedd5ee // fsub v14.2d, v15.2d, v13.2d
+	WORD $0x6e6eddce // fmul v14.2d, v14.2d, v14.2d
+	WORD $0x4e6ed60e // fadd v14.2d, v16.2d, v14.2d
+	WORD $0x6eeee42e // fcmgt v14.2d, v1.2d, v14.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 16(R14), F15
+	WORD $0x4ee2d5f0 // fsub v16.2d, v15.2d, v2.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 16(R14), F20
+	WORD $0x4ee6d695 // fsub v21.2d, v20.2d, v6.2d
+	WORD $0x6e75deb5 // fmul v21.2d, v21.2d, v21.2d
+	WORD $0x4e75d615 // fadd v21.2d, v16.2d, v21.2d
+	ADD R6<<3, R9, R14
+	FMOVQ 16(R14), F16
+	WORD $0x4eead616 // fsub v22.2d, v16.2d, v10.2d
+	WORD $0x6e76ded6 // fmul v22.2d, v22.2d, v22.2d
+	WORD $0x4e76d6b6 // fadd v22.2d, v21.2d, v22.2d
+	WORD $0x6ef6e436 // fcmgt v22.2d, v1.2d, v22.2d
+	WORD $0x4ee3d5f5 // fsub v21.2d, v15.2d, v3.2d
+	WORD $0x6e75deb5 // fmul v21.2d, v21.2d, v21.2d
+	WORD $0x4ee7d697 // fsub v23.2d, v20.2d, v7.2d
+	WORD $0x6e77def7 // fmul v23.2d, v23.2d, v23.2d
+	WORD $0x4e77d6b7 // fadd v23.2d, v21.2d, v23.2d
+	WORD $0x4eebd615 // fsub v21.2d, v16.2d, v11.2d
+	WORD $0x6e75deb5 // fmul v21.2d, v21.2d, v21.2d
+	WORD $0x4e75d6f5 // fadd v21.2d, v23.2d, v21.2d
+	WORD $0x6ef5e435 // fcmgt v21.2d, v1.2d, v21.2d
+	WORD $0x4ee4d5f7 // fsub v23.2d, v15.2d, v4.2d
+	WORD $0x6e77def7 // fmul v23.2d, v23.2d, v23.2d
+	WORD $0x4ee8d698 // fsub v24.2d, v20.2d, v8.2d
+	WORD $0x6e78df18 // fmul v24.2d, v24.2d, v24.2d
+	WORD $0x4e78d6f8 // fadd v24.2d, v23.2d, v24.2d
+	WORD $0x4eecd617 // fsub v23.2d, v16.2d, v12.2d
+	WORD $0x6e77def7 // fmul v23.2d, v23.2d, v23.2d
+	WORD $0x4e77d717 // fadd v23.2d, v24.2d, v23.2d
+	WORD $0x6ef7e437 // fcmgt v23.2d, v1.2d, v23.2d
+	WORD $0x4ee5d5ef // fsub v15.2d, v15.2d, v5.2d
+	WORD $0x6e6fddef // fmul v15.2d, v15.2d, v15.2d
+	WORD $0x4ee9d694 // fsub v20.2d, v20.2d, v9.2d
+	WORD $0x6e74de94 // fmul v20.2d, v20.2d, v20.2d
+	WORD $0x4e74d5f4 // fadd v20.2d, v15.2d, v20.2d
+	WORD $0x4eedd60f // fsub v15.2d, v16.2d, v13.2d
+	WORD $0x6e6fddef // fmul v15.2d, v15.2d, v15.2d
+	WORD $0x4e6fd68f // fadd v15.2d, v20.2d, v15.2d
+	WORD $0x6eefe42f // fcmgt v15.2d, v1.2d, v15.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 32(R14), F16
+	WORD $0x4ee2d614 // fsub v20.2d, v16.2d, v2.2d
+	WORD $0x6e74de94 // fmul v20.2d, v20.2d, v20.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4ee6d719 // fsub v25.2d, v24.2d, v6.2d
+	WORD $0x6e79df39 // fmul v25.2d, v25.2d, v25.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	ADD R6<<3, R9, R14
+	FMOVQ 32(R14), F20
+	WORD $0x4eead69a // fsub v26.2d, v20.2d, v10.2d
+	WORD $0x6e7adf5a // fmul v26.2d, v26.2d, v26.2d
+	WORD $0x4e7ad73a // fadd v26.2d, v25.2d, v26.2d
+	WORD $0x6efae43a // fcmgt v26.2d, v1.2d, v26.2d
+	WORD $0x4ee3d619 // fsub v25.2d, v16.2d, v3.2d
+	WORD $0x6e79df39 // fmul v25.2d, v25.2d, v25.2d
+	WORD $0x4ee7d71b // fsub v27.2d, v24.2d, v7.2d
+	WORD $0x6e7bdf7b // fmul v27.2d, v27.2d, v27.2d
+	WORD $0x4e7bd73b // fadd v27.2d, v25.2d, v27.2d
+	WORD $0x4eebd699 // fsub v25.2d, v20.2d, v11.2d
+	WORD $0x6e79df39 // fmul v25.2d, v25.2d, v25.2d
+	WORD $0x4e79d779 // fadd v25.2d, v27.2d, v25.2d
+	WORD $0x6ef9e439 // fcmgt v25.2d, v1.2d, v25.2d
+	WORD $0x4ee4d61b // fsub v27.2d, v16.2d, v4.2d
+	WORD $0x6e7bdf7b // fmul v27.2d, v27.2d, v27.2d
+	WORD $0x4ee8d71c // fsub v28.2d, v24.2d, v8.2d
+	WORD $0x6e7cdf9c // fmul v28.2d, v28.2d, v28.2d
+	WORD $0x4e7cd77c // fadd v28.2d, v27.2d, v28.2d
+	WORD $0x4eecd69b // fsub v27.2d, v20.2d, v12.2d
+	WORD $0x6e7bdf7b // fmul v27.2d, v27.2d, v27.2d
+	WORD $0x4e7bd79b // fadd v27.2d, v28.2d, v27.2d
+	WORD $0x6efbe43b // fcmgt v27.2d, v1.2d, v27.2d
+	WORD $0x4ee5d610 // fsub v16.2d, v16.2d, v5.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	WORD $0x4ee9d718 // fsub v24.2d, v24.2d, v9.2d
+	WORD $0x6e78df18 // fmul v24.2d, v24.2d, v24.2d
+	WORD $0x4e78d618 // fadd v24.2d, v16.2d, v24.2d
+	WORD $0x4eedd690 // fsub v16.2d, v20.2d, v13.2d
+	WORD $0x6e70de10 // fmul v16.2d, v16.2d, v16.2d
+	WORD $0x4e70d710 // fadd v16.2d, v24.2d, v16.2d
+	WORD $0x6ef0e430 // fcmgt v16.2d, v1.2d, v16.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 48(R14), F20
+	WORD $0x4ee2d698 // fsub v24.2d, v20.2d, v2.2d
+	WORD $0x6e78df18 // fmul v24.2d, v24.2d, v24.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 48(R14), F28
+	WORD $0x4ee6d79d // fsub v29.2d, v28.2d, v6.2d
+	WORD $0x6e7ddfbd // fmul v29.2d, v29.2d, v29.2d
+	WORD $0x4e7dd71d // fadd v29.2d, v24.2d, v29.2d
+	ADD R6<<3, R9, R14
+	FMOVQ 48(R14), F24
+	WORD $0x4eead71e // fsub v30.2d, v24.2d, v10.2d
+	WORD $0x6e7edfde // fmul v30.2d, v30.2d, v30.2d
+	WORD $0x4e7ed7be // fadd v30.2d, v29.2d, v30.2d
+	WORD $0x6efee43e // fcmgt v30.2d, v1.2d, v30.2d
+	VUZP1 V22.S4, V18.S4, V22.S4
+	VUZP1 V30.S4, V26.S4, V30.S4
+	VUZP1 V30.H8, V22.H8, V30.H8
+	VUZP1 V30.B16, V30.B16, V30.B16
+	VAND V0.B16, V30.B16, V18.B16
+	VADDP V18.B16, V18.B16, V18.B16
+	VADDP V18.B16, V18.B16, V18.B16
+	VADDP V18.B16, V18.B16, V18.B16
+	VMOV V18.H[0], R14
+	WORD $0x4ee3d692 // fsub v18.2d, v20.2d, v3.2d
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	WORD $0x4ee7d796 // fsub v22.2d, v28.2d, v7.2d
+	WORD $0x6e76ded6 // fmul v22.2d, v22.2d, v22.2d
+	WORD $0x4e76d656 // fadd v22.2d, v18.2d, v22.2d
+	WORD $0x4eebd712 // fsub v18.2d, v24.2d, v11.2d
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	WORD $0x4e72d6d2 // fadd v18.2d, v22.2d, v18.2d
+	WORD $0x6ef2e432 // fcmgt v18.2d, v1.2d, v18.2d
+	VUZP1 V21.S4, V17.S4, V21.S4
+	VUZP1 V18.S4, V25.S4, V18.S4
+	VUZP1 V18.H8, V21.H8, V18.H8
+	VUZP1 V18.B16, V18.B16, V18.B16
+	VAND V0.B16, V18.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VMOV V17.H[0], R15
+	WORD $0x4ee4d691 // fsub v17.2d, v20.2d, v4.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4ee8d792 // fsub v18.2d, v28.2d, v8.2d
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	WORD $0x4e72d632 // fadd v18.2d, v17.2d, v18.2d
+	WORD $0x4eecd711 // fsub v17.2d, v24.2d, v12.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
+	WORD $0x6ef1e431 // fcmgt v17.2d, v1.2d, v17.2d
+	VUZP1 V23.S4, V19.S4, V23.S4
+	VUZP1 V17.S4, V27.S4, V17.S4
+	VUZP1 V17.H8, V23.H8, V17.H8
+	VUZP1 V17.B16, V17.B16, V17.B16
+	VAND V0.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VMOV V17.H[0], R19
+	WORD $0x4ee5d691 // fsub v17.2d, v20.2d, v5.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4ee9d792 // fsub v18.2d, v28.2d, v9.2d
+	WORD $0x6e72de52 // fmul v18.2d, v18.2d, v18.2d
+	WORD $0x4e72d632 // fadd v18.2d, v17.2d, v18.2d
+	WORD $0x4eedd711 // fsub v17.2d, v24.2d, v13.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
+	WORD $0x6ef1e431 // fcmgt v17.2d, v1.2d, v17.2d
+	VUZP1 V15.S4, V14.S4, V15.S4
+	VUZP1 V17.S4, V16.S4, V17.S4
+	VUZP1 V17.H8, V15.H8, V17.H8
+	VUZP1 V17.B16, V17.B16, V17.B16
+	VAND V0.B16, V17.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VMOV V14.H[0], R20
+	LSR $3, R10, R10
+	ADD R10<<0, R3, R10
+	MOVB R14, 0(R10)
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVB R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVB R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVB R20, 0(R13)
+	ADD $8, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDistance3DKernel5NEON(SB), $288-40
+	MOVD in+8(FP), R23
+	MOVD R23, 256(RSP)
+	MOVD lanes+24(FP), R1
+	MOVD $table2<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R23
+	MOVD R23, 264(RSP)
+	MOVD 256(RSP), R23
+	MOVD 96(R23), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 256(RSP), R23
+	MOVD 112(R23), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 256(RSP), R23
+	MOVD 128(R23), R3
+	MOVD 256(RSP), R23
+	MOVD 144(R23), R4
+	MOVD $0, R5
+	MOVD R5, R23
+	MOVD R23, 272(RSP)
+	MOVD $0, R6
+	MOVD R6, R23
+	MOVD R23, 280(RSP)
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 256(RSP), R23
+	MOVD 0(R23), R7
+	MOVD 256(RSP), R23
+	MOVD 8(R23), R8
+	MOVD 280(RSP), R23
+	ADD R23<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R7, R8
+	MOVD 256(RSP), R23
+	MOVD 16(R23), R7
+	MOVD 256(RSP), R23
+	MOVD 24(R23), R9
+	MOVD 280(RSP), R23
+	ADD R23<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 16(RSP)
+	MOVD 280(RSP), R23
+	ADD R23<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	MOVD 280(RSP), R23
+	ADD R23<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 48(RSP)
+	MOVD 280(RSP), R23
+	ADD R23<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V29.S4]
+	FMOVQ F29, 64(RSP)
+	MOVD 256(RSP), R23
+	MOVD 32(R23), R7
+	MOVD 256(RSP), R23
+	MOVD 40(R23), R9
+	MOVD 280(RSP), R23
+	ADD R23<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	MOVD 256(RSP), R23
+	MOVD 48(R23), R7
+	MOVD 256(RSP), R23
+	MOVD 56(R23), R10
+	MOVD 280(RSP), R23
+	ADD R23<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V29.S4]
+	FMOVQ F29, 80(RSP)
+	MOVD 280(RSP), R23
+	ADD R23<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V29.S4]
+	FMOVQ F29, 96(RSP)
+	MOVD 280(RSP), R23
+	ADD R23<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V29.S4]
+	FMOVQ F29, 112(RSP)
+	MOVD 280(RSP), R23
+	ADD R23<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 128(RSP)
+	MOVD 256(RSP), R23
+	MOVD 64(R23), R7
+	MOVD 256(RSP), R23
+	MOVD 72(R23), R10
+	MOVD 280(RSP), R23
+	ADD R23<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	MOVD 256(RSP), R23
+	MOVD 80(R23), R7
+	MOVD 256(RSP), R23
+	MOVD 88(R23), R11
+	MOVD 280(RSP), R23
+	ADD R23<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V11.S4]
+	MOVD 280(RSP), R23
+	ADD R23<<2, R11, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V12.S4]
+	MOVD 280(RSP), R23
+	ADD R23<<2, R11, R12
+	MOVWU 8(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V13.S4]
+	MOVD 280(RSP), R23
+	ADD R23<<2, R11, R11
+	MOVWU 12(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V14.S4]
+	MOVD $0, R7
+loop2:
+	MOVD 272(RSP), R23
+	ADD R7, R23, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R7<<2, R8, R15
+	FMOVQ 0(R15), F15
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd5f0 // fsub v16.4s, v15.4s, v29.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 0(R15), F17
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd632 // fsub v18.4s, v17.4s, v29.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d612 // fadd v18.4s, v16.4s, v18.4s
+	ADD R7<<2, R10, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4eabd613 // fsub v19.4s, v16.4s, v11.4s
+	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
+	WORD $0x4e33d653 // fadd v19.4s, v18.4s, v19.4s
+	WORD $0x6eb3e472 // fcmgt v18.4s, v3.4s, v19.4s
+	WORD $0x6eb3e453 // fcmgt v19.4s, v2.4s, v19.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd5f4 // fsub v20.4s, v15.4s, v29.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	FMOVQ 96(RSP), F29
+	WORD $0x4ebdd635 // fsub v21.4s, v17.4s, v29.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d695 // fadd v21.4s, v20.4s, v21.4s
+	WORD $0x4eacd614 // fsub v20.4s, v16.4s, v12.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	WORD $0x4e34d6b4 // fadd v20.4s, v21.4s, v20.4s
+	WORD $0x6eb4e47d // fcmgt v29.4s, v3.4s, v20.4s
+	FMOVQ F29, 144(RSP)
+	WORD $0x6eb4e45d // fcmgt v29.4s, v2.4s, v20.4s
+	FMOVQ F29, 160(RSP)
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd5f6 // fsub v22.4s, v15.4s, v29.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	FMOVQ 112(RSP), F29
+	WORD $0x4ebdd637 // fsub v23.4s, v17.4s, v29.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4e37d6d7 // fadd v23.4s, v22.4s, v23.4s
+	WORD $0x4eadd616 // fsub v22.4s, v16.4s, v13.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	WORD $0x4e36d6f6 // fadd v22.4s, v23.4s, v22.4s
+	WORD $0x6eb6e47d // fcmgt v29.4s, v3.4s, v22.4s
+	FMOVQ F29, 176(RSP)
+	WORD $0x6eb6e45d // fcmgt v29.4s, v2.4s, v22.4s
+	FMOVQ F29, 192(RSP)
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd5ef // fsub v15.4s, v15.4s, v29.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	FMOVQ 128(RSP), F29
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d5f1 // fadd v17.4s, v15.4s, v17.4s
+	WORD $0x4eaed60f // fsub v15.4s, v16.4s, v14.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4e2fd62f // fadd v15.4s, v17.4s, v15.4s
+	WORD $0x6eafe47d // fcmgt v29.4s, v3.4s, v15.4s
+	FMOVQ F29, 208(RSP)
+	WORD $0x6eafe45d // fcmgt v29.4s, v2.4s, v15.4s
+	FMOVQ F29, 224(RSP)
+	ADD R7<<2, R8, R15
+	FMOVQ 16(R15), F17
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd638 // fsub v24.4s, v17.4s, v29.4s
+	WORD $0x6e38df18 // fmul v24.4s, v24.4s, v24.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 16(R15), F25
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd73a // fsub v26.4s, v25.4s, v29.4s
+	WORD $0x6e3adf5a // fmul v26.4s, v26.4s, v26.4s
+	WORD $0x4e3ad71a // fadd v26.4s, v24.4s, v26.4s
+	ADD R7<<2, R10, R15
+	FMOVQ 16(R15), F24
+	WORD $0x4eabd71b // fsub v27.4s, v24.4s, v11.4s
+	WORD $0x6e3bdf7b // fmul v27.4s, v27.4s, v27.4s
+	WORD $0x4e3bd75b // fadd v27.4s, v26.4s, v27.4s
+	WORD $0x6ebbe47a // fcmgt v26.4s, v3.4s, v27.4s
+	WORD $0x6ebbe45b // fcmgt v27.4s, v2.4s, v27.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd63c // fsub v28.4s, v17.4s, v29.4s
+	WORD $0x6e3cdf9c // fmul v28.4s, v28.4s, v28.4s
+	FMOVQ 96(RSP), F29
+	WORD $0x4ebdd72f // fsub v15.4s, v25.4s, v29.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4e2fd78f // fadd v15.4s, v28.4s, v15.4s
+	WORD $0x4eacd71c // fsub v28.4s, v24.4s, v12.4s
+	WORD $0x6e3cdf9c // fmul v28.4s, v28.4s, v28.4s
+	WORD $0x4e3cd5fc // fadd v28.4s, v15.4s, v28.4s
+	WORD $0x6ebce46f // fcmgt v15.4s, v3.4s, v28.4s
+	WORD $0x6ebce45c // fcmgt v28.4s, v2.4s, v28.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd630 // fsub v16.4s, v17.4s, v29.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	FMOVQ 112(RSP), F29
+	WORD $0x4ebdd736 // fsub v22.4s, v25.4s, v29.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	WORD $0x4e36d616 // fadd v22.4s, v16.4s, v22.4s
+	WORD $0x4eadd710 // fsub v16.4s, v24.4s, v13.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4e30d6d0 // fadd v16.4s, v22.4s, v16.4s
+	WORD $0x6eb0e476 // fcmgt v22.4s, v3.4s, v16.4s
+	WORD $0x6eb0e450 // fcmgt v16.4s, v2.4s, v16.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	FMOVQ 128(RSP), F29
+	WORD $0x4ebdd739 // fsub v25.4s, v25.4s, v29.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	WORD $0x4e39d639 // fadd v25.4s, v17.4s, v25.4s
+	WORD $0x4eaed711 // fsub v17.4s, v24.4s, v14.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d731 // fadd v17.4s, v25.4s, v17.4s
+	WORD $0x6eb1e478 // fcmgt v24.4s, v3.4s, v17.4s
+	WORD $0x6eb1e45d // fcmgt v29.4s, v2.4s, v17.4s
+	FMOVQ F29, 240(RSP)
+	ADD R7<<2, R8, R15
+	FMOVQ 32(R15), F25
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd737 // fsub v23.4s, v25.4s, v29.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 32(R15), F1
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd424 // fsub v4.4s, v1.4s, v29.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e24d6e4 // fadd v4.4s, v23.4s, v4.4s
+	ADD R7<<2, R10, R15
+	FMOVQ 32(R15), F23
+	WORD $0x4eabd6f4 // fsub v20.4s, v23.4s, v11.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	WORD $0x4e34d494 // fadd v20.4s, v4.4s, v20.4s
+	WORD $0x6eb4e464 // fcmgt v4.4s, v3.4s, v20.4s
+	WORD $0x6eb4e454 // fcmgt v20.4s, v2.4s, v20.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd725 // fsub v5.4s, v25.4s, v29.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	FMOVQ 96(RSP), F29
+	WORD $0x4ebdd426 // fsub v6.4s, v1.4s, v29.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x4e26d4a6 // fadd v6.4s, v5.4s, v6.4s
+	WORD $0x4eacd6e5 // fsub v5.4s, v23.4s, v12.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	WORD $0x6ea5e466 // fcmgt v6.4s, v3.4s, v5.4s
+	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd735 // fsub v21.4s, v25.4s, v29.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	FMOVQ 112(RSP), F29
+	WORD $0x4ebdd427 // fsub v7.4s, v1.4s, v29.4s
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x4e27d6a7 // fadd v7.4s, v21.4s, v7.4s
+	WORD $0x4eadd6f5 // fsub v21.4s, v23.4s, v13.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d4f5 // fadd v21.4s, v7.4s, v21.4s
+	WORD $0x6eb5e467 // fcmgt v7.4s, v3.4s, v21.4s
+	WORD $0x6eb5e455 // fcmgt v21.4s, v2.4s, v21.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd739 // fsub v25.4s, v25.4s, v29.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	FMOVQ 128(RSP), F29
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x4e21d721 // fadd v1.4s, v25.4s, v1.4s
+	WORD $0x4eaed6f7 // fsub v23.4s, v23.4s, v14.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4e37d437 // fadd v23.4s, v1.4s, v23.4s
+	WORD $0x6eb7e461 // fcmgt v1.4s, v3.4s, v23.4s
+	WORD $0x6eb7e457 // fcmgt v23.4s, v2.4s, v23.4s
+	ADD R7<<2, R8, R15
+	FMOVQ 48(R15), F25
+	FMOVQ 16(RSP), F29
+	WORD $0x4ebdd728 // fsub v8.4s, v25.4s, v29.4s
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 48(R15), F9
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd531 // fsub v17.4s, v9.4s, v29.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d511 // fadd v17.4s, v8.4s, v17.4s
+	ADD R7<<2, R10, R15
+	FMOVQ 48(R15), F8
+	WORD $0x4eabd50a // fsub v10.4s, v8.4s, v11.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x4e2ad62a // fadd v10.4s, v17.4s, v10.4s
+	WORD $0x6eaae471 // fcmgt v17.4s, v3.4s, v10.4s
+	VUZP1 V26.H8, V18.H8, V26.H8
+	VUZP1 V17.H8, V4.H8, V17.H8
+	VUZP1 V17.B16, V26.B16, V17.B16
+	VAND V0.B16, V17.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R15
+	WORD $0x6eaae44a // fcmgt v10.4s, v2.4s, v10.4s
+	VUZP1 V27.H8, V19.H8, V27.H8
+	VUZP1 V10.H8, V20.H8, V10.H8
+	VUZP1 V10.B16, V27.B16, V10.B16
+	VAND V0.B16, V10.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R19
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd724 // fsub v4.4s, v25.4s, v29.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	FMOVQ 96(RSP), F29
+	WORD $0x4ebdd52a // fsub v10.4s, v9.4s, v29.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x4e2ad48a // fadd v10.4s, v4.4s, v10.4s
+	WORD $0x4eacd504 // fsub v4.4s, v8.4s, v12.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e24d544 // fadd v4.4s, v10.4s, v4.4s
+	WORD $0x6ea4e46a // fcmgt v10.4s, v3.4s, v4.4s
+	FMOVQ 144(RSP), F29
+	VUZP1 V15.H8, V29.H8, V15.H8
+	VUZP1 V10.H8, V6.H8, V10.H8
+	VUZP1 V10.B16, V15.B16, V10.B16
+	VAND V0.B16, V10.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VADDP V6.B16, V6.B16, V6.B16
+	VMOV V6.H[0], R20
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	FMOVQ 160(RSP), F29
+	VUZP1 V28.H8, V29.H8, V28.H8
+	VUZP1 V4.H8, V5.H8, V4.H8
+	VUZP1 V4.B16, V28.B16, V4.B16
+	VAND V0.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R21
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd724 // fsub v4.4s, v25.4s, v29.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	FMOVQ 112(RSP), F29
+	WORD $0x4ebdd525 // fsub v5.4s, v9.4s, v29.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x4e25d485 // fadd v5.4s, v4.4s, v5.4s
+	WORD $0x4eadd504 // fsub v4.4s, v8.4s, v13.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	FMOVQ 176(RSP), F29
+	VUZP1 V22.H8, V29.H8, V22.H8
+	VUZP1 V5.H8, V7.H8, V5.H8
+	VUZP1 V5.B16, V22.B16, V5.B16
+	VAND V0.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VADDP V5.B16, V5.B16, V5.B16
+	VMOV V5.H[0], R22
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	FMOVQ 192(RSP), F29
+	VUZP1 V16.H8, V29.H8, V16.H8
+	VUZP1 V4.H8, V21.H8, V4.H8
+	VUZP1 V4.B16, V16.B16, V4.B16
+	VAND V0.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R2
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd724 // fsub v4.4s, v25.4s, v29.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	FMOVQ 128(RSP), F29
+	WORD $0x4ebdd525 // fsub v5.4s, v9.4s, v29.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x4e25d485 // fadd v5.4s, v4.4s, v5.4s
+	WORD $0x4eaed504 // fsub v4.4s, v8.4s, v14.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	FMOVQ 208(RSP), F29
+	VUZP1 V24.H8, V29.H8, V24.H8
+	VUZP1 V5.H8, V1.H8, V5.H8
+	VUZP1 V5.B16, V24.B16, V5.B16
+	VAND V0.B16, V5.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R0
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	FMOVQ 240(RSP), F29
+	FMOVQ 224(RSP), F30
+	VUZP1 V29.H8, V30.H8, V1.H8
+	VUZP1 V4.H8, V23.H8, V4.H8
+	VUZP1 V4.B16, V1.B16, V4.B16
+	VAND V0.B16, V4.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R6
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R5
+	MOVH R15, 0(R5)
+	ADD R11<<0, R4, R11
+	MOVH R19, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R5
+	MOVH R20, 0(R5)
+	ADD R12<<0, R4, R12
+	MOVH R21, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R5
+	MOVH R22, 0(R5)
+	ADD R13<<0, R4, R13
+	MOVH R2, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R2
+	MOVH R0, 0(R2)
+	ADD R14<<0, R4, R14
+	MOVH R6, 0(R14)
+	ADD $16, R7, R7
+	CMP R1, R7
+	BLT loop2
+	MOVD 272(RSP), R23
+	ADD R1, R23, R23
+	MOVD R23, 272(RSP)
+	MOVD 272(RSP), R23
+	ADD R1, R23, R23
+	MOVD R23, 272(RSP)
+	MOVD 272(RSP), R23
+	ADD R1, R23, R23
+	MOVD R23, 272(RSP)
+	MOVD 272(RSP), R23
+	ADD R1, R23, R23
+	MOVD R23, 272(RSP)
+	MOVD 280(RSP), R23
+	ADD $4, R23, R23
+	MOVD R23, 280(RSP)
+	MOVD 264(RSP), R23
+	MOVD 280(RSP), R24
+	CMP R23, R24
+	BLT loop1
+	RET
+
 DATA table0<>+0(SB)/8, $0x8040201008040201
 DATA table0<>+8(SB)/8, $0x0000000000000000
 GLOBL table0<>(SB), RODATA|NOPTR, $16
@@ -340,3 +1133,7 @@ GLOBL table0<>(SB), RODATA|NOPTR, $16
 DATA table1<>+0(SB)/8, $0x0000000000000001
 DATA table1<>+8(SB)/8, $0x0000000000000002
 GLOBL table1<>(SB), RODATA|NOPTR, $16
+
+DATA table2<>+0(SB)/8, $0x8040201008040201
+DATA table2<>+8(SB)/8, $0x8040201008040201
+GLOBL table2<>(SB), RODATA|NOPTR, $16

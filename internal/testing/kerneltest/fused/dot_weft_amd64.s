@@ -1054,6 +1054,354 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftDotKernel7AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDotKernel7AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table2<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         176(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 40(SP)
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y1
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R8
+	MOVQ         40(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Y4
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), AX
+	MOVQ         40(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         128(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (AX)(R10*4), AX
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         152(R11), BX
+	MOVQ         40(SP), R11
+	MOVLQZX      (BX)(R11*4), BX
+	VPBROADCASTD (R10)(BX*4), Y6
+	MOVQ         $+0, BX
+
+loop2:
+	MOVQ      DI, R10
+	ADDQ      BX, R10
+	VMOVDQU   (R9)(BX*4), Y7
+	VMULPS    Y1, Y7, Y7
+	VMOVDQU   (DX)(BX*4), Y8
+	VMULPS    Y4, Y8, Y8
+	VADDPS    Y8, Y7, Y8
+	VMOVDQU   (R8)(BX*4), Y7
+	VMULPS    Y5, Y7, Y7
+	VADDPS    Y7, Y8, Y7
+	VMOVDQU   (AX)(BX*4), Y8
+	VMULPS    Y6, Y8, Y8
+	VADDPS    Y8, Y7, Y8
+	VCMPPS    $0x11, Y8, Y3, Y7
+	VCMPPS    $0x11, Y8, Y2, Y8
+	VMOVDQU   32(R9)(BX*4), Y9
+	VMULPS    Y1, Y9, Y9
+	VMOVDQU   32(DX)(BX*4), Y10
+	VMULPS    Y4, Y10, Y10
+	VADDPS    Y10, Y9, Y10
+	VMOVDQU   32(R8)(BX*4), Y9
+	VMULPS    Y5, Y9, Y9
+	VADDPS    Y9, Y10, Y9
+	VMOVDQU   32(AX)(BX*4), Y10
+	VMULPS    Y6, Y10, Y10
+	VADDPS    Y10, Y9, Y10
+	VCMPPS    $0x11, Y10, Y3, Y9
+	VCMPPS    $0x11, Y10, Y2, Y10
+	VMOVDQU   64(R9)(BX*4), Y11
+	VMULPS    Y1, Y11, Y11
+	VMOVDQU   64(DX)(BX*4), Y12
+	VMULPS    Y4, Y12, Y12
+	VADDPS    Y12, Y11, Y12
+	VMOVDQU   64(R8)(BX*4), Y11
+	VMULPS    Y5, Y11, Y11
+	VADDPS    Y11, Y12, Y11
+	VMOVDQU   64(AX)(BX*4), Y12
+	VMULPS    Y6, Y12, Y12
+	VADDPS    Y12, Y11, Y12
+	VCMPPS    $0x11, Y12, Y3, Y11
+	VCMPPS    $0x11, Y12, Y2, Y12
+	VMOVDQU   96(R9)(BX*4), Y13
+	VMULPS    Y1, Y13, Y13
+	VMOVDQU   96(DX)(BX*4), Y14
+	VMULPS    Y4, Y14, Y14
+	VADDPS    Y14, Y13, Y14
+	VMOVDQU   96(R8)(BX*4), Y13
+	VMULPS    Y5, Y13, Y13
+	VADDPS    Y13, Y14, Y13
+	VMOVDQU   96(AX)(BX*4), Y14
+	VMULPS    Y6, Y14, Y14
+	VADDPS    Y14, Y13, Y14
+	VCMPPS    $0x11, Y14, Y3, Y13
+	VPACKSSDW Y9, Y7, Y9
+	VPACKSSDW Y13, Y11, Y13
+	VPACKSSWB Y13, Y9, Y13
+	VPERMD    Y13, Y0, Y13
+	VPMOVMSKB Y13, SI
+	VCMPPS    $0x11, Y14, Y2, Y14
+	VPACKSSDW Y10, Y8, Y10
+	VPACKSSDW Y14, Y12, Y14
+	VPACKSSWB Y14, Y10, Y14
+	VPERMD    Y14, Y0, Y14
+	VPMOVMSKB Y14, CX
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVL      CX, (R11)(R10*1)
+	ADDQ      $+32, BX
+	MOVQ      8(SP), R11
+	CMPQ      BX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	ADDQ      R11, DI
+	MOVQ      40(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDotKernel10AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table2<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         176(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 40(SP)
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y1
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y4
+	MOVQ         (SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         40(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         136(R11), AX
+	MOVQ         40(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Y6
+	MOVQ         (SP), R11
+	MOVQ         144(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (AX)(R10*4), AX
+	MOVQ         $+0, R10
+
+loop2:
+	MOVQ      DI, BX
+	ADDQ      R10, BX
+	VMOVDQU   (R9)(R10*4), Y7
+	VMULPS    Y7, Y1, Y7
+	VMOVDQU   (DX)(R10*4), Y8
+	VMULPS    Y8, Y4, Y8
+	VADDPS    Y8, Y7, Y8
+	VMOVDQU   (R8)(R10*4), Y7
+	VMULPS    Y7, Y5, Y7
+	VADDPS    Y7, Y8, Y7
+	VMOVDQU   (AX)(R10*4), Y8
+	VMULPS    Y8, Y6, Y8
+	VADDPS    Y8, Y7, Y8
+	VCMPPS    $0x11, Y8, Y3, Y7
+	VCMPPS    $0x11, Y8, Y2, Y8
+	VMOVDQU   32(R9)(R10*4), Y9
+	VMULPS    Y9, Y1, Y9
+	VMOVDQU   32(DX)(R10*4), Y10
+	VMULPS    Y10, Y4, Y10
+	VADDPS    Y10, Y9, Y10
+	VMOVDQU   32(R8)(R10*4), Y9
+	VMULPS    Y9, Y5, Y9
+	VADDPS    Y9, Y10, Y9
+	VMOVDQU   32(AX)(R10*4), Y10
+	VMULPS    Y10, Y6, Y10
+	VADDPS    Y10, Y9, Y10
+	VCMPPS    $0x11, Y10, Y3, Y9
+	VCMPPS    $0x11, Y10, Y2, Y10
+	VMOVDQU   64(R9)(R10*4), Y11
+	VMULPS    Y11, Y1, Y11
+	VMOVDQU   64(DX)(R10*4), Y12
+	VMULPS    Y12, Y4, Y12
+	VADDPS    Y12, Y11, Y12
+	VMOVDQU   64(R8)(R10*4), Y11
+	VMULPS    Y11, Y5, Y11
+	VADDPS    Y11, Y12, Y11
+	VMOVDQU   64(AX)(R10*4), Y12
+	VMULPS    Y12, Y6, Y12
+	VADDPS    Y12, Y11, Y12
+	VCMPPS    $0x11, Y12, Y3, Y11
+	VCMPPS    $0x11, Y12, Y2, Y12
+	VMOVDQU   96(R9)(R10*4), Y13
+	VMULPS    Y13, Y1, Y13
+	VMOVDQU   96(DX)(R10*4), Y14
+	VMULPS    Y14, Y4, Y14
+	VADDPS    Y14, Y13, Y14
+	VMOVDQU   96(R8)(R10*4), Y13
+	VMULPS    Y13, Y5, Y13
+	VADDPS    Y13, Y14, Y13
+	VMOVDQU   96(AX)(R10*4), Y14
+	VMULPS    Y14, Y6, Y14
+	VADDPS    Y14, Y13, Y14
+	VCMPPS    $0x11, Y14, Y3, Y13
+	VPACKSSDW Y9, Y7, Y9
+	VPACKSSDW Y13, Y11, Y13
+	VPACKSSWB Y13, Y9, Y13
+	VPERMD    Y13, Y0, Y13
+	VPMOVMSKB Y13, SI
+	VCMPPS    $0x11, Y14, Y2, Y14
+	VPACKSSDW Y10, Y8, Y10
+	VPACKSSDW Y14, Y12, Y14
+	VPACKSSWB Y14, Y10, Y14
+	VPERMD    Y14, Y0, Y14
+	VPMOVMSKB Y14, CX
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(BX*1)
+	MOVQ      32(SP), R11
+	MOVL      CX, (R11)(BX*1)
+	ADDQ      $+32, R10
+	MOVQ      8(SP), R11
+	CMPQ      R10, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	ADDQ      R11, DI
+	MOVQ      40(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftDotKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·weftDotKernel0AVX512(SB), $40-40
@@ -2070,6 +2418,1334 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftDotKernel6AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftDotKernel6AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z4
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z8
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z12
+	MOVQ         (SP), R11
+	MOVQ         112(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*8), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTQ (R9)(SI*8), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), SI
+	VPBROADCASTQ (R9)(SI*8), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), SI
+	VPBROADCASTQ (R9)(SI*8), Z15
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z16
+	MOVQ         $+0, SI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      SI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z17
+	VMULPD    Z1, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z19
+	VMULPD    Z5, Z19, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z18
+	VMULPD    Z9, Z18, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z20
+	VMULPD    Z13, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, R8
+	VMULPD    Z2, Z17, Z21
+	VMULPD    Z6, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z10, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z14, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DX
+	VMULPD    Z3, Z17, Z21
+	VMULPD    Z7, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z11, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z15, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, AX
+	VMULPD    Z4, Z17, Z17
+	VMULPD    Z8, Z19, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z12, Z18, Z17
+	VADDPD    Z17, Z19, Z17
+	VMULPD    Z16, Z20, Z18
+	VADDPD    Z18, Z17, Z18
+	VCMPPD    $0x11, Z18, Z0, K1
+	KMOVB     K1, DI
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z17
+	VMULPD    Z1, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z19
+	VMULPD    Z5, Z19, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z18
+	VMULPD    Z9, Z18, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z20
+	VMULPD    Z13, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VMULPD    Z2, Z17, Z21
+	VMULPD    Z6, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z10, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z14, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	VMULPD    Z3, Z17, Z21
+	VMULPD    Z7, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z11, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z15, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       AX, DX
+	VMULPD    Z4, Z17, Z17
+	VMULPD    Z8, Z19, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z12, Z18, Z17
+	VADDPD    Z17, Z19, Z17
+	VMULPD    Z16, Z20, Z18
+	VADDPD    Z18, Z17, Z18
+	VCMPPD    $0x11, Z18, Z0, K1
+	KMOVB     K1, AX
+	SHLQ      $0x08, AX
+	ORQ       DI, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z17
+	VMULPD    Z1, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z19
+	VMULPD    Z5, Z19, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z18
+	VMULPD    Z9, Z18, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z20
+	VMULPD    Z13, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DI
+	SHLQ      $0x10, DI
+	ORQ       CX, DI
+	VMULPD    Z2, Z17, Z21
+	VMULPD    Z6, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z10, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z14, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VMULPD    Z3, Z17, Z21
+	VMULPD    Z7, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z11, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z15, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VMULPD    Z4, Z17, Z17
+	VMULPD    Z8, Z19, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z12, Z18, Z17
+	VADDPD    Z17, Z19, Z17
+	VMULPD    Z16, Z20, Z18
+	VADDPD    Z18, Z17, Z18
+	VCMPPD    $0x11, Z18, Z0, K1
+	KMOVB     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z17
+	VMULPD    Z1, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z19
+	VMULPD    Z5, Z19, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z18
+	VMULPD    Z9, Z18, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z20
+	VMULPD    Z13, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, AX
+	SHLQ      $0x18, AX
+	ORQ       DI, AX
+	VMULPD    Z2, Z17, Z21
+	VMULPD    Z6, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z10, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z14, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DI
+	SHLQ      $0x18, DI
+	ORQ       CX, DI
+	VMULPD    Z3, Z17, Z21
+	VMULPD    Z7, Z19, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z11, Z18, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z15, Z20, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	VMULPD    Z4, Z17, Z17
+	VMULPD    Z8, Z19, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z12, Z18, Z17
+	VADDPD    Z17, Z19, Z17
+	VMULPD    Z16, Z20, Z18
+	VADDPD    Z18, Z17, Z18
+	VCMPPD    $0x11, Z18, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      DI, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(AX*1)
+	ADDQ      $+32, SI
+	MOVQ      8(SP), R11
+	CMPQ      SI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftDotKernel8AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         176(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z0
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z3
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R8)(AX*4), Z4
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z5
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (AX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z7
+	MOVQ         (SP), R11
+	MOVQ         128(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), BX
+	VPBROADCASTD (R8)(BX*4), Z8
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z9
+	MOVQ         $+0, BX
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, R8
+	ADDQ      BX, R8
+	MOVQ      R8, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z10
+	VMULPS    Z0, Z10, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z12
+	VMULPS    Z4, Z12, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z11
+	VMULPS    Z6, Z11, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 (DI)(BX*4), Z13
+	VMULPS    Z8, Z13, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, SI
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, CX
+	VMULPS    Z3, Z10, Z10
+	VMULPS    Z5, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z7, Z11, Z10
+	VADDPS    Z10, Z12, Z10
+	VMULPS    Z9, Z13, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z11, Z2, K1
+	KMOVW     K1, R9
+	VCMPPS    $0x11, Z11, Z1, K1
+	KMOVW     K1, DX
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z10
+	VMULPS    Z0, Z10, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z12
+	VMULPS    Z4, Z12, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z11
+	VMULPS    Z6, Z11, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 64(DI)(BX*4), Z13
+	VMULPS    Z8, Z13, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       CX, SI
+	VMULPS    Z3, Z10, Z10
+	VMULPS    Z5, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z7, Z11, Z10
+	VADDPS    Z10, Z12, Z10
+	VMULPS    Z9, Z13, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z11, Z2, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R9, CX
+	VCMPPS    $0x11, Z11, Z1, K1
+	KMOVW     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       DX, R9
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z10
+	VMULPS    Z0, Z10, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z12
+	VMULPS    Z4, Z12, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z11
+	VMULPS    Z6, Z11, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 128(DI)(BX*4), Z13
+	VMULPS    Z8, Z13, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       AX, DX
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       SI, AX
+	VMULPS    Z3, Z10, Z10
+	VMULPS    Z5, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z7, Z11, Z10
+	VADDPS    Z10, Z12, Z10
+	VMULPS    Z9, Z13, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z11, Z2, K1
+	KMOVW     K1, SI
+	SHLQ      $0x20, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z11, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R9, CX
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z10
+	VMULPS    Z0, Z10, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z12
+	VMULPS    Z4, Z12, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z11
+	VMULPS    Z6, Z11, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 192(DI)(BX*4), Z13
+	VMULPS    Z8, Z13, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, R9
+	SHLQ      $0x30, R9
+	ORQ       DX, R9
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       AX, DX
+	VMULPS    Z3, Z10, Z10
+	VMULPS    Z5, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z7, Z11, Z10
+	VADDPS    Z10, Z12, Z10
+	VMULPS    Z9, Z13, Z11
+	VADDPS    Z11, Z10, Z11
+	VCMPPS    $0x11, Z11, Z2, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z11, Z1, K1
+	KMOVW     K1, SI
+	SHLQ      $0x30, SI
+	ORQ       CX, SI
+	SHRQ      $0x03, R8
+	MOVQ      24(SP), R11
+	MOVQ      R9, (R11)(R8*1)
+	MOVQ      32(SP), R11
+	MOVQ      DX, (R11)(R8*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVQ      SI, (R11)(R10*1)
+	ADDQ      $+64, BX
+	MOVQ      8(SP), R11
+	CMPQ      BX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftDotKernel9AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z12
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z15
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z16
+	MOVQ         (SP), R11
+	MOVQ         128(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*8), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         $+0, R9
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R10
+	ADDQ      R9, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(R9*8), Z17
+	VMULPD    Z17, Z1, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(R9*8), Z19
+	VMULPD    Z19, Z5, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(R9*8), Z18
+	VMULPD    Z18, Z9, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(R9*8), Z20
+	VMULPD    Z20, Z13, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, R8
+	VMULPD    Z17, Z2, Z21
+	VMULPD    Z19, Z6, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z10, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z14, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DX
+	VMULPD    Z17, Z3, Z21
+	VMULPD    Z19, Z7, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z11, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z15, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, AX
+	VMULPD    Z17, Z4, Z17
+	VMULPD    Z19, Z8, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z18, Z12, Z18
+	VADDPD    Z18, Z19, Z18
+	VMULPD    Z20, Z16, Z20
+	VADDPD    Z20, Z18, Z20
+	VCMPPD    $0x11, Z20, Z0, K1
+	KMOVB     K1, DI
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(R9*8), Z17
+	VMULPD    Z17, Z1, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(R9*8), Z19
+	VMULPD    Z19, Z5, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(R9*8), Z18
+	VMULPD    Z18, Z9, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(R9*8), Z20
+	VMULPD    Z20, Z13, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VMULPD    Z17, Z2, Z21
+	VMULPD    Z19, Z6, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z10, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z14, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	VMULPD    Z17, Z3, Z21
+	VMULPD    Z19, Z7, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z11, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z15, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       AX, DX
+	VMULPD    Z17, Z4, Z17
+	VMULPD    Z19, Z8, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z18, Z12, Z18
+	VADDPD    Z18, Z19, Z18
+	VMULPD    Z20, Z16, Z20
+	VADDPD    Z20, Z18, Z20
+	VCMPPD    $0x11, Z20, Z0, K1
+	KMOVB     K1, AX
+	SHLQ      $0x08, AX
+	ORQ       DI, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(R9*8), Z17
+	VMULPD    Z17, Z1, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(R9*8), Z19
+	VMULPD    Z19, Z5, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(R9*8), Z18
+	VMULPD    Z18, Z9, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(R9*8), Z20
+	VMULPD    Z20, Z13, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DI
+	SHLQ      $0x10, DI
+	ORQ       CX, DI
+	VMULPD    Z17, Z2, Z21
+	VMULPD    Z19, Z6, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z10, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z14, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VMULPD    Z17, Z3, Z21
+	VMULPD    Z19, Z7, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z11, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z15, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VMULPD    Z17, Z4, Z17
+	VMULPD    Z19, Z8, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z18, Z12, Z18
+	VADDPD    Z18, Z19, Z18
+	VMULPD    Z20, Z16, Z20
+	VADDPD    Z20, Z18, Z20
+	VCMPPD    $0x11, Z20, Z0, K1
+	KMOVB     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(R9*8), Z17
+	VMULPD    Z17, Z1, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(R9*8), Z19
+	VMULPD    Z19, Z5, Z20
+	VADDPD    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(R9*8), Z18
+	VMULPD    Z18, Z9, Z21
+	VADDPD    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(R9*8), Z20
+	VMULPD    Z20, Z13, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, AX
+	SHLQ      $0x18, AX
+	ORQ       DI, AX
+	VMULPD    Z17, Z2, Z21
+	VMULPD    Z19, Z6, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z10, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z14, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, DI
+	SHLQ      $0x18, DI
+	ORQ       CX, DI
+	VMULPD    Z17, Z3, Z21
+	VMULPD    Z19, Z7, Z22
+	VADDPD    Z22, Z21, Z22
+	VMULPD    Z18, Z11, Z21
+	VADDPD    Z21, Z22, Z21
+	VMULPD    Z20, Z15, Z22
+	VADDPD    Z22, Z21, Z22
+	VCMPPD    $0x11, Z22, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	VMULPD    Z17, Z4, Z17
+	VMULPD    Z19, Z8, Z19
+	VADDPD    Z19, Z17, Z19
+	VMULPD    Z18, Z12, Z18
+	VADDPD    Z18, Z19, Z18
+	VMULPD    Z20, Z16, Z20
+	VADDPD    Z20, Z18, Z20
+	VCMPPD    $0x11, Z20, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVL      DI, (R11)(SI*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(AX*1)
+	ADDQ      $+32, R9
+	MOVQ      8(SP), R11
+	CMPQ      R9, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftDotKernel11AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         176(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z0
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z3
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R8
+	VPBROADCASTD (R9)(R8*4), Z4
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z5
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z7
+	MOVQ         (SP), R11
+	MOVQ         112(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z8
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z9
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         $+0, R9
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, R10
+	ADDQ      R9, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z10
+	VMULPS    Z10, Z0, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z12
+	VMULPS    Z12, Z4, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z11
+	VMULPS    Z11, Z6, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 (DI)(R9*4), Z13
+	VMULPS    Z13, Z8, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, SI
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, CX
+	VMULPS    Z10, Z3, Z10
+	VMULPS    Z12, Z5, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z11, Z7, Z11
+	VADDPS    Z11, Z12, Z11
+	VMULPS    Z13, Z9, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z13, Z2, K1
+	KMOVW     K1, DX
+	VCMPPS    $0x11, Z13, Z1, K1
+	KMOVW     K1, R8
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z10
+	VMULPS    Z10, Z0, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z12
+	VMULPS    Z12, Z4, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z11
+	VMULPS    Z11, Z6, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 64(DI)(R9*4), Z13
+	VMULPS    Z13, Z8, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       CX, SI
+	VMULPS    Z10, Z3, Z10
+	VMULPS    Z12, Z5, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z11, Z7, Z11
+	VADDPS    Z11, Z12, Z11
+	VMULPS    Z13, Z9, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z13, Z2, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       DX, CX
+	VCMPPS    $0x11, Z13, Z1, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       R8, DX
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z10
+	VMULPS    Z10, Z0, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z12
+	VMULPS    Z12, Z4, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z11
+	VMULPS    Z11, Z6, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 128(DI)(R9*4), Z13
+	VMULPS    Z13, Z8, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       AX, R8
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       SI, AX
+	VMULPS    Z10, Z3, Z10
+	VMULPS    Z12, Z5, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z11, Z7, Z11
+	VADDPS    Z11, Z12, Z11
+	VMULPS    Z13, Z9, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z13, Z2, K1
+	KMOVW     K1, SI
+	SHLQ      $0x20, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z13, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       DX, CX
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z10
+	VMULPS    Z10, Z0, Z11
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z12
+	VMULPS    Z12, Z4, Z13
+	VADDPS    Z13, Z11, Z13
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z11
+	VMULPS    Z11, Z6, Z14
+	VADDPS    Z14, Z13, Z14
+	VMOVDQU64 192(DI)(R9*4), Z13
+	VMULPS    Z13, Z8, Z15
+	VADDPS    Z15, Z14, Z15
+	VCMPPS    $0x11, Z15, Z2, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       R8, DX
+	VCMPPS    $0x11, Z15, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       AX, R8
+	VMULPS    Z10, Z3, Z10
+	VMULPS    Z12, Z5, Z12
+	VADDPS    Z12, Z10, Z12
+	VMULPS    Z11, Z7, Z11
+	VADDPS    Z11, Z12, Z11
+	VMULPS    Z13, Z9, Z13
+	VADDPS    Z13, Z11, Z13
+	VCMPPS    $0x11, Z13, Z2, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z13, Z1, K1
+	KMOVW     K1, SI
+	SHLQ      $0x30, SI
+	ORQ       CX, SI
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVQ      R8, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(BX*1)
+	MOVQ      32(SP), R11
+	MOVQ      SI, (R11)(BX*1)
+	ADDQ      $+64, R9
+	MOVQ      8(SP), R11
+	CMPQ      R9, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000001
 DATA table0<>+8(SB)/8, $0x0000000000000002
 DATA table0<>+16(SB)/8, $0x0000000000000004
@@ -2078,3 +3754,9 @@ GLOBL table0<>(SB), RODATA|NOPTR, $32
 
 DATA table1<>+0(SB)/8, $0xffffffffffffffff
 GLOBL table1<>(SB), RODATA|NOPTR, $8
+
+DATA table2<>+0(SB)/8, $0x0000000400000000
+DATA table2<>+8(SB)/8, $0x0000000500000001
+DATA table2<>+16(SB)/8, $0x0000000600000002
+DATA table2<>+24(SB)/8, $0x0000000700000003
+GLOBL table2<>(SB), RODATA|NOPTR, $32

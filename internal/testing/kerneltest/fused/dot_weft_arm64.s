@@ -1032,6 +1032,1202 @@ loop2:
 	BLT loop1
 	RET
 
+// does a whole program.
+TEXT ·weftDotKernel6NEON(SB), $128-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table0<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 0(R0), R3
+	VLD1R (R3), [V1.D2]
+	MOVD 144(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 16(R0), R6
+	MOVD 24(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	MOVD 32(R0), R6
+	MOVD 40(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V29.D2]
+	FMOVQ F29, 32(RSP)
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V29.D2]
+	FMOVQ F29, 48(RSP)
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V29.D2]
+	FMOVQ F29, 64(RSP)
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V29.D2]
+	FMOVQ F29, 80(RSP)
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	MOVD 64(R0), R6
+	MOVD 72(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V6.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V7.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V8.D2]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V9.D2]
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	MOVD 96(R0), R6
+	MOVD 104(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V10.D2]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V11.D2]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V12.D2]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V13.D2]
+	MOVD 112(R0), R6
+	MOVD 120(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	MOVD 128(R0), R6
+	MOVD 136(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<3, R6, R12
+	VLD1R (R12), [V14.D2]
+	ADD R5<<2, R11, R12
+	MOVWU 4(R12), R12
+	ADD R12<<3, R6, R12
+	VLD1R (R12), [V15.D2]
+	ADD R5<<2, R11, R12
+	MOVWU 8(R12), R12
+	ADD R12<<3, R6, R12
+	VLD1R (R12), [V16.D2]
+	ADD R5<<2, R11, R11
+	MOVWU 12(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V17.D2]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R6<<3, R7, R15
+	FMOVQ 0(R15), F18
+	FMOVQ 32(RSP), F29
+	WORD $0x6e7dde53 // fmul v19.2d, v18.2d, v29.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 0(R15), F20
+	WORD $0x6e66de95 // fmul v21.2d, v20.2d, v6.2d
+	WORD $0x4e75d675 // fadd v21.2d, v19.2d, v21.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 0(R15), F19
+	WORD $0x6e6ade76 // fmul v22.2d, v19.2d, v10.2d
+	WORD $0x4e76d6b6 // fadd v22.2d, v21.2d, v22.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 0(R15), F21
+	WORD $0x6e6edeb7 // fmul v23.2d, v21.2d, v14.2d
+	WORD $0x4e77d6d7 // fadd v23.2d, v22.2d, v23.2d
+	WORD $0x6ee1e6f6 // fcmgt v22.2d, v23.2d, v1.2d
+	FMOVQ 48(RSP), F29
+	WORD $0x6e7dde57 // fmul v23.2d, v18.2d, v29.2d
+	WORD $0x6e67de98 // fmul v24.2d, v20.2d, v7.2d
+	WORD $0x4e78d6f8 // fadd v24.2d, v23.2d, v24.2d
+	WORD $0x6e6bde77 // fmul v23.2d, v19.2d, v11.2d
+	WORD $0x4e77d717 // fadd v23.2d, v24.2d, v23.2d
+	WORD $0x6e6fdeb8 // fmul v24.2d, v21.2d, v15.2d
+	WORD $0x4e78d6f8 // fadd v24.2d, v23.2d, v24.2d
+	WORD $0x6ee1e717 // fcmgt v23.2d, v24.2d, v1.2d
+	FMOVQ 64(RSP), F29
+	WORD $0x6e7dde58 // fmul v24.2d, v18.2d, v29.2d
+	WORD $0x6e68de99 // fmul v25.2d, v20.2d, v8.2d
+	WORD $0x4e79d719 // fadd v25.2d, v24.2d, v25.2d
+	WORD $0x6e6cde78 // fmul v24.2d, v19.2d, v12.2d
+	WORD $0x4e78d738 // fadd v24.2d, v25.2d, v24.2d
+	WORD $0x6e70deb9 // fmul v25.2d, v21.2d, v16.2d
+	WORD $0x4e79d719 // fadd v25.2d, v24.2d, v25.2d
+	WORD $0x6ee1e73d // fcmgt v29.2d, v25.2d, v1.2d
+	FMOVQ F29, 96(RSP)
+	FMOVQ 80(RSP), F29
+	WORD $0x6e7dde52 // fmul v18.2d, v18.2d, v29.2d
+	WORD $0x6e69de94 // fmul v20.2d, v20.2d, v9.2d
+	WORD $0x4e74d654 // fadd v20.2d, v18.2d, v20.2d
+	WORD $0x6e6dde72 // fmul v18.2d, v19.2d, v13.2d
+	WORD $0x4e72d692 // fadd v18.2d, v20.2d, v18.2d
+	WORD $0x6e71deb3 // fmul v19.2d, v21.2d, v17.2d
+	WORD $0x4e73d653 // fadd v19.2d, v18.2d, v19.2d
+	WORD $0x6ee1e67d // fcmgt v29.2d, v19.2d, v1.2d
+	FMOVQ F29, 112(RSP)
+	ADD R6<<3, R7, R15
+	FMOVQ 16(R15), F19
+	FMOVQ 32(RSP), F29
+	WORD $0x6e7dde74 // fmul v20.2d, v19.2d, v29.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 16(R15), F21
+	WORD $0x6e66deb9 // fmul v25.2d, v21.2d, v6.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 16(R15), F20
+	WORD $0x6e6ade9a // fmul v26.2d, v20.2d, v10.2d
+	WORD $0x4e7ad73a // fadd v26.2d, v25.2d, v26.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 16(R15), F25
+	WORD $0x6e6edf3b // fmul v27.2d, v25.2d, v14.2d
+	WORD $0x4e7bd75b // fadd v27.2d, v26.2d, v27.2d
+	WORD $0x6ee1e77a // fcmgt v26.2d, v27.2d, v1.2d
+	FMOVQ 48(RSP), F29
+	WORD $0x6e7dde7b // fmul v27.2d, v19.2d, v29.2d
+	WORD $0x6e67debc // fmul v28.2d, v21.2d, v7.2d
+	WORD $0x4e7cd77c // fadd v28.2d, v27.2d, v28.2d
+	WORD $0x6e6bde9b // fmul v27.2d, v20.2d, v11.2d
+	WORD $0x4e7bd79b // fadd v27.2d, v28.2d, v27.2d
+	WORD $0x6e6fdf3c // fmul v28.2d, v25.2d, v15.2d
+	WORD $0x4e7cd77c // fadd v28.2d, v27.2d, v28.2d
+	WORD $0x6ee1e79b // fcmgt v27.2d, v28.2d, v1.2d
+	FMOVQ 64(RSP), F29
+	WORD $0x6e7dde7c // fmul v28.2d, v19.2d, v29.2d
+	WORD $0x6e68dea0 // fmul v0.2d, v21.2d, v8.2d
+	WORD $0x4e60d780 // fadd v0.2d, v28.2d, v0.2d
+	WORD $0x6e6cde9c // fmul v28.2d, v20.2d, v12.2d
+	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x6e70df20 // fmul v0.2d, v25.2d, v16.2d
+	WORD $0x4e60d780 // fadd v0.2d, v28.2d, v0.2d
+	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	FMOVQ 80(RSP), F29
+	WORD $0x6e7dde73 // fmul v19.2d, v19.2d, v29.2d
+	WORD $0x6e69deb5 // fmul v21.2d, v21.2d, v9.2d
+	WORD $0x4e75d675 // fadd v21.2d, v19.2d, v21.2d
+	WORD $0x6e6dde93 // fmul v19.2d, v20.2d, v13.2d
+	WORD $0x4e73d6b3 // fadd v19.2d, v21.2d, v19.2d
+	WORD $0x6e71df34 // fmul v20.2d, v25.2d, v17.2d
+	WORD $0x4e74d674 // fadd v20.2d, v19.2d, v20.2d
+	WORD $0x6ee1e693 // fcmgt v19.2d, v20.2d, v1.2d
+	ADD R6<<3, R7, R15
+	FMOVQ 32(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e7dde95 // fmul v21.2d, v20.2d, v29.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 32(R15), F25
+	WORD $0x6e66df3c // fmul v28.2d, v25.2d, v6.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 32(R15), F21
+	WORD $0x6e6adeb2 // fmul v18.2d, v21.2d, v10.2d
+	WORD $0x4e72d792 // fadd v18.2d, v28.2d, v18.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 32(R15), F28
+	WORD $0x6e6edf82 // fmul v2.2d, v28.2d, v14.2d
+	WORD $0x4e62d642 // fadd v2.2d, v18.2d, v2.2d
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 48(RSP), F29
+	WORD $0x6e7dde92 // fmul v18.2d, v20.2d, v29.2d
+	WORD $0x6e67df23 // fmul v3.2d, v25.2d, v7.2d
+	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
+	WORD $0x6e6bdeb2 // fmul v18.2d, v21.2d, v11.2d
+	WORD $0x4e72d472 // fadd v18.2d, v3.2d, v18.2d
+	WORD $0x6e6fdf83 // fmul v3.2d, v28.2d, v15.2d
+	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	FMOVQ 64(RSP), F29
+	WORD $0x6e7dde92 // fmul v18.2d, v20.2d, v29.2d
+	WORD $0x6e68df24 // fmul v4.2d, v25.2d, v8.2d
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x6e6cdeb2 // fmul v18.2d, v21.2d, v12.2d
+	WORD $0x4e72d492 // fadd v18.2d, v4.2d, v18.2d
+	WORD $0x6e70df84 // fmul v4.2d, v28.2d, v16.2d
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	FMOVQ 80(RSP), F29
+	WORD $0x6e7dde92 // fmul v18.2d, v20.2d, v29.2d
+	WORD $0x6e69df34 // fmul v20.2d, v25.2d, v9.2d
+	WORD $0x4e74d654 // fadd v20.2d, v18.2d, v20.2d
+	WORD $0x6e6ddeb2 // fmul v18.2d, v21.2d, v13.2d
+	WORD $0x4e72d692 // fadd v18.2d, v20.2d, v18.2d
+	WORD $0x6e71df94 // fmul v20.2d, v28.2d, v17.2d
+	WORD $0x4e74d654 // fadd v20.2d, v18.2d, v20.2d
+	WORD $0x6ee1e692 // fcmgt v18.2d, v20.2d, v1.2d
+	ADD R6<<3, R7, R15
+	FMOVQ 48(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e7dde95 // fmul v21.2d, v20.2d, v29.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 48(R15), F25
+	WORD $0x6e66df3c // fmul v28.2d, v25.2d, v6.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 48(R15), F21
+	WORD $0x6e6adea5 // fmul v5.2d, v21.2d, v10.2d
+	WORD $0x4e65d785 // fadd v5.2d, v28.2d, v5.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 48(R15), F28
+	WORD $0x6e6edf98 // fmul v24.2d, v28.2d, v14.2d
+	WORD $0x4e78d4b8 // fadd v24.2d, v5.2d, v24.2d
+	WORD $0x6ee1e705 // fcmgt v5.2d, v24.2d, v1.2d
+	VUZP1 V26.S4, V22.S4, V26.S4
+	VUZP1 V5.S4, V2.S4, V5.S4
+	VUZP1 V5.H8, V26.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V5.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.H[0], R15
+	FMOVQ 48(RSP), F29
+	WORD $0x6e7dde82 // fmul v2.2d, v20.2d, v29.2d
+	WORD $0x6e67df25 // fmul v5.2d, v25.2d, v7.2d
+	WORD $0x4e65d445 // fadd v5.2d, v2.2d, v5.2d
+	WORD $0x6e6bdea2 // fmul v2.2d, v21.2d, v11.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x6e6fdf85 // fmul v5.2d, v28.2d, v15.2d
+	WORD $0x4e65d445 // fadd v5.2d, v2.2d, v5.2d
+	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
+	VUZP1 V27.S4, V23.S4, V27.S4
+	VUZP1 V2.S4, V3.S4, V2.S4
+	VUZP1 V2.H8, V27.H8, V2.H8
+	VUZP1 V2.B16, V2.B16, V2.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.H[0], R19
+	FMOVQ 64(RSP), F29
+	WORD $0x6e7dde82 // fmul v2.2d, v20.2d, v29.2d
+	WORD $0x6e68df23 // fmul v3.2d, v25.2d, v8.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6e6cdea2 // fmul v2.2d, v21.2d, v12.2d
+	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
+	WORD $0x6e70df83 // fmul v3.2d, v28.2d, v16.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6ee1e462 // fcmgt v2.2d, v3.2d, v1.2d
+	FMOVQ 96(RSP), F29
+	VUZP1 V0.S4, V29.S4, V0.S4
+	VUZP1 V2.S4, V4.S4, V2.S4
+	VUZP1 V2.H8, V0.H8, V2.H8
+	VUZP1 V2.B16, V2.B16, V2.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V2.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	FMOVQ 80(RSP), F29
+	WORD $0x6e7dde80 // fmul v0.2d, v20.2d, v29.2d
+	WORD $0x6e69df22 // fmul v2.2d, v25.2d, v9.2d
+	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
+	WORD $0x6e6ddea0 // fmul v0.2d, v21.2d, v13.2d
+	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
+	WORD $0x6e71df82 // fmul v2.2d, v28.2d, v17.2d
+	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
+	WORD $0x6ee1e440 // fcmgt v0.2d, v2.2d, v1.2d
+	FMOVQ 112(RSP), F29
+	VUZP1 V19.S4, V29.S4, V19.S4
+	VUZP1 V0.S4, V18.S4, V0.S4
+	VUZP1 V0.H8, V19.H8, V0.H8
+	VUZP1 V0.B16, V0.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVB R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVB R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVB R20, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R14
+	MOVB R21, 0(R14)
+	ADD $8, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDotKernel8NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 0(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 16(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 160(R0), R3
+	MOVD 176(R0), R4
+	MOVD $0, R5
+	MOVD $0, R6
+	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 32(R0), R7
+	MOVD 40(R0), R8
+	ADD R6<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R7, R8
+	MOVD 48(R0), R7
+	MOVD 56(R0), R9
+	ADD R6<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V1.S4]
+	ADD R6<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V4.S4]
+	MOVD 64(R0), R7
+	MOVD 72(R0), R9
+	ADD R6<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	MOVD 80(R0), R7
+	MOVD 88(R0), R10
+	ADD R6<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V5.S4]
+	ADD R6<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V6.S4]
+	MOVD 96(R0), R7
+	MOVD 104(R0), R10
+	ADD R6<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	MOVD 112(R0), R7
+	MOVD 120(R0), R11
+	ADD R6<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V7.S4]
+	ADD R6<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V8.S4]
+	MOVD 128(R0), R7
+	MOVD 136(R0), R11
+	ADD R6<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	MOVD 144(R0), R7
+	MOVD 152(R0), R12
+	ADD R6<<2, R12, R13
+	MOVWU 0(R13), R13
+	ADD R13<<2, R7, R13
+	VLD1R (R13), [V9.S4]
+	ADD R6<<2, R12, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V10.S4]
+	MOVD $0, R7
+loop2:
+	ADD R7, R5, R12
+	ADD R1, R12, R13
+	ADD R7<<2, R8, R14
+	FMOVQ 0(R14), F11
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 0(R14), F13
+	WORD $0x6e25ddae // fmul v14.4s, v13.4s, v5.4s
+	WORD $0x4e2ed58e // fadd v14.4s, v12.4s, v14.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 0(R14), F12
+	WORD $0x6e27dd8f // fmul v15.4s, v12.4s, v7.4s
+	WORD $0x4e2fd5cf // fadd v15.4s, v14.4s, v15.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 0(R14), F14
+	WORD $0x6e29ddd0 // fmul v16.4s, v14.4s, v9.4s
+	WORD $0x4e30d5f0 // fadd v16.4s, v15.4s, v16.4s
+	WORD $0x6ea3e60f // fcmgt v15.4s, v16.4s, v3.4s
+	WORD $0x6ea2e610 // fcmgt v16.4s, v16.4s, v2.4s
+	WORD $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
+	WORD $0x6e26ddad // fmul v13.4s, v13.4s, v6.4s
+	WORD $0x4e2dd56d // fadd v13.4s, v11.4s, v13.4s
+	WORD $0x6e28dd8b // fmul v11.4s, v12.4s, v8.4s
+	WORD $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD $0x6e2addcc // fmul v12.4s, v14.4s, v10.4s
+	WORD $0x4e2cd56c // fadd v12.4s, v11.4s, v12.4s
+	WORD $0x6ea3e58b // fcmgt v11.4s, v12.4s, v3.4s
+	WORD $0x6ea2e58c // fcmgt v12.4s, v12.4s, v2.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 16(R14), F13
+	WORD $0x6e21ddae // fmul v14.4s, v13.4s, v1.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 16(R14), F17
+	WORD $0x6e25de32 // fmul v18.4s, v17.4s, v5.4s
+	WORD $0x4e32d5d2 // fadd v18.4s, v14.4s, v18.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 16(R14), F14
+	WORD $0x6e27ddd3 // fmul v19.4s, v14.4s, v7.4s
+	WORD $0x4e33d653 // fadd v19.4s, v18.4s, v19.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 16(R14), F18
+	WORD $0x6e29de54 // fmul v20.4s, v18.4s, v9.4s
+	WORD $0x4e34d674 // fadd v20.4s, v19.4s, v20.4s
+	WORD $0x6ea3e693 // fcmgt v19.4s, v20.4s, v3.4s
+	WORD $0x6ea2e694 // fcmgt v20.4s, v20.4s, v2.4s
+	WORD $0x6e24ddad // fmul v13.4s, v13.4s, v4.4s
+	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
+	WORD $0x4e31d5b1 // fadd v17.4s, v13.4s, v17.4s
+	WORD $0x6e28ddcd // fmul v13.4s, v14.4s, v8.4s
+	WORD $0x4e2dd62d // fadd v13.4s, v17.4s, v13.4s
+	WORD $0x6e2ade4e // fmul v14.4s, v18.4s, v10.4s
+	WORD $0x4e2ed5ae // fadd v14.4s, v13.4s, v14.4s
+	WORD $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD $0x6ea2e5ce // fcmgt v14.4s, v14.4s, v2.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 32(R14), F17
+	WORD $0x6e21de32 // fmul v18.4s, v17.4s, v1.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 32(R14), F21
+	WORD $0x6e25deb6 // fmul v22.4s, v21.4s, v5.4s
+	WORD $0x4e36d656 // fadd v22.4s, v18.4s, v22.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 32(R14), F18
+	WORD $0x6e27de57 // fmul v23.4s, v18.4s, v7.4s
+	WORD $0x4e37d6d7 // fadd v23.4s, v22.4s, v23.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 32(R14), F22
+	WORD $0x6e29ded8 // fmul v24.4s, v22.4s, v9.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6ea3e717 // fcmgt v23.4s, v24.4s, v3.4s
+	WORD $0x6ea2e718 // fcmgt v24.4s, v24.4s, v2.4s
+	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
+	WORD $0x6e26deb5 // fmul v21.4s, v21.4s, v6.4s
+	WORD $0x4e35d635 // fadd v21.4s, v17.4s, v21.4s
+	WORD $0x6e28de51 // fmul v17.4s, v18.4s, v8.4s
+	WORD $0x4e31d6b1 // fadd v17.4s, v21.4s, v17.4s
+	WORD $0x6e2aded2 // fmul v18.4s, v22.4s, v10.4s
+	WORD $0x4e32d632 // fadd v18.4s, v17.4s, v18.4s
+	WORD $0x6ea3e651 // fcmgt v17.4s, v18.4s, v3.4s
+	WORD $0x6ea2e652 // fcmgt v18.4s, v18.4s, v2.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 48(R14), F21
+	WORD $0x6e21deb6 // fmul v22.4s, v21.4s, v1.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 48(R14), F25
+	WORD $0x6e25df3a // fmul v26.4s, v25.4s, v5.4s
+	WORD $0x4e3ad6da // fadd v26.4s, v22.4s, v26.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 48(R14), F22
+	WORD $0x6e27dedb // fmul v27.4s, v22.4s, v7.4s
+	WORD $0x4e3bd75b // fadd v27.4s, v26.4s, v27.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 48(R14), F26
+	WORD $0x6e29df5c // fmul v28.4s, v26.4s, v9.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x6ea3e79b // fcmgt v27.4s, v28.4s, v3.4s
+	VUZP1 V19.H8, V15.H8, V19.H8
+	VUZP1 V27.H8, V23.H8, V27.H8
+	VUZP1 V27.B16, V19.B16, V27.B16
+	VAND V0.B16, V27.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VMOV V15.H[0], R14
+	WORD $0x6ea2e78f // fcmgt v15.4s, v28.4s, v2.4s
+	VUZP1 V20.H8, V16.H8, V20.H8
+	VUZP1 V15.H8, V24.H8, V15.H8
+	VUZP1 V15.B16, V20.B16, V15.B16
+	VAND V0.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VMOV V15.H[0], R15
+	WORD $0x6e24deaf // fmul v15.4s, v21.4s, v4.4s
+	WORD $0x6e26df30 // fmul v16.4s, v25.4s, v6.4s
+	WORD $0x4e30d5f0 // fadd v16.4s, v15.4s, v16.4s
+	WORD $0x6e28decf // fmul v15.4s, v22.4s, v8.4s
+	WORD $0x4e2fd60f // fadd v15.4s, v16.4s, v15.4s
+	WORD $0x6e2adf50 // fmul v16.4s, v26.4s, v10.4s
+	WORD $0x4e30d5f0 // fadd v16.4s, v15.4s, v16.4s
+	WORD $0x6ea3e60f // fcmgt v15.4s, v16.4s, v3.4s
+	VUZP1 V13.H8, V11.H8, V13.H8
+	VUZP1 V15.H8, V17.H8, V15.H8
+	VUZP1 V15.B16, V13.B16, V15.B16
+	VAND V0.B16, V15.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VMOV V11.H[0], R19
+	WORD $0x6ea2e60b // fcmgt v11.4s, v16.4s, v2.4s
+	VUZP1 V14.H8, V12.H8, V14.H8
+	VUZP1 V11.H8, V18.H8, V11.H8
+	VUZP1 V11.B16, V14.B16, V11.B16
+	VAND V0.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VMOV V11.H[0], R20
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R21
+	MOVH R14, 0(R21)
+	ADD R12<<0, R4, R12
+	MOVH R15, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R12
+	MOVH R19, 0(R12)
+	ADD R13<<0, R4, R13
+	MOVH R20, 0(R13)
+	ADD $16, R7, R7
+	CMP R1, R7
+	BLT loop2
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD $2, R6, R6
+	CMP R2, R6
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDotKernel9NEON(SB), $128-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table0<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 0(R0), R3
+	VLD1R (R3), [V1.D2]
+	MOVD 144(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 16(R0), R6
+	MOVD 24(R0), R7
+	ADD R5<<2, R7, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V29.D2]
+	FMOVQ F29, 32(RSP)
+	ADD R5<<2, R7, R8
+	MOVWU 4(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V29.D2]
+	FMOVQ F29, 48(RSP)
+	ADD R5<<2, R7, R8
+	MOVWU 8(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V29.D2]
+	FMOVQ F29, 64(RSP)
+	ADD R5<<2, R7, R7
+	MOVWU 12(R7), R7
+	ADD R7<<3, R6, R7
+	VLD1R (R7), [V29.D2]
+	FMOVQ F29, 80(RSP)
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V6.D2]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V7.D2]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V8.D2]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V9.D2]
+	MOVD 64(R0), R6
+	MOVD 72(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V10.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V11.D2]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V12.D2]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V13.D2]
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	MOVD 112(R0), R6
+	MOVD 120(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V14.D2]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V15.D2]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V16.D2]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V17.D2]
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R6<<3, R7, R15
+	FMOVQ 0(R15), F18
+	FMOVQ 32(RSP), F29
+	WORD $0x6e72dfb3 // fmul v19.2d, v29.2d, v18.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 0(R15), F20
+	WORD $0x6e74dcd5 // fmul v21.2d, v6.2d, v20.2d
+	WORD $0x4e75d675 // fadd v21.2d, v19.2d, v21.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 0(R15), F19
+	WORD $0x6e73dd56 // fmul v22.2d, v10.2d, v19.2d
+	WORD $0x4e76d6b6 // fadd v22.2d, v21.2d, v22.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 0(R15), F21
+	WORD $0x6e75ddd7 // fmul v23.2d, v14.2d, v21.2d
+	WORD $0x4e77d6d7 // fadd v23.2d, v22.2d, v23.2d
+	WORD $0x6ee1e6f6 // fcmgt v22.2d, v23.2d, v1.2d
+	FMOVQ 48(RSP), F29
+	WORD $0x6e72dfb7 // fmul v23.2d, v29.2d, v18.2d
+	WORD $0x6e74dcf8 // fmul v24.2d, v7.2d, v20.2d
+	WORD $0x4e78d6f8 // fadd v24.2d, v23.2d, v24.2d
+	WORD $0x6e73dd77 // fmul v23.2d, v11.2d, v19.2d
+	WORD $0x4e77d717 // fadd v23.2d, v24.2d, v23.2d
+	WORD $0x6e75ddf8 // fmul v24.2d, v15.2d, v21.2d
+	WORD $0x4e78d6f8 // fadd v24.2d, v23.2d, v24.2d
+	WORD $0x6ee1e717 // fcmgt v23.2d, v24.2d, v1.2d
+	FMOVQ 64(RSP), F29
+	WORD $0x6e72dfb8 // fmul v24.2d, v29.2d, v18.2d
+	WORD $0x6e74dd19 // fmul v25.2d, v8.2d, v20.2d
+	WORD $0x4e79d719 // fadd v25.2d, v24.2d, v25.2d
+	WORD $0x6e73dd98 // fmul v24.2d, v12.2d, v19.2d
+	WORD $0x4e78d738 // fadd v24.2d, v25.2d, v24.2d
+	WORD $0x6e75de19 // fmul v25.2d, v16.2d, v21.2d
+	WORD $0x4e79d719 // fadd v25.2d, v24.2d, v25.2d
+	WORD $0x6ee1e73d // fcmgt v29.2d, v25.2d, v1.2d
+	FMOVQ F29, 96(RSP)
+	FMOVQ 80(RSP), F29
+	WORD $0x6e72dfb2 // fmul v18.2d, v29.2d, v18.2d
+	WORD $0x6e74dd34 // fmul v20.2d, v9.2d, v20.2d
+	WORD $0x4e74d654 // fadd v20.2d, v18.2d, v20.2d
+	WORD $0x6e73ddb3 // fmul v19.2d, v13.2d, v19.2d
+	WORD $0x4e73d693 // fadd v19.2d, v20.2d, v19.2d
+	WORD $0x6e75de35 // fmul v21.2d, v17.2d, v21.2d
+	WORD $0x4e75d675 // fadd v21.2d, v19.2d, v21.2d
+	WORD $0x6ee1e6bd // fcmgt v29.2d, v21.2d, v1.2d
+	FMOVQ F29, 112(RSP)
+	ADD R6<<3, R7, R15
+	FMOVQ 16(R15), F19
+	FMOVQ 32(RSP), F29
+	WORD $0x6e73dfb4 // fmul v20.2d, v29.2d, v19.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 16(R15), F21
+	WORD $0x6e75dcd9 // fmul v25.2d, v6.2d, v21.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 16(R15), F20
+	WORD $0x6e74dd5a // fmul v26.2d, v10.2d, v20.2d
+	WORD $0x4e7ad73a // fadd v26.2d, v25.2d, v26.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 16(R15), F25
+	WORD $0x6e79dddb // fmul v27.2d, v14.2d, v25.2d
+	WORD $0x4e7bd75b // fadd v27.2d, v26.2d, v27.2d
+	WORD $0x6ee1e77a // fcmgt v26.2d, v27.2d, v1.2d
+	FMOVQ 48(RSP), F29
+	WORD $0x6e73dfbb // fmul v27.2d, v29.2d, v19.2d
+	WORD $0x6e75dcfc // fmul v28.2d, v7.2d, v21.2d
+	WORD $0x4e7cd77c // fadd v28.2d, v27.2d, v28.2d
+	WORD $0x6e74dd7b // fmul v27.2d, v11.2d, v20.2d
+	WORD $0x4e7bd79b // fadd v27.2d, v28.2d, v27.2d
+	WORD $0x6e79ddfc // fmul v28.2d, v15.2d, v25.2d
+	WORD $0x4e7cd77c // fadd v28.2d, v27.2d, v28.2d
+	WORD $0x6ee1e79b // fcmgt v27.2d, v28.2d, v1.2d
+	FMOVQ 64(RSP), F29
+	WORD $0x6e73dfbc // fmul v28.2d, v29.2d, v19.2d
+	WORD $0x6e75dd00 // fmul v0.2d, v8.2d, v21.2d
+	WORD $0x4e60d780 // fadd v0.2d, v28.2d, v0.2d
+	WORD $0x6e74dd9c // fmul v28.2d, v12.2d, v20.2d
+	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x6e79de00 // fmul v0.2d, v16.2d, v25.2d
+	WORD $0x4e60d780 // fadd v0.2d, v28.2d, v0.2d
+	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
+	FMOVQ 80(RSP), F29
+	WORD $0x6e73dfb3 // fmul v19.2d, v29.2d, v19.2d
+	WORD $0x6e75dd35 // fmul v21.2d, v9.2d, v21.2d
+	WORD $0x4e75d675 // fadd v21.2d, v19.2d, v21.2d
+	WORD $0x6e74ddb4 // fmul v20.2d, v13.2d, v20.2d
+	WORD $0x4e74d6b4 // fadd v20.2d, v21.2d, v20.2d
+	WORD $0x6e79de39 // fmul v25.2d, v17.2d, v25.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	WORD $0x6ee1e733 // fcmgt v19.2d, v25.2d, v1.2d
+	ADD R6<<3, R7, R15
+	FMOVQ 32(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e74dfb5 // fmul v21.2d, v29.2d, v20.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 32(R15), F25
+	WORD $0x6e79dcdc // fmul v28.2d, v6.2d, v25.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 32(R15), F21
+	WORD $0x6e75dd42 // fmul v2.2d, v10.2d, v21.2d
+	WORD $0x4e62d782 // fadd v2.2d, v28.2d, v2.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 32(R15), F28
+	WORD $0x6e7cddc3 // fmul v3.2d, v14.2d, v28.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6ee1e462 // fcmgt v2.2d, v3.2d, v1.2d
+	FMOVQ 48(RSP), F29
+	WORD $0x6e74dfa3 // fmul v3.2d, v29.2d, v20.2d
+	WORD $0x6e79dcf2 // fmul v18.2d, v7.2d, v25.2d
+	WORD $0x4e72d472 // fadd v18.2d, v3.2d, v18.2d
+	WORD $0x6e75dd63 // fmul v3.2d, v11.2d, v21.2d
+	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
+	WORD $0x6e7cddf2 // fmul v18.2d, v15.2d, v28.2d
+	WORD $0x4e72d472 // fadd v18.2d, v3.2d, v18.2d
+	WORD $0x6ee1e643 // fcmgt v3.2d, v18.2d, v1.2d
+	FMOVQ 64(RSP), F29
+	WORD $0x6e74dfb2 // fmul v18.2d, v29.2d, v20.2d
+	WORD $0x6e79dd04 // fmul v4.2d, v8.2d, v25.2d
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x6e75dd92 // fmul v18.2d, v12.2d, v21.2d
+	WORD $0x4e72d492 // fadd v18.2d, v4.2d, v18.2d
+	WORD $0x6e7cde04 // fmul v4.2d, v16.2d, v28.2d
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	FMOVQ 80(RSP), F29
+	WORD $0x6e74dfb4 // fmul v20.2d, v29.2d, v20.2d
+	WORD $0x6e79dd39 // fmul v25.2d, v9.2d, v25.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	WORD $0x6e75ddb5 // fmul v21.2d, v13.2d, v21.2d
+	WORD $0x4e75d735 // fadd v21.2d, v25.2d, v21.2d
+	WORD $0x6e7cde3c // fmul v28.2d, v17.2d, v28.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	WORD $0x6ee1e792 // fcmgt v18.2d, v28.2d, v1.2d
+	ADD R6<<3, R7, R15
+	FMOVQ 48(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e74dfb5 // fmul v21.2d, v29.2d, v20.2d
+	ADD R6<<3, R8, R15
+	FMOVQ 48(R15), F25
+	WORD $0x6e79dcdc // fmul v28.2d, v6.2d, v25.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	ADD R6<<3, R9, R15
+	FMOVQ 48(R15), F21
+	WORD $0x6e75dd45 // fmul v5.2d, v10.2d, v21.2d
+	WORD $0x4e65d785 // fadd v5.2d, v28.2d, v5.2d
+	ADD R6<<3, R10, R15
+	FMOVQ 48(R15), F28
+	WORD $0x6e7cddd8 // fmul v24.2d, v14.2d, v28.2d
+	WORD $0x4e78d4b8 // fadd v24.2d, v5.2d, v24.2d
+	WORD $0x6ee1e705 // fcmgt v5.2d, v24.2d, v1.2d
+	VUZP1 V26.S4, V22.S4, V26.S4
+	VUZP1 V5.S4, V2.S4, V5.S4
+	VUZP1 V5.H8, V26.H8, V5.H8
+	VUZP1 V5.B16, V5.B16, V5.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V5.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.H[0], R15
+	FMOVQ 48(RSP), F29
+	WORD $0x6e74dfa2 // fmul v2.2d, v29.2d, v20.2d
+	WORD $0x6e79dce5 // fmul v5.2d, v7.2d, v25.2d
+	WORD $0x4e65d445 // fadd v5.2d, v2.2d, v5.2d
+	WORD $0x6e75dd62 // fmul v2.2d, v11.2d, v21.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x6e7cdde5 // fmul v5.2d, v15.2d, v28.2d
+	WORD $0x4e65d445 // fadd v5.2d, v2.2d, v5.2d
+	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
+	VUZP1 V27.S4, V23.S4, V27.S4
+	VUZP1 V2.S4, V3.S4, V2.S4
+	VUZP1 V2.H8, V27.H8, V2.H8
+	VUZP1 V2.B16, V2.B16, V2.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VADDP V2.B16, V2.B16, V2.B16
+	VMOV V2.H[0], R19
+	FMOVQ 64(RSP), F29
+	WORD $0x6e74dfa2 // fmul v2.2d, v29.2d, v20.2d
+	WORD $0x6e79dd03 // fmul v3.2d, v8.2d, v25.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6e75dd82 // fmul v2.2d, v12.2d, v21.2d
+	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
+	WORD $0x6e7cde03 // fmul v3.2d, v16.2d, v28.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6ee1e462 // fcmgt v2.2d, v3.2d, v1.2d
+	FMOVQ 96(RSP), F29
+	VUZP1 V0.S4, V29.S4, V0.S4
+	VUZP1 V2.S4, V4.S4, V2.S4
+	VUZP1 V2.H8, V0.H8, V2.H8
+	VUZP1 V2.B16, V2.B16, V2.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V2.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	FMOVQ 80(RSP), F29
+	WORD $0x6e74dfb4 // fmul v20.2d, v29.2d, v20.2d
+	WORD $0x6e79dd39 // fmul v25.2d, v9.2d, v25.2d
+	WORD $0x4e79d699 // fadd v25.2d, v20.2d, v25.2d
+	WORD $0x6e75ddb5 // fmul v21.2d, v13.2d, v21.2d
+	WORD $0x4e75d735 // fadd v21.2d, v25.2d, v21.2d
+	WORD $0x6e7cde3c // fmul v28.2d, v17.2d, v28.2d
+	WORD $0x4e7cd6bc // fadd v28.2d, v21.2d, v28.2d
+	WORD $0x6ee1e780 // fcmgt v0.2d, v28.2d, v1.2d
+	FMOVQ 112(RSP), F29
+	VUZP1 V19.S4, V29.S4, V19.S4
+	VUZP1 V0.S4, V18.S4, V0.S4
+	VUZP1 V0.H8, V19.H8, V0.H8
+	VUZP1 V0.B16, V0.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVB R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVB R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVB R20, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R14
+	MOVB R21, 0(R14)
+	ADD $8, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDotKernel11NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 0(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 16(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 160(R0), R3
+	MOVD 176(R0), R4
+	MOVD $0, R5
+	MOVD $0, R6
+	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 32(R0), R7
+	MOVD 40(R0), R8
+	ADD R6<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V1.S4]
+	ADD R6<<2, R8, R8
+	MOVWU 4(R8), R8
+	ADD R8<<2, R7, R8
+	VLD1R (R8), [V4.S4]
+	MOVD 48(R0), R7
+	MOVD 56(R0), R8
+	ADD R6<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R7, R8
+	MOVD 64(R0), R7
+	MOVD 72(R0), R9
+	ADD R6<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V5.S4]
+	ADD R6<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V6.S4]
+	MOVD 80(R0), R7
+	MOVD 88(R0), R9
+	ADD R6<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	MOVD 96(R0), R7
+	MOVD 104(R0), R10
+	ADD R6<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V7.S4]
+	ADD R6<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V8.S4]
+	MOVD 112(R0), R7
+	MOVD 120(R0), R10
+	ADD R6<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	MOVD 128(R0), R7
+	MOVD 136(R0), R11
+	ADD R6<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V9.S4]
+	ADD R6<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V10.S4]
+	MOVD 144(R0), R7
+	MOVD 152(R0), R11
+	ADD R6<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	MOVD $0, R7
+loop2:
+	ADD R7, R5, R12
+	ADD R1, R12, R13
+	ADD R7<<2, R8, R14
+	FMOVQ 0(R14), F11
+	WORD $0x6e2bdc2c // fmul v12.4s, v1.4s, v11.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 0(R14), F13
+	WORD $0x6e2ddcae // fmul v14.4s, v5.4s, v13.4s
+	WORD $0x4e2ed58e // fadd v14.4s, v12.4s, v14.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 0(R14), F12
+	WORD $0x6e2cdcef // fmul v15.4s, v7.4s, v12.4s
+	WORD $0x4e2fd5cf // fadd v15.4s, v14.4s, v15.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 0(R14), F14
+	WORD $0x6e2edd30 // fmul v16.4s, v9.4s, v14.4s
+	WORD $0x4e30d5f0 // fadd v16.4s, v15.4s, v16.4s
+	WORD $0x6ea3e60f // fcmgt v15.4s, v16.4s, v3.4s
+	WORD $0x6ea2e610 // fcmgt v16.4s, v16.4s, v2.4s
+	WORD $0x6e2bdc8b // fmul v11.4s, v4.4s, v11.4s
+	WORD $0x6e2ddccd // fmul v13.4s, v6.4s, v13.4s
+	WORD $0x4e2dd56d // fadd v13.4s, v11.4s, v13.4s
+	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
+	WORD $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
+	WORD $0x6e2edd4e // fmul v14.4s, v10.4s, v14.4s
+	WORD $0x4e2ed58e // fadd v14.4s, v12.4s, v14.4s
+	WORD $0x6ea3e5cb // fcmgt v11.4s, v14.4s, v3.4s
+	WORD $0x6ea2e5cc // fcmgt v12.4s, v14.4s, v2.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 16(R14), F13
+	WORD $0x6e2ddc2e // fmul v14.4s, v1.4s, v13.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 16(R14), F17
+	WORD $0x6e31dcb2 // fmul v18.4s, v5.4s, v17.4s
+	WORD $0x4e32d5d2 // fadd v18.4s, v14.4s, v18.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 16(R14), F14
+	WORD $0x6e2edcf3 // fmul v19.4s, v7.4s, v14.4s
+	WORD $0x4e33d653 // fadd v19.4s, v18.4s, v19.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 16(R14), F18
+	WORD $0x6e32dd34 // fmul v20.4s, v9.4s, v18.4s
+	WORD $0x4e34d674 // fadd v20.4s, v19.4s, v20.4s
+	WORD $0x6ea3e693 // fcmgt v19.4s, v20.4s, v3.4s
+	WORD $0x6ea2e694 // fcmgt v20.4s, v20.4s, v2.4s
+	WORD $0x6e2ddc8d // fmul v13.4s, v4.4s, v13.4s
+	WORD $0x6e31dcd1 // fmul v17.4s, v6.4s, v17.4s
+	WORD $0x4e31d5b1 // fadd v17.4s, v13.4s, v17.4s
+	WORD $0x6e2edd0e // fmul v14.4s, v8.4s, v14.4s
+	WORD $0x4e2ed62e // fadd v14.4s, v17.4s, v14.4s
+	WORD $0x6e32dd52 // fmul v18.4s, v10.4s, v18.4s
+	WORD $0x4e32d5d2 // fadd v18.4s, v14.4s, v18.4s
+	WORD $0x6ea3e64d // fcmgt v13.4s, v18.4s, v3.4s
+	WORD $0x6ea2e64e // fcmgt v14.4s, v18.4s, v2.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 32(R14), F17
+	WORD $0x6e31dc32 // fmul v18.4s, v1.4s, v17.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 32(R14), F21
+	WORD $0x6e35dcb6 // fmul v22.4s, v5.4s, v21.4s
+	WORD $0x4e36d656 // fadd v22.4s, v18.4s, v22.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 32(R14), F18
+	WORD $0x6e32dcf7 // fmul v23.4s, v7.4s, v18.4s
+	WORD $0x4e37d6d7 // fadd v23.4s, v22.4s, v23.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 32(R14), F22
+	WORD $0x6e36dd38 // fmul v24.4s, v9.4s, v22.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6ea3e717 // fcmgt v23.4s, v24.4s, v3.4s
+	WORD $0x6ea2e718 // fcmgt v24.4s, v24.4s, v2.4s
+	WORD $0x6e31dc91 // fmul v17.4s, v4.4s, v17.4s
+	WORD $0x6e35dcd5 // fmul v21.4s, v6.4s, v21.4s
+	WORD $0x4e35d635 // fadd v21.4s, v17.4s, v21.4s
+	WORD $0x6e32dd12 // fmul v18.4s, v8.4s, v18.4s
+	WORD $0x4e32d6b2 // fadd v18.4s, v21.4s, v18.4s
+	WORD $0x6e36dd56 // fmul v22.4s, v10.4s, v22.4s
+	WORD $0x4e36d656 // fadd v22.4s, v18.4s, v22.4s
+	WORD $0x6ea3e6d1 // fcmgt v17.4s, v22.4s, v3.4s
+	WORD $0x6ea2e6d2 // fcmgt v18.4s, v22.4s, v2.4s
+	ADD R7<<2, R8, R14
+	FMOVQ 48(R14), F21
+	WORD $0x6e35dc36 // fmul v22.4s, v1.4s, v21.4s
+	ADD R7<<2, R9, R14
+	FMOVQ 48(R14), F25
+	WORD $0x6e39dcba // fmul v26.4s, v5.4s, v25.4s
+	WORD $0x4e3ad6da // fadd v26.4s, v22.4s, v26.4s
+	ADD R7<<2, R10, R14
+	FMOVQ 48(R14), F22
+	WORD $0x6e36dcfb // fmul v27.4s, v7.4s, v22.4s
+	WORD $0x4e3bd75b // fadd v27.4s, v26.4s, v27.4s
+	ADD R7<<2, R11, R14
+	FMOVQ 48(R14), F26
+	WORD $0x6e3add3c // fmul v28.4s, v9.4s, v26.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x6ea3e79b // fcmgt v27.4s, v28.4s, v3.4s
+	VUZP1 V19.H8, V15.H8, V19.H8
+	VUZP1 V27.H8, V23.H8, V27.H8
+	VUZP1 V27.B16, V19.B16, V27.B16
+	VAND V0.B16, V27.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VMOV V15.H[0], R14
+	WORD $0x6ea2e78f // fcmgt v15.4s, v28.4s, v2.4s
+	VUZP1 V20.H8, V16.H8, V20.H8
+	VUZP1 V15.H8, V24.H8, V15.H8
+	VUZP1 V15.B16, V20.B16, V15.B16
+	VAND V0.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VMOV V15.H[0], R15
+	WORD $0x6e35dc95 // fmul v21.4s, v4.4s, v21.4s
+	WORD $0x6e39dcd9 // fmul v25.4s, v6.4s, v25.4s
+	WORD $0x4e39d6b9 // fadd v25.4s, v21.4s, v25.4s
+	WORD $0x6e36dd16 // fmul v22.4s, v8.4s, v22.4s
+	WORD $0x4e36d736 // fadd v22.4s, v25.4s, v22.4s
+	WORD $0x6e3add5a // fmul v26.4s, v10.4s, v26.4s
+	WORD $0x4e3ad6da // fadd v26.4s, v22.4s, v26.4s
+	WORD $0x6ea3e74f // fcmgt v15.4s, v26.4s, v3.4s
+	VUZP1 V13.H8, V11.H8, V13.H8
+	VUZP1 V15.H8, V17.H8, V15.H8
+	VUZP1 V15.B16, V13.B16, V15.B16
+	VAND V0.B16, V15.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VMOV V11.H[0], R19
+	WORD $0x6ea2e74b // fcmgt v11.4s, v26.4s, v2.4s
+	VUZP1 V14.H8, V12.H8, V14.H8
+	VUZP1 V11.H8, V18.H8, V11.H8
+	VUZP1 V11.B16, V14.B16, V11.B16
+	VAND V0.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VADDP V11.B16, V11.B16, V11.B16
+	VMOV V11.H[0], R20
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R21
+	MOVH R14, 0(R21)
+	ADD R12<<0, R4, R12
+	MOVH R15, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R12
+	MOVH R19, 0(R12)
+	ADD R13<<0, R4, R13
+	MOVH R20, 0(R13)
+	ADD $16, R7, R7
+	CMP R1, R7
+	BLT loop2
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD $2, R6, R6
+	CMP R2, R6
+	BLT loop1
+	RET
+
 DATA table0<>+0(SB)/8, $0x8040201008040201
 DATA table0<>+8(SB)/8, $0x0000000000000000
 GLOBL table0<>(SB), RODATA|NOPTR, $16
@@ -1043,3 +2239,7 @@ GLOBL table1<>(SB), RODATA|NOPTR, $16
 DATA table2<>+0(SB)/8, $0xffffffffffffffff
 DATA table2<>+8(SB)/8, $0xffffffffffffffff
 GLOBL table2<>(SB), RODATA|NOPTR, $16
+
+DATA table3<>+0(SB)/8, $0x8040201008040201
+DATA table3<>+8(SB)/8, $0x8040201008040201
+GLOBL table3<>(SB), RODATA|NOPTR, $16

@@ -878,6 +878,898 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftEitherKernel4AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftEitherKernel4AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table0<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTQ (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Y2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y3
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Y4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y5
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), AX
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Y6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y7
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	VMOVDQU   (R8)(DI*8), Y8
+	VPCMPEQQ  Y2, Y8, Y9
+	VMOVDQU   (DX)(DI*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   (AX)(DI*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, SI
+	VPCMPEQQ  Y3, Y8, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, BX
+	VMOVDQU   32(R8)(DI*8), Y8
+	VPCMPEQQ  Y2, Y8, Y9
+	VMOVDQU   32(DX)(DI*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   32(AX)(DI*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, CX
+	SHLQ      $0x04, CX
+	ORQ       SI, CX
+	VPCMPEQQ  Y3, Y8, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, SI
+	SHLQ      $0x04, SI
+	ORQ       BX, SI
+	VMOVDQU   64(R8)(DI*8), Y8
+	VPCMPEQQ  Y2, Y8, Y9
+	VMOVDQU   64(DX)(DI*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   64(AX)(DI*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Y3, Y8, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, CX
+	SHLQ      $0x08, CX
+	ORQ       SI, CX
+	VMOVDQU   96(R8)(DI*8), Y8
+	VPCMPEQQ  Y2, Y8, Y9
+	VMOVDQU   96(DX)(DI*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   96(AX)(DI*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	VPCMPEQQ  Y3, Y8, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, BX
+	SHLQ      $0x0c, BX
+	ORQ       CX, BX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVW      SI, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVW      BX, (R11)(R10*1)
+	ADDQ      $+16, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel6AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftEitherKernel6AVX2(SB), $248-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 192(SP)
+	VPBROADCASTQ table2<>+0(SB), Y0
+	VMOVDQU      table3<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 200(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 208(SP)
+	MOVQ         192(SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         192(SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         192(SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Y4
+	MOVQ         192(SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 216(SP)
+	MOVQ         192(SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 224(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 232(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 240(SP)
+	VSUBPS       Y3, Y2, Y13
+	VMOVDQU      Y13, 32(SP)
+	VSUBPS       Y4, Y2, Y13
+	VMOVDQU      Y13, 64(SP)
+	VADDPS       Y3, Y2, Y13
+	VMOVDQU      Y13, 96(SP)
+	VADDPS       Y4, Y2, Y4
+
+loop1:
+	MOVQ         192(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         192(SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         240(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTQ (R10)(DX*8), Y2
+	MOVQ         192(SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         192(SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         56(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Y7
+	MOVQ         192(SP), R11
+	MOVQ         96(R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         192(SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         120(R11), AX
+	MOVQ         240(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Y8
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      232(SP), R11
+	MOVQ      R11, R10
+	ADDQ      AX, R10
+	VMOVDQU   (R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, BX
+	VMOVDQU   (DX)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y10
+	VMOVDQU   (R8)(AX*4), Y11
+	VSUBPS    Y8, Y11, Y11
+	VPAND     Y0, Y11, Y11
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y11, Y12
+	VPAND     Y12, Y10, Y13
+	VMOVDQU   Y13, 128(SP)
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y9
+	VCMPPS    $0x11, Y4, Y11, Y10
+	VPAND     Y10, Y9, Y13
+	VMOVDQU   Y13, 160(SP)
+	VMOVDQU   32(R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, SI
+	SHLQ      $0x04, SI
+	ORQ       BX, SI
+	VMOVDQU   64(R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, BX
+	SHLQ      $0x08, BX
+	ORQ       SI, BX
+	VMOVDQU   32(DX)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y11
+	VMOVDQU   32(R8)(AX*4), Y1
+	VSUBPS    Y8, Y1, Y1
+	VPAND     Y0, Y1, Y1
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y10
+	VPAND     Y10, Y11, Y10
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y9
+	VCMPPS    $0x11, Y4, Y1, Y1
+	VPAND     Y1, Y9, Y1
+	VMOVDQU   96(R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	VMOVDQU   128(R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, BX
+	SHLQ      $0x10, BX
+	ORQ       SI, BX
+	VMOVDQU   64(DX)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y11
+	VMOVDQU   64(R8)(AX*4), Y5
+	VSUBPS    Y8, Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y5, Y6
+	VPAND     Y6, Y11, Y6
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y9
+	VCMPPS    $0x11, Y4, Y5, Y5
+	VPAND     Y5, Y9, Y5
+	VMOVDQU   160(R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, SI
+	SHLQ      $0x14, SI
+	ORQ       BX, SI
+	VMOVDQU   192(R9)(AX*8), Y9
+	VPCMPEQQ  Y2, Y9, Y9
+	VMOVMSKPD Y9, BX
+	SHLQ      $0x18, BX
+	ORQ       SI, BX
+	VMOVDQU   96(DX)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y11
+	VMOVDQU   96(R8)(AX*4), Y3
+	VSUBPS    Y8, Y3, Y3
+	VPAND     Y0, Y3, Y3
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y12
+	VPAND     Y12, Y11, Y12
+	VMOVDQU   128(SP), Y13
+	VPACKSSDW Y10, Y13, Y10
+	VPACKSSDW Y12, Y6, Y12
+	VPACKSSWB Y12, Y10, Y12
+	VMOVDQU   (SP), Y13
+	VPERMD    Y12, Y13, Y12
+	VPMOVMSKB Y12, SI
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y6
+	VCMPPS    $0x11, Y4, Y3, Y3
+	VPAND     Y3, Y6, Y3
+	VMOVDQU   160(SP), Y13
+	VPACKSSDW Y1, Y13, Y1
+	VPACKSSDW Y3, Y5, Y3
+	VPACKSSWB Y3, Y1, Y3
+	VMOVDQU   (SP), Y13
+	VPERMD    Y3, Y13, Y3
+	VPMOVMSKB Y3, CX
+	VMOVDQU   224(R9)(AX*8), Y1
+	VPCMPEQQ  Y2, Y1, Y1
+	VMOVMSKPD Y1, DI
+	SHLQ      $0x1c, DI
+	ORQ       BX, DI
+	SHRQ      $0x03, R10
+	MOVQ      DI, BX
+	ORQ       SI, BX
+	MOVQ      216(SP), R11
+	MOVL      BX, (R11)(R10*1)
+	ORQ       CX, DI
+	MOVQ      224(SP), R11
+	MOVL      DI, (R11)(R10*1)
+	ADDQ      $+32, AX
+	MOVQ      200(SP), R11
+	CMPQ      AX, R11
+	JLT       loop2
+	MOVQ      200(SP), R11
+	MOVQ      232(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 232(SP)
+	MOVQ      240(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 240(SP)
+	MOVQ      240(SP), R11
+	MOVQ      208(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel8AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftEitherKernel8AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table0<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTQ (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Y2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Y3
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Y4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTQ (R10)(DX*8), Y5
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*8), AX
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (DX)(DI*8), Y6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (DX)(R10*8), Y7
+	MOVQ         $+0, DX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, DI
+	ADDQ      DX, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	VMOVDQU   (R8)(DX*8), Y8
+	VPCMPEQQ  Y8, Y2, Y9
+	VMOVDQU   (R9)(DX*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   (AX)(DX*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, SI
+	VPCMPEQQ  Y8, Y3, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, BX
+	VMOVDQU   32(R8)(DX*8), Y8
+	VPCMPEQQ  Y8, Y2, Y9
+	VMOVDQU   32(R9)(DX*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   32(AX)(DX*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, CX
+	SHLQ      $0x04, CX
+	ORQ       SI, CX
+	VPCMPEQQ  Y8, Y3, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, SI
+	SHLQ      $0x04, SI
+	ORQ       BX, SI
+	VMOVDQU   64(R8)(DX*8), Y8
+	VPCMPEQQ  Y8, Y2, Y9
+	VMOVDQU   64(R9)(DX*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   64(AX)(DX*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Y8, Y3, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, CX
+	SHLQ      $0x08, CX
+	ORQ       SI, CX
+	VMOVDQU   96(R8)(DX*8), Y8
+	VPCMPEQQ  Y8, Y2, Y9
+	VMOVDQU   96(R9)(DX*8), Y10
+	VSUBPD    Y4, Y10, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPD    $0x11, Y1, Y11, Y11
+	VMOVDQU   96(AX)(DX*8), Y12
+	VSUBPD    Y6, Y12, Y13
+	VPAND     Y0, Y13, Y13
+	VCMPPD    $0x11, Y1, Y13, Y13
+	VPAND     Y13, Y11, Y13
+	VPOR      Y13, Y9, Y13
+	VMOVMSKPD Y13, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	VPCMPEQQ  Y8, Y3, Y8
+	VSUBPD    Y5, Y10, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPD    $0x11, Y1, Y9, Y9
+	VSUBPD    Y7, Y12, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPD    $0x11, Y1, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VPOR      Y10, Y8, Y10
+	VMOVMSKPD Y10, BX
+	SHLQ      $0x0c, BX
+	ORQ       CX, BX
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVW      SI, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVW      BX, (R11)(R10*1)
+	ADDQ      $+16, DX
+	MOVQ      8(SP), R11
+	CMPQ      DX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftEitherKernel10AVX2(SB), $248-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 192(SP)
+	VPBROADCASTQ table2<>+0(SB), Y0
+	VMOVDQU      table3<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 200(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 208(SP)
+	MOVQ         192(SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         192(SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         192(SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Y4
+	MOVQ         192(SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 216(SP)
+	MOVQ         192(SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 224(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 232(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 240(SP)
+	VSUBPS       Y3, Y2, Y13
+	VMOVDQU      Y13, 32(SP)
+	VSUBPS       Y4, Y2, Y13
+	VMOVDQU      Y13, 64(SP)
+	VADDPS       Y3, Y2, Y13
+	VMOVDQU      Y13, 96(SP)
+	VADDPS       Y4, Y2, Y4
+
+loop1:
+	MOVQ         192(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y2
+	MOVQ         192(SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         192(SP), R11
+	MOVQ         32(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         40(R11), DX
+	MOVQ         240(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (R10)(DX*4), R10
+	MOVQ         192(SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         56(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Y7
+	MOVQ         192(SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), DX
+	MOVQ         192(SP), R11
+	MOVQ         112(R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         120(R11), AX
+	MOVQ         240(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R8)(AX*4), Y8
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      232(SP), R11
+	MOVQ      R11, R8
+	ADDQ      AX, R8
+	VMOVDQU   (R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, BX
+	VMOVDQU   (R10)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y10
+	VMOVDQU   (DX)(AX*4), Y11
+	VSUBPS    Y8, Y11, Y11
+	VPAND     Y0, Y11, Y11
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y11, Y12
+	VPAND     Y12, Y10, Y13
+	VMOVDQU   Y13, 128(SP)
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y9
+	VCMPPS    $0x11, Y4, Y11, Y10
+	VPAND     Y10, Y9, Y13
+	VMOVDQU   Y13, 160(SP)
+	VMOVDQU   32(R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, SI
+	SHLQ      $0x04, SI
+	ORQ       BX, SI
+	VMOVDQU   64(R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, BX
+	SHLQ      $0x08, BX
+	ORQ       SI, BX
+	VMOVDQU   32(R10)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y11
+	VMOVDQU   32(DX)(AX*4), Y1
+	VSUBPS    Y8, Y1, Y1
+	VPAND     Y0, Y1, Y1
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y10
+	VPAND     Y10, Y11, Y10
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y9
+	VCMPPS    $0x11, Y4, Y1, Y1
+	VPAND     Y1, Y9, Y1
+	VMOVDQU   96(R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	VMOVDQU   128(R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, BX
+	SHLQ      $0x10, BX
+	ORQ       SI, BX
+	VMOVDQU   64(R10)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y11
+	VMOVDQU   64(DX)(AX*4), Y5
+	VSUBPS    Y8, Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y5, Y6
+	VPAND     Y6, Y11, Y6
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y9
+	VCMPPS    $0x11, Y4, Y5, Y5
+	VPAND     Y5, Y9, Y5
+	VMOVDQU   160(R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, SI
+	SHLQ      $0x14, SI
+	ORQ       BX, SI
+	VMOVDQU   192(R9)(AX*8), Y9
+	VPCMPEQQ  Y9, Y2, Y9
+	VMOVMSKPD Y9, BX
+	SHLQ      $0x18, BX
+	ORQ       SI, BX
+	VMOVDQU   96(R10)(AX*4), Y9
+	VSUBPS    Y7, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VMOVDQU   32(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y11
+	VMOVDQU   96(DX)(AX*4), Y3
+	VSUBPS    Y8, Y3, Y3
+	VPAND     Y0, Y3, Y3
+	VMOVDQU   64(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y12
+	VPAND     Y12, Y11, Y12
+	VMOVDQU   128(SP), Y13
+	VPACKSSDW Y10, Y13, Y10
+	VPACKSSDW Y12, Y6, Y12
+	VPACKSSWB Y12, Y10, Y12
+	VMOVDQU   (SP), Y13
+	VPERMD    Y12, Y13, Y12
+	VPMOVMSKB Y12, SI
+	VMOVDQU   96(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y6
+	VCMPPS    $0x11, Y4, Y3, Y3
+	VPAND     Y3, Y6, Y3
+	VMOVDQU   160(SP), Y13
+	VPACKSSDW Y1, Y13, Y1
+	VPACKSSDW Y3, Y5, Y3
+	VPACKSSWB Y3, Y1, Y3
+	VMOVDQU   (SP), Y13
+	VPERMD    Y3, Y13, Y3
+	VPMOVMSKB Y3, CX
+	VMOVDQU   224(R9)(AX*8), Y1
+	VPCMPEQQ  Y1, Y2, Y1
+	VMOVMSKPD Y1, DI
+	SHLQ      $0x1c, DI
+	ORQ       BX, DI
+	SHRQ      $0x03, R8
+	MOVQ      DI, BX
+	ORQ       SI, BX
+	MOVQ      216(SP), R11
+	MOVL      BX, (R11)(R8*1)
+	ORQ       CX, DI
+	MOVQ      224(SP), R11
+	MOVL      DI, (R11)(R8*1)
+	ADDQ      $+32, AX
+	MOVQ      200(SP), R11
+	CMPQ      AX, R11
+	JLT       loop2
+	MOVQ      200(SP), R11
+	MOVQ      232(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 232(SP)
+	MOVQ      240(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 240(SP)
+	MOVQ      240(SP), R11
+	MOVQ      208(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftEitherKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·weftEitherKernel0AVX512(SB), $32-40
@@ -1718,6 +2610,1632 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftEitherKernel5AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftEitherKernel5AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table0<>+0(SB), Z0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTQ (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z5
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z9
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z13
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      8(SP), R11
+	MOVQ      72(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z14
+	VPCMPEQQ  Z2, Z14, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	VPCMPEQQ  Z3, Z14, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R8
+	VPCMPEQQ  Z4, Z14, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, DX
+	VPCMPEQQ  Z5, Z14, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z14
+	VPCMPEQQ  Z2, Z14, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Z3, Z14, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VPCMPEQQ  Z4, Z14, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	VPCMPEQQ  Z5, Z14, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, DX
+	SHLQ      $0x08, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z14
+	VPCMPEQQ  Z2, Z14, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VPCMPEQQ  Z3, Z14, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Z4, Z14, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VPCMPEQQ  Z5, Z14, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z14
+	VPCMPEQQ  Z2, Z14, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, DX
+	SHLQ      $0x18, DX
+	ORQ       AX, DX
+	VPCMPEQQ  Z3, Z14, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, AX
+	SHLQ      $0x18, AX
+	ORQ       BX, AX
+	VPCMPEQQ  Z4, Z14, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, BX
+	SHLQ      $0x18, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Z5, Z14, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(SI*1)
+	MOVQ      72(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(AX*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel7AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftEitherKernel7AVX512(SB), $200-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table2<>+0(SB), Z0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+	VSUBPS       Z2, Z1, Z4
+	VSUBPS       Z3, Z1, Z5
+	VADDPS       Z2, Z1, Z2
+	VADDPS       Z3, Z1, Z3
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z1
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z7
+	MOVQ         48(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTQ (R10)(DX*8), Z8
+	MOVQ         (SP), R11
+	MOVQ         32(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z9
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z10
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z11
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z12
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z13
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z14
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z15
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z16
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 80(SP)
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, 88(SP)
+	MOVQ      80(SP), R11
+	MOVQ      88(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 88(SP)
+	MOVQ      88(SP), R11
+	MOVQ      R11, 96(SP)
+	MOVQ      8(SP), R11
+	MOVQ      96(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 96(SP)
+	MOVQ      96(SP), R11
+	MOVQ      R11, 104(SP)
+	MOVQ      8(SP), R11
+	MOVQ      104(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 104(SP)
+	MOVQ      104(SP), R11
+	MOVQ      R11, 112(SP)
+	MOVQ      8(SP), R11
+	MOVQ      112(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 112(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*8), Z17
+	VPCMPEQQ  Z1, Z17, K1
+	KMOVB     K1, BX
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z18
+	VSUBPS    Z9, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z20
+	VSUBPS    Z13, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, SI
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 120(SP)
+	VPCMPEQQ  Z6, Z17, K1
+	KMOVB     K1, R9
+	VSUBPS    Z10, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z14, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 128(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 136(SP)
+	VPCMPEQQ  Z7, Z17, K1
+	KMOVB     K1, DX
+	VSUBPS    Z11, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z15, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 144(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 152(SP)
+	VPCMPEQQ  Z8, Z17, K1
+	KMOVB     K1, CX
+	VSUBPS    Z12, Z18, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z4, Z17, K1
+	VSUBPS    Z16, Z20, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z5, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 160(SP)
+	VCMPPS    $0x11, Z2, Z17, K1
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 168(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*8), Z17
+	VPCMPEQQ  Z1, Z17, K1
+	KMOVB     K1, AX
+	SHLQ      $0x08, AX
+	ORQ       BX, AX
+	VPCMPEQQ  Z6, Z17, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       R9, BX
+	VPCMPEQQ  Z7, Z17, K1
+	KMOVB     K1, R9
+	SHLQ      $0x08, R9
+	ORQ       DX, R9
+	VPCMPEQQ  Z8, Z17, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       CX, DX
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 128(R11)(R12*8), Z17
+	VPCMPEQQ  Z1, Z17, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	MOVQ      CX, R11
+	MOVQ      R11, 176(SP)
+	MOVQ      176(SP), R11
+	ORQ       AX, R11
+	MOVQ      R11, 176(SP)
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z18
+	VSUBPS    Z9, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z20
+	VSUBPS    Z13, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, AX
+	SHLQ      $0x10, AX
+	MOVQ      AX, R11
+	MOVQ      R11, 184(SP)
+	MOVQ      184(SP), R11
+	ORQ       SI, R11
+	MOVQ      R11, 184(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, SI
+	SHLQ      $0x10, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 192(SP)
+	MOVQ      120(SP), R11
+	MOVQ      192(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 192(SP)
+	VPCMPEQQ  Z6, Z17, K1
+	KMOVB     K1, R10
+	SHLQ      $0x10, R10
+	ORQ       BX, R10
+	VSUBPS    Z10, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z14, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, BX
+	SHLQ      $0x10, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 120(SP)
+	MOVQ      128(SP), R11
+	MOVQ      120(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 120(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R8
+	SHLQ      $0x10, R8
+	MOVQ      R8, R11
+	MOVQ      R11, 128(SP)
+	MOVQ      136(SP), R11
+	MOVQ      128(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 128(SP)
+	VPCMPEQQ  Z7, Z17, K1
+	KMOVB     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       R9, AX
+	VSUBPS    Z11, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z15, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R9
+	SHLQ      $0x10, R9
+	MOVQ      R9, R11
+	MOVQ      R11, 136(SP)
+	MOVQ      144(SP), R11
+	MOVQ      136(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 136(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, SI
+	SHLQ      $0x10, SI
+	MOVQ      152(SP), R11
+	ORQ       R11, SI
+	VPCMPEQQ  Z8, Z17, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       DX, CX
+	VSUBPS    Z12, Z18, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z4, Z17, K1
+	VSUBPS    Z16, Z20, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z5, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, DX
+	SHLQ      $0x10, DX
+	MOVQ      160(SP), R11
+	ORQ       R11, DX
+	VCMPPS    $0x11, Z2, Z17, K1
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, BX
+	SHLQ      $0x10, BX
+	MOVQ      168(SP), R11
+	ORQ       R11, BX
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 192(R11)(R12*8), Z17
+	VPCMPEQQ  Z1, Z17, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	MOVQ      176(SP), R11
+	ORQ       R11, R8
+	VPCMPEQQ  Z6, Z17, K1
+	KMOVB     K1, DI
+	SHLQ      $0x18, DI
+	ORQ       R10, DI
+	VPCMPEQQ  Z7, Z17, K1
+	KMOVB     K1, R10
+	SHLQ      $0x18, R10
+	ORQ       AX, R10
+	VPCMPEQQ  Z8, Z17, K1
+	KMOVB     K1, AX
+	SHLQ      $0x18, AX
+	ORQ       CX, AX
+	MOVQ      88(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      R8, R9
+	MOVQ      184(SP), R11
+	ORQ       R11, R9
+	MOVQ      24(SP), R11
+	MOVL      R9, (R11)(CX*1)
+	MOVQ      192(SP), R11
+	ORQ       R11, R8
+	MOVQ      32(SP), R11
+	MOVL      R8, (R11)(CX*1)
+	MOVQ      96(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      DI, R8
+	MOVQ      120(SP), R11
+	ORQ       R11, R8
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(CX*1)
+	MOVQ      128(SP), R11
+	ORQ       R11, DI
+	MOVQ      32(SP), R11
+	MOVL      DI, (R11)(CX*1)
+	MOVQ      104(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      R10, DI
+	MOVQ      136(SP), R11
+	ORQ       R11, DI
+	MOVQ      24(SP), R11
+	MOVL      DI, (R11)(CX*1)
+	ORQ       SI, R10
+	MOVQ      32(SP), R11
+	MOVL      R10, (R11)(CX*1)
+	MOVQ      112(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      AX, SI
+	ORQ       DX, SI
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(CX*1)
+	ORQ       BX, AX
+	MOVQ      32(SP), R11
+	MOVL      AX, (R11)(CX*1)
+	MOVQ      80(SP), R11
+	ADDQ      $+32, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      80(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftEitherKernel9AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table0<>+0(SB), Z0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTQ (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Z5
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTQ (R10)(DX*8), Z9
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (DX)(DI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTQ (DX)(DI*8), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTQ (DX)(DI*8), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (DX)(R10*8), Z13
+	MOVQ         $+0, DX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, DI
+	ADDQ      DX, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      8(SP), R11
+	MOVQ      72(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DX*8), Z14
+	VPCMPEQQ  Z14, Z2, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DX*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DX*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	VPCMPEQQ  Z14, Z3, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R8
+	VPCMPEQQ  Z14, Z4, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R9
+	VPCMPEQQ  Z14, Z5, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DX*8), Z14
+	VPCMPEQQ  Z14, Z2, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DX*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DX*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Z14, Z3, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VPCMPEQQ  Z14, Z4, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R8
+	SHLQ      $0x08, R8
+	ORQ       R9, R8
+	VPCMPEQQ  Z14, Z5, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R9
+	SHLQ      $0x08, R9
+	ORQ       AX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DX*8), Z14
+	VPCMPEQQ  Z14, Z2, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DX*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DX*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VPCMPEQQ  Z14, Z3, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Z14, Z4, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VPCMPEQQ  Z14, Z5, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       R9, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DX*8), Z14
+	VPCMPEQQ  Z14, Z2, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DX*8), Z15
+	VSUBPD    Z6, Z15, Z16
+	VPANDQ    Z0, Z16, Z16
+	VCMPPD    $0x11, Z1, Z16, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DX*8), Z16
+	VSUBPD    Z10, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, R9
+	SHLQ      $0x18, R9
+	ORQ       AX, R9
+	VPCMPEQQ  Z14, Z3, K1
+	VSUBPD    Z7, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z11, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, AX
+	SHLQ      $0x18, AX
+	ORQ       BX, AX
+	VPCMPEQQ  Z14, Z4, K1
+	VSUBPD    Z8, Z15, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K2
+	VSUBPD    Z12, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPD    $0x11, Z1, Z17, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, BX
+	SHLQ      $0x18, BX
+	ORQ       CX, BX
+	VPCMPEQQ  Z14, Z5, K1
+	VSUBPD    Z9, Z15, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K2
+	VSUBPD    Z13, Z16, Z14
+	VPANDQ    Z0, Z14, Z14
+	VCMPPD    $0x11, Z1, Z14, K3
+	KANDQ     K3, K2, K3
+	KORQ      K3, K1, K3
+	KMOVB     K3, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVL      R9, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(SI*1)
+	MOVQ      72(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(AX*1)
+	ADDQ      $+32, DX
+	MOVQ      8(SP), R11
+	CMPQ      DX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftEitherKernel11AVX512(SB), $200-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table2<>+0(SB), Z0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+	VSUBPS       Z2, Z1, Z4
+	VSUBPS       Z3, Z1, Z5
+	VADDPS       Z2, Z1, Z2
+	VADDPS       Z3, Z1, Z3
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z7
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), AX
+	MOVQ         48(SP), R11
+	MOVLQZX      (AX)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z9
+	MOVQ         48(SP), R11
+	MOVLQZX      4(AX)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z10
+	MOVQ         48(SP), R11
+	MOVLQZX      8(AX)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z11
+	MOVQ         48(SP), R11
+	MOVLQZX      12(AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z12
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (AX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z13
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z14
+	MOVQ         48(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z15
+	MOVQ         48(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z16
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 80(SP)
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, 88(SP)
+	MOVQ      80(SP), R11
+	MOVQ      88(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 88(SP)
+	MOVQ      88(SP), R11
+	MOVQ      R11, 96(SP)
+	MOVQ      8(SP), R11
+	MOVQ      96(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 96(SP)
+	MOVQ      96(SP), R11
+	MOVQ      R11, 104(SP)
+	MOVQ      8(SP), R11
+	MOVQ      104(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 104(SP)
+	MOVQ      104(SP), R11
+	MOVQ      R11, 112(SP)
+	MOVQ      8(SP), R11
+	MOVQ      112(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 112(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*8), Z17
+	VPCMPEQQ  Z17, Z1, K1
+	KMOVB     K1, BX
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z18
+	VSUBPS    Z9, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 (R11)(R12*4), Z20
+	VSUBPS    Z13, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, SI
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 120(SP)
+	VPCMPEQQ  Z17, Z6, K1
+	KMOVB     K1, DX
+	VSUBPS    Z10, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z14, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 128(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 136(SP)
+	VPCMPEQQ  Z17, Z7, K1
+	KMOVB     K1, AX
+	VSUBPS    Z11, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z15, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 144(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 152(SP)
+	VPCMPEQQ  Z17, Z8, K1
+	KMOVB     K1, CX
+	VSUBPS    Z12, Z18, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z4, Z17, K1
+	VSUBPS    Z16, Z20, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z5, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 160(SP)
+	VCMPPS    $0x11, Z2, Z17, K1
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 168(SP)
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*8), Z17
+	VPCMPEQQ  Z17, Z1, K1
+	KMOVB     K1, R9
+	SHLQ      $0x08, R9
+	ORQ       BX, R9
+	VPCMPEQQ  Z17, Z6, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       DX, BX
+	VPCMPEQQ  Z17, Z7, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       AX, DX
+	VPCMPEQQ  Z17, Z8, K1
+	KMOVB     K1, AX
+	SHLQ      $0x08, AX
+	ORQ       CX, AX
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 128(R11)(R12*8), Z17
+	VPCMPEQQ  Z17, Z1, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	MOVQ      CX, R11
+	MOVQ      R11, 176(SP)
+	MOVQ      176(SP), R11
+	ORQ       R9, R11
+	MOVQ      R11, 176(SP)
+	MOVQ      64(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z18
+	VSUBPS    Z9, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	MOVQ      72(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 64(R11)(R12*4), Z20
+	VSUBPS    Z13, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R9
+	SHLQ      $0x10, R9
+	MOVQ      R9, R11
+	MOVQ      R11, 184(SP)
+	MOVQ      184(SP), R11
+	ORQ       SI, R11
+	MOVQ      R11, 184(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, SI
+	SHLQ      $0x10, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 192(SP)
+	MOVQ      120(SP), R11
+	MOVQ      192(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 192(SP)
+	VPCMPEQQ  Z17, Z6, K1
+	KMOVB     K1, R10
+	SHLQ      $0x10, R10
+	ORQ       BX, R10
+	VSUBPS    Z10, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z14, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, BX
+	SHLQ      $0x10, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 120(SP)
+	MOVQ      128(SP), R11
+	MOVQ      120(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 120(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R8
+	SHLQ      $0x10, R8
+	MOVQ      R8, R11
+	MOVQ      R11, 128(SP)
+	MOVQ      136(SP), R11
+	MOVQ      128(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 128(SP)
+	VPCMPEQQ  Z17, Z7, K1
+	KMOVB     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       DX, R9
+	VSUBPS    Z11, Z18, Z19
+	VPANDQ    Z0, Z19, Z19
+	VCMPPS    $0x11, Z4, Z19, K1
+	VSUBPS    Z15, Z20, Z21
+	VPANDQ    Z0, Z21, Z21
+	VCMPPS    $0x11, Z5, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, DX
+	SHLQ      $0x10, DX
+	MOVQ      DX, R11
+	MOVQ      R11, 136(SP)
+	MOVQ      144(SP), R11
+	MOVQ      136(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 136(SP)
+	VCMPPS    $0x11, Z2, Z19, K1
+	VCMPPS    $0x11, Z3, Z21, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, SI
+	SHLQ      $0x10, SI
+	MOVQ      152(SP), R11
+	ORQ       R11, SI
+	VPCMPEQQ  Z17, Z8, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       AX, CX
+	VSUBPS    Z12, Z18, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z4, Z17, K1
+	VSUBPS    Z16, Z20, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z5, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, AX
+	SHLQ      $0x10, AX
+	MOVQ      160(SP), R11
+	ORQ       R11, AX
+	VCMPPS    $0x11, Z2, Z17, K1
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, BX
+	SHLQ      $0x10, BX
+	MOVQ      168(SP), R11
+	ORQ       R11, BX
+	MOVQ      56(SP), R11
+	MOVQ      80(SP), R12
+	VMOVDQU64 192(R11)(R12*8), Z17
+	VPCMPEQQ  Z17, Z1, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	MOVQ      176(SP), R11
+	ORQ       R11, R8
+	VPCMPEQQ  Z17, Z6, K1
+	KMOVB     K1, DI
+	SHLQ      $0x18, DI
+	ORQ       R10, DI
+	VPCMPEQQ  Z17, Z7, K1
+	KMOVB     K1, R10
+	SHLQ      $0x18, R10
+	ORQ       R9, R10
+	VPCMPEQQ  Z17, Z8, K1
+	KMOVB     K1, R9
+	SHLQ      $0x18, R9
+	ORQ       CX, R9
+	MOVQ      88(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      R8, DX
+	MOVQ      184(SP), R11
+	ORQ       R11, DX
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(CX*1)
+	MOVQ      192(SP), R11
+	ORQ       R11, R8
+	MOVQ      32(SP), R11
+	MOVL      R8, (R11)(CX*1)
+	MOVQ      96(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      DI, DX
+	MOVQ      120(SP), R11
+	ORQ       R11, DX
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(CX*1)
+	MOVQ      128(SP), R11
+	ORQ       R11, DI
+	MOVQ      32(SP), R11
+	MOVL      DI, (R11)(CX*1)
+	MOVQ      104(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      R10, DX
+	MOVQ      136(SP), R11
+	ORQ       R11, DX
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(CX*1)
+	ORQ       SI, R10
+	MOVQ      32(SP), R11
+	MOVL      R10, (R11)(CX*1)
+	MOVQ      112(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      R9, DX
+	ORQ       AX, DX
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(CX*1)
+	ORQ       BX, R9
+	MOVQ      32(SP), R11
+	MOVL      R9, (R11)(CX*1)
+	MOVQ      80(SP), R11
+	ADDQ      $+32, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      80(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL table0<>(SB), RODATA|NOPTR, $8
 
@@ -1726,3 +4244,12 @@ DATA table1<>+8(SB)/8, $0x0000000000000002
 DATA table1<>+16(SB)/8, $0x0000000000000004
 DATA table1<>+24(SB)/8, $0x0000000000000008
 GLOBL table1<>(SB), RODATA|NOPTR, $32
+
+DATA table2<>+0(SB)/8, $0x7fffffff7fffffff
+GLOBL table2<>(SB), RODATA|NOPTR, $8
+
+DATA table3<>+0(SB)/8, $0x0000000400000000
+DATA table3<>+8(SB)/8, $0x0000000500000001
+DATA table3<>+16(SB)/8, $0x0000000600000002
+DATA table3<>+24(SB)/8, $0x0000000700000003
+GLOBL table3<>(SB), RODATA|NOPTR, $32

@@ -3987,6 +3987,494 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftIoUKernel7AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftIoUKernel7AVX2(SB), $248-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 192(SP)
+	VMOVDQU      table2<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 200(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 208(SP)
+	MOVQ         192(SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         192(SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 32(SP)
+	MOVQ         192(SP), R11
+	MOVQ         192(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         192(SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 216(SP)
+	MOVQ         192(SP), R11
+	MOVQ         224(R11), R11
+	MOVQ         R11, 224(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 232(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 240(SP)
+
+loop1:
+	MOVQ         192(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         192(SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         240(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y13
+	VMOVDQU      Y13, 64(SP)
+	MOVQ         192(SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Y13
+	VMOVDQU      Y13, 96(SP)
+	MOVQ         192(SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         192(SP), R11
+	MOVQ         80(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         88(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Y6
+	MOVQ         192(SP), R11
+	MOVQ         96(R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         192(SP), R11
+	MOVQ         128(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         136(R11), BX
+	MOVQ         240(SP), R11
+	MOVLQZX      (BX)(R11*4), BX
+	VPBROADCASTD (R10)(BX*4), Y7
+	MOVQ         192(SP), R11
+	MOVQ         144(R11), BX
+	MOVQ         192(SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (BX)(R10*4), BX
+	MOVQ         192(SP), R11
+	MOVQ         160(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         168(R11), SI
+	MOVQ         240(SP), R11
+	MOVLQZX      (SI)(R11*4), SI
+	VPBROADCASTD (R10)(SI*4), Y8
+	MOVQ         192(SP), R11
+	MOVQ         176(R11), SI
+	MOVQ         192(SP), R11
+	MOVQ         184(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (SI)(R10*4), SI
+	MOVQ         $+0, R10
+
+loop2:
+	MOVQ      232(SP), R11
+	MOVQ      R11, CX
+	ADDQ      R10, CX
+	VMOVDQU   (R9)(R10*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y13, Y9, Y9
+	VMOVDQU   (DX)(R10*4), Y10
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y10, Y13, Y10
+	VMOVDQU   (R8)(R10*4), Y11
+	VMAXPS    Y11, Y6, Y11
+	VSUBPS    Y11, Y10, Y11
+	VMAXPS    Y11, Y1, Y11
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y11, Y10
+	VMOVDQU   (BX)(R10*4), Y11
+	VMINPS    Y11, Y7, Y11
+	VMOVDQU   (SI)(R10*4), Y12
+	VMAXPS    Y12, Y8, Y12
+	VSUBPS    Y12, Y11, Y12
+	VMAXPS    Y12, Y1, Y12
+	VMULPS    Y12, Y10, Y12
+	VSUBPS    Y3, Y12, Y10
+	VCMPPS    $0x11, Y10, Y9, Y13
+	VMOVDQU   Y13, 128(SP)
+	VADDPS    Y3, Y12, Y11
+	VCMPPS    $0x11, Y11, Y9, Y13
+	VMOVDQU   Y13, 160(SP)
+	VMOVDQU   32(R9)(R10*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y13, Y9, Y9
+	VMOVDQU   32(DX)(R10*4), Y12
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y12, Y13, Y12
+	VMOVDQU   32(R8)(R10*4), Y0
+	VMAXPS    Y0, Y6, Y0
+	VSUBPS    Y0, Y12, Y0
+	VMAXPS    Y0, Y1, Y0
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y0, Y0
+	VMOVDQU   32(BX)(R10*4), Y12
+	VMINPS    Y12, Y7, Y12
+	VMOVDQU   32(SI)(R10*4), Y2
+	VMAXPS    Y2, Y8, Y2
+	VSUBPS    Y2, Y12, Y2
+	VMAXPS    Y2, Y1, Y2
+	VMULPS    Y2, Y0, Y2
+	VSUBPS    Y3, Y2, Y0
+	VCMPPS    $0x11, Y0, Y9, Y0
+	VADDPS    Y3, Y2, Y2
+	VCMPPS    $0x11, Y2, Y9, Y2
+	VMOVDQU   64(R9)(R10*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y13, Y9, Y9
+	VMOVDQU   64(DX)(R10*4), Y12
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y12, Y13, Y12
+	VMOVDQU   64(R8)(R10*4), Y4
+	VMAXPS    Y4, Y6, Y4
+	VSUBPS    Y4, Y12, Y4
+	VMAXPS    Y4, Y1, Y4
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y4, Y4
+	VMOVDQU   64(BX)(R10*4), Y12
+	VMINPS    Y12, Y7, Y12
+	VMOVDQU   64(SI)(R10*4), Y11
+	VMAXPS    Y11, Y8, Y11
+	VSUBPS    Y11, Y12, Y11
+	VMAXPS    Y11, Y1, Y11
+	VMULPS    Y11, Y4, Y11
+	VSUBPS    Y3, Y11, Y4
+	VCMPPS    $0x11, Y4, Y9, Y4
+	VADDPS    Y3, Y11, Y11
+	VCMPPS    $0x11, Y11, Y9, Y11
+	VMOVDQU   96(R9)(R10*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y13, Y9, Y9
+	VMOVDQU   96(DX)(R10*4), Y12
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y12, Y13, Y12
+	VMOVDQU   96(R8)(R10*4), Y5
+	VMAXPS    Y5, Y6, Y5
+	VSUBPS    Y5, Y12, Y5
+	VMAXPS    Y5, Y1, Y5
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y5, Y5
+	VMOVDQU   96(BX)(R10*4), Y12
+	VMINPS    Y12, Y7, Y12
+	VMOVDQU   96(SI)(R10*4), Y10
+	VMAXPS    Y10, Y8, Y10
+	VSUBPS    Y10, Y12, Y10
+	VMAXPS    Y10, Y1, Y10
+	VMULPS    Y10, Y5, Y10
+	VSUBPS    Y3, Y10, Y5
+	VCMPPS    $0x11, Y5, Y9, Y5
+	VMOVDQU   128(SP), Y13
+	VPACKSSDW Y0, Y13, Y0
+	VPACKSSDW Y5, Y4, Y5
+	VPACKSSWB Y5, Y0, Y5
+	VMOVDQU   (SP), Y13
+	VPERMD    Y5, Y13, Y5
+	VPMOVMSKB Y5, DI
+	VADDPS    Y3, Y10, Y0
+	VCMPPS    $0x11, Y0, Y9, Y0
+	VMOVDQU   160(SP), Y13
+	VPACKSSDW Y2, Y13, Y2
+	VPACKSSDW Y0, Y11, Y0
+	VPACKSSWB Y0, Y2, Y0
+	VMOVDQU   (SP), Y13
+	VPERMD    Y0, Y13, Y0
+	VPMOVMSKB Y0, AX
+	SHRQ      $0x03, CX
+	MOVQ      216(SP), R11
+	MOVL      DI, (R11)(CX*1)
+	MOVQ      224(SP), R11
+	MOVL      AX, (R11)(CX*1)
+	ADDQ      $+32, R10
+	MOVQ      200(SP), R11
+	CMPQ      R10, R11
+	JLT       loop2
+	MOVQ      200(SP), R11
+	MOVQ      232(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 232(SP)
+	MOVQ      240(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 240(SP)
+	MOVQ      240(SP), R11
+	MOVQ      208(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftIoUKernel10AVX2(SB), $248-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 192(SP)
+	VMOVDQU      table2<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 200(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 208(SP)
+	MOVQ         192(SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         192(SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 32(SP)
+	MOVQ         192(SP), R11
+	MOVQ         192(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         192(SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 216(SP)
+	MOVQ         192(SP), R11
+	MOVQ         224(R11), R11
+	MOVQ         R11, 224(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 232(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 240(SP)
+
+loop1:
+	MOVQ         192(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y13
+	VMOVDQU      Y13, 64(SP)
+	MOVQ         192(SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         240(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         192(SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         192(SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         240(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (R10)(DX*4), R10
+	MOVQ         192(SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Y13
+	VMOVDQU      Y13, 96(SP)
+	MOVQ         192(SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         88(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), DX
+	MOVQ         192(SP), R11
+	MOVQ         96(R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         104(R11), BX
+	MOVQ         240(SP), R11
+	MOVLQZX      (BX)(R11*4), BX
+	VPBROADCASTD (R8)(BX*4), Y6
+	MOVQ         192(SP), R11
+	MOVQ         128(R11), BX
+	MOVQ         192(SP), R11
+	MOVQ         136(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (BX)(R8*4), BX
+	MOVQ         192(SP), R11
+	MOVQ         144(R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         152(R11), SI
+	MOVQ         240(SP), R11
+	MOVLQZX      (SI)(R11*4), SI
+	VPBROADCASTD (R8)(SI*4), Y7
+	MOVQ         192(SP), R11
+	MOVQ         160(R11), SI
+	MOVQ         192(SP), R11
+	MOVQ         168(R11), R8
+	MOVQ         240(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (SI)(R8*4), SI
+	MOVQ         192(SP), R11
+	MOVQ         176(R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         184(R11), CX
+	MOVQ         240(SP), R11
+	MOVLQZX      (CX)(R11*4), CX
+	VPBROADCASTD (R8)(CX*4), Y8
+	MOVQ         $+0, CX
+
+loop2:
+	MOVQ      232(SP), R11
+	MOVQ      R11, R8
+	ADDQ      CX, R8
+	VMOVDQU   (R9)(CX*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y9, Y13, Y9
+	VMOVDQU   (R10)(CX*4), Y10
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y13, Y10, Y10
+	VMOVDQU   (DX)(CX*4), Y11
+	VMAXPS    Y6, Y11, Y11
+	VSUBPS    Y11, Y10, Y11
+	VMAXPS    Y11, Y1, Y11
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y11, Y10
+	VMOVDQU   (BX)(CX*4), Y11
+	VMINPS    Y7, Y11, Y11
+	VMOVDQU   (SI)(CX*4), Y12
+	VMAXPS    Y8, Y12, Y12
+	VSUBPS    Y12, Y11, Y12
+	VMAXPS    Y12, Y1, Y12
+	VMULPS    Y12, Y10, Y12
+	VSUBPS    Y3, Y12, Y10
+	VCMPPS    $0x11, Y10, Y9, Y13
+	VMOVDQU   Y13, 128(SP)
+	VADDPS    Y3, Y12, Y11
+	VCMPPS    $0x11, Y11, Y9, Y13
+	VMOVDQU   Y13, 160(SP)
+	VMOVDQU   32(R9)(CX*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y9, Y13, Y9
+	VMOVDQU   32(R10)(CX*4), Y12
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y13, Y12, Y12
+	VMOVDQU   32(DX)(CX*4), Y0
+	VMAXPS    Y6, Y0, Y0
+	VSUBPS    Y0, Y12, Y0
+	VMAXPS    Y0, Y1, Y0
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y0, Y0
+	VMOVDQU   32(BX)(CX*4), Y12
+	VMINPS    Y7, Y12, Y12
+	VMOVDQU   32(SI)(CX*4), Y2
+	VMAXPS    Y8, Y2, Y2
+	VSUBPS    Y2, Y12, Y2
+	VMAXPS    Y2, Y1, Y2
+	VMULPS    Y2, Y0, Y2
+	VSUBPS    Y3, Y2, Y0
+	VCMPPS    $0x11, Y0, Y9, Y0
+	VADDPS    Y3, Y2, Y2
+	VCMPPS    $0x11, Y2, Y9, Y2
+	VMOVDQU   64(R9)(CX*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y9, Y13, Y9
+	VMOVDQU   64(R10)(CX*4), Y12
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y13, Y12, Y12
+	VMOVDQU   64(DX)(CX*4), Y4
+	VMAXPS    Y6, Y4, Y4
+	VSUBPS    Y4, Y12, Y4
+	VMAXPS    Y4, Y1, Y4
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y4, Y4
+	VMOVDQU   64(BX)(CX*4), Y12
+	VMINPS    Y7, Y12, Y12
+	VMOVDQU   64(SI)(CX*4), Y11
+	VMAXPS    Y8, Y11, Y11
+	VSUBPS    Y11, Y12, Y11
+	VMAXPS    Y11, Y1, Y11
+	VMULPS    Y11, Y4, Y11
+	VSUBPS    Y3, Y11, Y4
+	VCMPPS    $0x11, Y4, Y9, Y4
+	VADDPS    Y3, Y11, Y11
+	VCMPPS    $0x11, Y11, Y9, Y11
+	VMOVDQU   96(R9)(CX*4), Y9
+	VMOVDQU   64(SP), Y13
+	VADDPS    Y9, Y13, Y9
+	VMOVDQU   96(R10)(CX*4), Y12
+	VMOVDQU   96(SP), Y13
+	VMINPS    Y13, Y12, Y12
+	VMOVDQU   96(DX)(CX*4), Y5
+	VMAXPS    Y6, Y5, Y5
+	VSUBPS    Y5, Y12, Y5
+	VMAXPS    Y5, Y1, Y5
+	VMOVDQU   32(SP), Y13
+	VMULPS    Y13, Y5, Y5
+	VMOVDQU   96(BX)(CX*4), Y12
+	VMINPS    Y7, Y12, Y12
+	VMOVDQU   96(SI)(CX*4), Y10
+	VMAXPS    Y8, Y10, Y10
+	VSUBPS    Y10, Y12, Y10
+	VMAXPS    Y10, Y1, Y10
+	VMULPS    Y10, Y5, Y10
+	VSUBPS    Y3, Y10, Y5
+	VCMPPS    $0x11, Y5, Y9, Y5
+	VMOVDQU   128(SP), Y13
+	VPACKSSDW Y0, Y13, Y0
+	VPACKSSDW Y5, Y4, Y5
+	VPACKSSWB Y5, Y0, Y5
+	VMOVDQU   (SP), Y13
+	VPERMD    Y5, Y13, Y5
+	VPMOVMSKB Y5, DI
+	VADDPS    Y3, Y10, Y0
+	VCMPPS    $0x11, Y0, Y9, Y0
+	VMOVDQU   160(SP), Y13
+	VPACKSSDW Y2, Y13, Y2
+	VPACKSSDW Y0, Y11, Y0
+	VPACKSSWB Y0, Y2, Y0
+	VMOVDQU   (SP), Y13
+	VPERMD    Y0, Y13, Y0
+	VPMOVMSKB Y0, AX
+	SHRQ      $0x03, R8
+	MOVQ      216(SP), R11
+	MOVL      DI, (R11)(R8*1)
+	MOVQ      224(SP), R11
+	MOVL      AX, (R11)(R8*1)
+	ADDQ      $+32, CX
+	MOVQ      200(SP), R11
+	CMPQ      CX, R11
+	JLT       loop2
+	MOVQ      200(SP), R11
+	MOVQ      232(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 232(SP)
+	MOVQ      240(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 240(SP)
+	MOVQ      240(SP), R11
+	MOVQ      208(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftIoUKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·weftIoUKernel0AVX512(SB), $48-40
@@ -7443,6 +7931,1310 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftIoUKernel6AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftIoUKernel6AVX512(SB), $64-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTQ (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z3
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (DX)(R10*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R9
+	VPBROADCASTQ (DX)(R9*8), Z5
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z7
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*8), DI
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z9
+	MOVQ         (SP), R11
+	MOVQ         144(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), AX
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         168(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTQ (R9)(SI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z11
+	MOVQ         (SP), R11
+	MOVQ         176(R11), SI
+	MOVQ         (SP), R11
+	MOVQ         184(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (SI)(R9*8), SI
+	MOVQ         $+0, R9
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R10
+	ADDQ      R9, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(R9*8), Z12
+	VADDPD    Z2, Z12, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(R9*8), Z14
+	VMINPD    Z14, Z4, Z15
+	VMOVDQU64 (DI)(R9*8), Z16
+	VMAXPD    Z16, Z6, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 (AX)(R9*8), Z17
+	VMINPD    Z17, Z8, Z18
+	VMOVDQU64 (SI)(R9*8), Z19
+	VMAXPD    Z19, Z10, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, CX
+	VADDPD    Z3, Z12, Z12
+	VMINPD    Z14, Z5, Z14
+	VMAXPD    Z16, Z7, Z16
+	VSUBPD    Z16, Z14, Z16
+	VMAXPD    Z16, Z0, Z16
+	VMULPD    Z1, Z16, Z13
+	VMINPD    Z17, Z9, Z17
+	VMAXPD    Z19, Z11, Z19
+	VSUBPD    Z19, Z17, Z19
+	VMAXPD    Z19, Z0, Z19
+	VMULPD    Z19, Z13, Z19
+	VCMPPD    $0x11, Z19, Z12, K1
+	KMOVB     K1, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(R9*8), Z12
+	VADDPD    Z2, Z12, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(R9*8), Z14
+	VMINPD    Z14, Z4, Z15
+	VMOVDQU64 64(DI)(R9*8), Z16
+	VMAXPD    Z16, Z6, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 64(AX)(R9*8), Z17
+	VMINPD    Z17, Z8, Z18
+	VMOVDQU64 64(SI)(R9*8), Z19
+	VMAXPD    Z19, Z10, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       CX, DX
+	VADDPD    Z3, Z12, Z12
+	VMINPD    Z14, Z5, Z14
+	VMAXPD    Z16, Z7, Z16
+	VSUBPD    Z16, Z14, Z16
+	VMAXPD    Z16, Z0, Z16
+	VMULPD    Z1, Z16, Z13
+	VMINPD    Z17, Z9, Z17
+	VMAXPD    Z19, Z11, Z19
+	VSUBPD    Z19, Z17, Z19
+	VMAXPD    Z19, Z0, Z19
+	VMULPD    Z19, Z13, Z19
+	VCMPPD    $0x11, Z19, Z12, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(R9*8), Z12
+	VADDPD    Z2, Z12, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(R9*8), Z14
+	VMINPD    Z14, Z4, Z15
+	VMOVDQU64 128(DI)(R9*8), Z16
+	VMAXPD    Z16, Z6, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 128(AX)(R9*8), Z17
+	VMINPD    Z17, Z8, Z18
+	VMOVDQU64 128(SI)(R9*8), Z19
+	VMAXPD    Z19, Z10, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VADDPD    Z3, Z12, Z12
+	VMINPD    Z14, Z5, Z14
+	VMAXPD    Z16, Z7, Z16
+	VSUBPD    Z16, Z14, Z16
+	VMAXPD    Z16, Z0, Z16
+	VMULPD    Z1, Z16, Z13
+	VMINPD    Z17, Z9, Z17
+	VMAXPD    Z19, Z11, Z19
+	VSUBPD    Z19, Z17, Z19
+	VMAXPD    Z19, Z0, Z19
+	VMULPD    Z19, Z13, Z19
+	VCMPPD    $0x11, Z19, Z12, K1
+	KMOVB     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       CX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(R9*8), Z12
+	VADDPD    Z2, Z12, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(R9*8), Z14
+	VMINPD    Z14, Z4, Z15
+	VMOVDQU64 192(DI)(R9*8), Z16
+	VMAXPD    Z16, Z6, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 192(AX)(R9*8), Z17
+	VMINPD    Z17, Z8, Z18
+	VMOVDQU64 192(SI)(R9*8), Z19
+	VMAXPD    Z19, Z10, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	VADDPD    Z3, Z12, Z12
+	VMINPD    Z14, Z5, Z14
+	VMAXPD    Z16, Z7, Z16
+	VSUBPD    Z16, Z14, Z16
+	VMAXPD    Z16, Z0, Z16
+	VMULPD    Z1, Z16, Z13
+	VMINPD    Z17, Z9, Z17
+	VMAXPD    Z19, Z11, Z19
+	VSUBPD    Z19, Z17, Z19
+	VMAXPD    Z19, Z0, Z19
+	VMULPD    Z19, Z13, Z19
+	VCMPPD    $0x11, Z19, Z12, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(BX*1)
+	ADDQ      $+32, R9
+	MOVQ      8(SP), R11
+	CMPQ      R9, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftIoUKernel8AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         192(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         224(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z3
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z5
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R8)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z6
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R8)(AX*4), Z7
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (AX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z9
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z10
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DI)(R8*4), R11
+	MOVQ         R11, 80(SP)
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         168(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), BX
+	VPBROADCASTD (R8)(BX*4), Z11
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z12
+	MOVQ         (SP), R11
+	MOVQ         176(R11), BX
+	MOVQ         (SP), R11
+	MOVQ         184(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (BX)(R8*4), BX
+	MOVQ         $+0, R8
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, R10
+	ADDQ      R8, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(R8*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(R8*4), Z15
+	VMINPS    Z15, Z5, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(R8*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 (R11)(R8*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 (BX)(R8*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, R9
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VSUBPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DX
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, AX
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(R8*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(R8*4), Z15
+	VMINPS    Z15, Z5, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(R8*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 64(R11)(R8*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 64(BX)(R8*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DI
+	SHLQ      $0x10, DI
+	ORQ       CX, DI
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R9, CX
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VSUBPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       DX, R9
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(R8*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(R8*4), Z15
+	VMINPS    Z15, Z5, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(R8*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 128(R11)(R8*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 128(BX)(R8*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       DI, AX
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DI
+	SHLQ      $0x20, DI
+	ORQ       CX, DI
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VSUBPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R9, CX
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x20, R9
+	ORQ       DX, R9
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(R8*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(R8*4), Z15
+	VMINPS    Z15, Z5, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(R8*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 192(R11)(R8*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 192(BX)(R8*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       AX, DX
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       DI, AX
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VSUBPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DI
+	SHLQ      $0x30, DI
+	ORQ       CX, DI
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R9, CX
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVQ      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVQ      DI, (R11)(SI*1)
+	MOVQ      32(SP), R11
+	MOVQ      CX, (R11)(SI*1)
+	ADDQ      $+64, R8
+	MOVQ      8(SP), R11
+	CMPQ      R8, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftIoUKernel9AVX512(SB), $64-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTQ (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Z3
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DI
+	VPBROADCASTQ (R10)(DI*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTQ (R10)(DX*8), Z5
+	MOVQ         (SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (DX)(DI*8), DX
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (DI)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (DI)(R10*8), Z7
+	MOVQ         (SP), R11
+	MOVQ         128(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         136(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (AX)(DI*8), AX
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTQ (DI)(SI*8), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (DI)(R10*8), Z9
+	MOVQ         (SP), R11
+	MOVQ         160(R11), SI
+	MOVQ         (SP), R11
+	MOVQ         168(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SP), R11
+	MOVQ         176(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         184(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), BX
+	VPBROADCASTQ (DI)(BX*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (DI)(R10*8), Z11
+	MOVQ         $+0, BX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, DI
+	ADDQ      BX, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(BX*8), Z12
+	VADDPD    Z12, Z2, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(BX*8), Z14
+	VMINPD    Z4, Z14, Z15
+	VMOVDQU64 (DX)(BX*8), Z16
+	VMAXPD    Z6, Z16, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 (AX)(BX*8), Z17
+	VMINPD    Z8, Z17, Z18
+	VMOVDQU64 (SI)(BX*8), Z19
+	VMAXPD    Z10, Z19, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, CX
+	VADDPD    Z12, Z3, Z12
+	VMINPD    Z5, Z14, Z13
+	VMAXPD    Z7, Z16, Z14
+	VSUBPD    Z14, Z13, Z14
+	VMAXPD    Z14, Z0, Z14
+	VMULPD    Z1, Z14, Z13
+	VMINPD    Z9, Z17, Z14
+	VMAXPD    Z11, Z19, Z15
+	VSUBPD    Z15, Z14, Z15
+	VMAXPD    Z15, Z0, Z15
+	VMULPD    Z15, Z13, Z15
+	VCMPPD    $0x11, Z15, Z12, K1
+	KMOVB     K1, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(BX*8), Z12
+	VADDPD    Z12, Z2, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(BX*8), Z14
+	VMINPD    Z4, Z14, Z15
+	VMOVDQU64 64(DX)(BX*8), Z16
+	VMAXPD    Z6, Z16, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 64(AX)(BX*8), Z17
+	VMINPD    Z8, Z17, Z18
+	VMOVDQU64 64(SI)(BX*8), Z19
+	VMAXPD    Z10, Z19, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, R9
+	SHLQ      $0x08, R9
+	ORQ       CX, R9
+	VADDPD    Z12, Z3, Z12
+	VMINPD    Z5, Z14, Z13
+	VMAXPD    Z7, Z16, Z14
+	VSUBPD    Z14, Z13, Z14
+	VMAXPD    Z14, Z0, Z14
+	VMULPD    Z1, Z14, Z13
+	VMINPD    Z9, Z17, Z14
+	VMAXPD    Z11, Z19, Z15
+	VSUBPD    Z15, Z14, Z15
+	VMAXPD    Z15, Z0, Z15
+	VMULPD    Z15, Z13, Z15
+	VCMPPD    $0x11, Z15, Z12, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(BX*8), Z12
+	VADDPD    Z12, Z2, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(BX*8), Z14
+	VMINPD    Z4, Z14, Z15
+	VMOVDQU64 128(DX)(BX*8), Z16
+	VMAXPD    Z6, Z16, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 128(AX)(BX*8), Z17
+	VMINPD    Z8, Z17, Z18
+	VMOVDQU64 128(SI)(BX*8), Z19
+	VMAXPD    Z10, Z19, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       R9, R8
+	VADDPD    Z12, Z3, Z12
+	VMINPD    Z5, Z14, Z13
+	VMAXPD    Z7, Z16, Z14
+	VSUBPD    Z14, Z13, Z14
+	VMAXPD    Z14, Z0, Z14
+	VMULPD    Z1, Z14, Z13
+	VMINPD    Z9, Z17, Z14
+	VMAXPD    Z11, Z19, Z15
+	VSUBPD    Z15, Z14, Z15
+	VMAXPD    Z15, Z0, Z15
+	VMULPD    Z15, Z13, Z15
+	VCMPPD    $0x11, Z15, Z12, K1
+	KMOVB     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       CX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(BX*8), Z12
+	VADDPD    Z12, Z2, Z13
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(BX*8), Z14
+	VMINPD    Z4, Z14, Z15
+	VMOVDQU64 192(DX)(BX*8), Z16
+	VMAXPD    Z6, Z16, Z17
+	VSUBPD    Z17, Z15, Z17
+	VMAXPD    Z17, Z0, Z17
+	VMULPD    Z1, Z17, Z15
+	VMOVDQU64 192(AX)(BX*8), Z17
+	VMINPD    Z8, Z17, Z18
+	VMOVDQU64 192(SI)(BX*8), Z19
+	VMAXPD    Z10, Z19, Z20
+	VSUBPD    Z20, Z18, Z20
+	VMAXPD    Z20, Z0, Z20
+	VMULPD    Z20, Z15, Z20
+	VCMPPD    $0x11, Z20, Z13, K1
+	KMOVB     K1, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	VADDPD    Z12, Z3, Z12
+	VMINPD    Z5, Z14, Z13
+	VMAXPD    Z7, Z16, Z14
+	VSUBPD    Z14, Z13, Z14
+	VMAXPD    Z14, Z0, Z14
+	VMULPD    Z1, Z14, Z13
+	VMINPD    Z9, Z17, Z14
+	VMAXPD    Z11, Z19, Z15
+	VSUBPD    Z15, Z14, Z15
+	VMAXPD    Z15, Z0, Z15
+	VMULPD    Z15, Z13, Z15
+	VCMPPD    $0x11, Z15, Z12, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       R9, R8
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(R10*1)
+	ADDQ      $+32, BX
+	MOVQ      8(SP), R11
+	CMPQ      BX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftIoUKernel11AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         192(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         224(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z3
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         16(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z5
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z6
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (AX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R8)(DI*4), Z7
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         128(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DI)(R8*4), R11
+	MOVQ         R11, 80(SP)
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), BX
+	VPBROADCASTD (R8)(BX*4), Z9
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z10
+	MOVQ         (SP), R11
+	MOVQ         160(R11), BX
+	MOVQ         (SP), R11
+	MOVQ         168(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (BX)(R8*4), BX
+	MOVQ         (SP), R11
+	MOVQ         176(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         184(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTD (R8)(SI*4), Z11
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z12
+	MOVQ         $+0, SI
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, R8
+	ADDQ      SI, R8
+	MOVQ      R8, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z15
+	VMINPS    Z5, Z15, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 (BX)(SI*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DX
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VSUBPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R9
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, AX
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z15
+	VMINPS    Z5, Z15, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 64(BX)(SI*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DI
+	SHLQ      $0x10, DI
+	ORQ       CX, DI
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       DX, CX
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VSUBPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       R9, DX
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       AX, R9
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z15
+	VMINPS    Z5, Z15, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 128(BX)(SI*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       DI, AX
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DI
+	SHLQ      $0x20, DI
+	ORQ       CX, DI
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VSUBPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       DX, CX
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       R9, DX
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z15
+	VMINPS    Z5, Z15, Z16
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	MOVQ      80(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 192(BX)(SI*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VSUBPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, R9
+	SHLQ      $0x30, R9
+	ORQ       AX, R9
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       DI, AX
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VSUBPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DI
+	SHLQ      $0x30, DI
+	ORQ       CX, DI
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       DX, CX
+	SHRQ      $0x03, R8
+	MOVQ      24(SP), R11
+	MOVQ      R9, (R11)(R8*1)
+	MOVQ      32(SP), R11
+	MOVQ      AX, (R11)(R8*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DI, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVQ      CX, (R11)(R10*1)
+	ADDQ      $+64, SI
+	MOVQ      8(SP), R11
+	CMPQ      SI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000001
 DATA table0<>+8(SB)/8, $0x0000000000000002
 DATA table0<>+16(SB)/8, $0x0000000000000004
@@ -7451,3 +9243,9 @@ GLOBL table0<>(SB), RODATA|NOPTR, $32
 
 DATA table1<>+0(SB)/8, $0xffffffffffffffff
 GLOBL table1<>(SB), RODATA|NOPTR, $8
+
+DATA table2<>+0(SB)/8, $0x0000000400000000
+DATA table2<>+8(SB)/8, $0x0000000500000001
+DATA table2<>+16(SB)/8, $0x0000000600000002
+DATA table2<>+24(SB)/8, $0x0000000700000003
+GLOBL table2<>(SB), RODATA|NOPTR, $32

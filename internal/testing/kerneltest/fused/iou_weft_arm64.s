@@ -3275,6 +3275,1380 @@ loop2:
 	BLT loop1
 	RET
 
+// does a whole program.
+TEXT ·weftIoUKernel6NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table0<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V1.D2]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.D2]
+	MOVD 192(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V3.D2]
+	ADD R5<<2, R8, R8
+	MOVWU 4(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V4.D2]
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V5.D2]
+	ADD R5<<2, R8, R8
+	MOVWU 4(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V6.D2]
+	MOVD 64(R0), R6
+	MOVD 72(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V7.D2]
+	ADD R5<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V8.D2]
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V9.D2]
+	ADD R5<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V10.D2]
+	MOVD 144(R0), R6
+	MOVD 152(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	MOVD 160(R0), R6
+	MOVD 168(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<3, R6, R12
+	VLD1R (R12), [V11.D2]
+	ADD R5<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V12.D2]
+	MOVD 176(R0), R6
+	MOVD 184(R0), R11
+	ADD R5<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R12
+	ADD R1, R12, R13
+	ADD R6<<3, R7, R14
+	FMOVQ 0(R14), F13
+	WORD $0x4e63d5ae // fadd v14.2d, v13.2d, v3.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 0(R14), F15
+	WORD $0x6ee5e5f0 // fcmgt v16.2d, v15.2d, v5.2d
+	VBSL V15.B16, V5.B16, V16.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 0(R14), F17
+	WORD $0x6ef1e4f2 // fcmgt v18.2d, v7.2d, v17.2d
+	VBSL V17.B16, V7.B16, V18.B16
+	WORD $0x4ef2d612 // fsub v18.2d, v16.2d, v18.2d
+	WORD $0x6ef2e430 // fcmgt v16.2d, v1.2d, v18.2d
+	VBSL V18.B16, V1.B16, V16.B16
+	WORD $0x6e62de10 // fmul v16.2d, v16.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 0(R14), F18
+	WORD $0x6ee9e653 // fcmgt v19.2d, v18.2d, v9.2d
+	VBSL V18.B16, V9.B16, V19.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 0(R14), F20
+	WORD $0x6ef4e575 // fcmgt v21.2d, v11.2d, v20.2d
+	VBSL V20.B16, V11.B16, V21.B16
+	WORD $0x4ef5d675 // fsub v21.2d, v19.2d, v21.2d
+	WORD $0x6ef5e433 // fcmgt v19.2d, v1.2d, v21.2d
+	VBSL V21.B16, V1.B16, V19.B16
+	WORD $0x6e73de13 // fmul v19.2d, v16.2d, v19.2d
+	WORD $0x6eeee66e // fcmgt v14.2d, v19.2d, v14.2d
+	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
+	WORD $0x6ee6e5f0 // fcmgt v16.2d, v15.2d, v6.2d
+	VBSL V15.B16, V6.B16, V16.B16
+	WORD $0x6ef1e50f // fcmgt v15.2d, v8.2d, v17.2d
+	VBSL V17.B16, V8.B16, V15.B16
+	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
+	WORD $0x6eefe430 // fcmgt v16.2d, v1.2d, v15.2d
+	VBSL V15.B16, V1.B16, V16.B16
+	WORD $0x6e62de0f // fmul v15.2d, v16.2d, v2.2d
+	WORD $0x6eeae650 // fcmgt v16.2d, v18.2d, v10.2d
+	VBSL V18.B16, V10.B16, V16.B16
+	WORD $0x6ef4e591 // fcmgt v17.2d, v12.2d, v20.2d
+	VBSL V20.B16, V12.B16, V17.B16
+	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
+	WORD $0x6ef1e430 // fcmgt v16.2d, v1.2d, v17.2d
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6e70ddf0 // fmul v16.2d, v15.2d, v16.2d
+	WORD $0x6eede60d // fcmgt v13.2d, v16.2d, v13.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 16(R14), F15
+	WORD $0x4e63d5f0 // fadd v16.2d, v15.2d, v3.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 16(R14), F17
+	WORD $0x6ee5e632 // fcmgt v18.2d, v17.2d, v5.2d
+	VBSL V17.B16, V5.B16, V18.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 16(R14), F19
+	WORD $0x6ef3e4f4 // fcmgt v20.2d, v7.2d, v19.2d
+	VBSL V19.B16, V7.B16, V20.B16
+	WORD $0x4ef4d654 // fsub v20.2d, v18.2d, v20.2d
+	WORD $0x6ef4e432 // fcmgt v18.2d, v1.2d, v20.2d
+	VBSL V20.B16, V1.B16, V18.B16
+	WORD $0x6e62de52 // fmul v18.2d, v18.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 16(R14), F20
+	WORD $0x6ee9e695 // fcmgt v21.2d, v20.2d, v9.2d
+	VBSL V20.B16, V9.B16, V21.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 16(R14), F22
+	WORD $0x6ef6e577 // fcmgt v23.2d, v11.2d, v22.2d
+	VBSL V22.B16, V11.B16, V23.B16
+	WORD $0x4ef7d6b7 // fsub v23.2d, v21.2d, v23.2d
+	WORD $0x6ef7e435 // fcmgt v21.2d, v1.2d, v23.2d
+	VBSL V23.B16, V1.B16, V21.B16
+	WORD $0x6e75de55 // fmul v21.2d, v18.2d, v21.2d
+	WORD $0x6ef0e6b0 // fcmgt v16.2d, v21.2d, v16.2d
+	WORD $0x4e64d5ef // fadd v15.2d, v15.2d, v4.2d
+	WORD $0x6ee6e632 // fcmgt v18.2d, v17.2d, v6.2d
+	VBSL V17.B16, V6.B16, V18.B16
+	WORD $0x6ef3e511 // fcmgt v17.2d, v8.2d, v19.2d
+	VBSL V19.B16, V8.B16, V17.B16
+	WORD $0x4ef1d651 // fsub v17.2d, v18.2d, v17.2d
+	WORD $0x6ef1e432 // fcmgt v18.2d, v1.2d, v17.2d
+	VBSL V17.B16, V1.B16, V18.B16
+	WORD $0x6e62de51 // fmul v17.2d, v18.2d, v2.2d
+	WORD $0x6eeae692 // fcmgt v18.2d, v20.2d, v10.2d
+	VBSL V20.B16, V10.B16, V18.B16
+	WORD $0x6ef6e593 // fcmgt v19.2d, v12.2d, v22.2d
+	VBSL V22.B16, V12.B16, V19.B16
+	WORD $0x4ef3d653 // fsub v19.2d, v18.2d, v19.2d
+	WORD $0x6ef3e432 // fcmgt v18.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V18.B16
+	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
+	WORD $0x6eefe64f // fcmgt v15.2d, v18.2d, v15.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 32(R14), F17
+	WORD $0x4e63d632 // fadd v18.2d, v17.2d, v3.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 32(R14), F19
+	WORD $0x6ee5e674 // fcmgt v20.2d, v19.2d, v5.2d
+	VBSL V19.B16, V5.B16, V20.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 32(R14), F21
+	WORD $0x6ef5e4f6 // fcmgt v22.2d, v7.2d, v21.2d
+	VBSL V21.B16, V7.B16, V22.B16
+	WORD $0x4ef6d696 // fsub v22.2d, v20.2d, v22.2d
+	WORD $0x6ef6e434 // fcmgt v20.2d, v1.2d, v22.2d
+	VBSL V22.B16, V1.B16, V20.B16
+	WORD $0x6e62de94 // fmul v20.2d, v20.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 32(R14), F22
+	WORD $0x6ee9e6d7 // fcmgt v23.2d, v22.2d, v9.2d
+	VBSL V22.B16, V9.B16, V23.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 32(R14), F24
+	WORD $0x6ef8e579 // fcmgt v25.2d, v11.2d, v24.2d
+	VBSL V24.B16, V11.B16, V25.B16
+	WORD $0x4ef9d6f9 // fsub v25.2d, v23.2d, v25.2d
+	WORD $0x6ef9e437 // fcmgt v23.2d, v1.2d, v25.2d
+	VBSL V25.B16, V1.B16, V23.B16
+	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
+	WORD $0x6ef2e6f2 // fcmgt v18.2d, v23.2d, v18.2d
+	WORD $0x4e64d631 // fadd v17.2d, v17.2d, v4.2d
+	WORD $0x6ee6e674 // fcmgt v20.2d, v19.2d, v6.2d
+	VBSL V19.B16, V6.B16, V20.B16
+	WORD $0x6ef5e513 // fcmgt v19.2d, v8.2d, v21.2d
+	VBSL V21.B16, V8.B16, V19.B16
+	WORD $0x4ef3d693 // fsub v19.2d, v20.2d, v19.2d
+	WORD $0x6ef3e434 // fcmgt v20.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V20.B16
+	WORD $0x6e62de93 // fmul v19.2d, v20.2d, v2.2d
+	WORD $0x6eeae6d4 // fcmgt v20.2d, v22.2d, v10.2d
+	VBSL V22.B16, V10.B16, V20.B16
+	WORD $0x6ef8e595 // fcmgt v21.2d, v12.2d, v24.2d
+	VBSL V24.B16, V12.B16, V21.B16
+	WORD $0x4ef5d695 // fsub v21.2d, v20.2d, v21.2d
+	WORD $0x6ef5e434 // fcmgt v20.2d, v1.2d, v21.2d
+	VBSL V21.B16, V1.B16, V20.B16
+	WORD $0x6e74de74 // fmul v20.2d, v19.2d, v20.2d
+	WORD $0x6ef1e691 // fcmgt v17.2d, v20.2d, v17.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 48(R14), F19
+	WORD $0x4e63d674 // fadd v20.2d, v19.2d, v3.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 48(R14), F21
+	WORD $0x6ee5e6b6 // fcmgt v22.2d, v21.2d, v5.2d
+	VBSL V21.B16, V5.B16, V22.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 48(R14), F23
+	WORD $0x6ef7e4f8 // fcmgt v24.2d, v7.2d, v23.2d
+	VBSL V23.B16, V7.B16, V24.B16
+	WORD $0x4ef8d6d8 // fsub v24.2d, v22.2d, v24.2d
+	WORD $0x6ef8e436 // fcmgt v22.2d, v1.2d, v24.2d
+	VBSL V24.B16, V1.B16, V22.B16
+	WORD $0x6e62ded6 // fmul v22.2d, v22.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 48(R14), F24
+	WORD $0x6ee9e719 // fcmgt v25.2d, v24.2d, v9.2d
+	VBSL V24.B16, V9.B16, V25.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 48(R14), F26
+	WORD $0x6efae57b // fcmgt v27.2d, v11.2d, v26.2d
+	VBSL V26.B16, V11.B16, V27.B16
+	WORD $0x4efbd73b // fsub v27.2d, v25.2d, v27.2d
+	WORD $0x6efbe439 // fcmgt v25.2d, v1.2d, v27.2d
+	VBSL V27.B16, V1.B16, V25.B16
+	WORD $0x6e79ded9 // fmul v25.2d, v22.2d, v25.2d
+	WORD $0x6ef4e734 // fcmgt v20.2d, v25.2d, v20.2d
+	VUZP1 V16.S4, V14.S4, V16.S4
+	VUZP1 V20.S4, V18.S4, V20.S4
+	VUZP1 V20.H8, V16.H8, V20.H8
+	VUZP1 V20.B16, V20.B16, V20.B16
+	VAND V0.B16, V20.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VMOV V14.H[0], R14
+	WORD $0x4e64d66e // fadd v14.2d, v19.2d, v4.2d
+	WORD $0x6ee6e6b0 // fcmgt v16.2d, v21.2d, v6.2d
+	VBSL V21.B16, V6.B16, V16.B16
+	WORD $0x6ef7e512 // fcmgt v18.2d, v8.2d, v23.2d
+	VBSL V23.B16, V8.B16, V18.B16
+	WORD $0x4ef2d612 // fsub v18.2d, v16.2d, v18.2d
+	WORD $0x6ef2e430 // fcmgt v16.2d, v1.2d, v18.2d
+	VBSL V18.B16, V1.B16, V16.B16
+	WORD $0x6e62de10 // fmul v16.2d, v16.2d, v2.2d
+	WORD $0x6eeae712 // fcmgt v18.2d, v24.2d, v10.2d
+	VBSL V24.B16, V10.B16, V18.B16
+	WORD $0x6efae593 // fcmgt v19.2d, v12.2d, v26.2d
+	VBSL V26.B16, V12.B16, V19.B16
+	WORD $0x4ef3d653 // fsub v19.2d, v18.2d, v19.2d
+	WORD $0x6ef3e432 // fcmgt v18.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V18.B16
+	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
+	WORD $0x6eeee64e // fcmgt v14.2d, v18.2d, v14.2d
+	VUZP1 V15.S4, V13.S4, V15.S4
+	VUZP1 V14.S4, V17.S4, V14.S4
+	VUZP1 V14.H8, V15.H8, V14.H8
+	VUZP1 V14.B16, V14.B16, V14.B16
+	VAND V0.B16, V14.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R15
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVB R14, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVB R15, 0(R13)
+	ADD $8, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $2, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftIoUKernel8NEON(SB), $112-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 192(R0), R3
+	VLD1R (R3), [V3.S4]
+	MOVD 208(R0), R3
+	MOVD 224(R0), R4
+	MOVD $0, R5
+	MOVD $0, R6
+loop1:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	ADD R6<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R7, R8
+	MOVD 16(R0), R7
+	MOVD 24(R0), R9
+	ADD R6<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	ADD R6<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V5.S4]
+	MOVD 48(R0), R7
+	MOVD 56(R0), R9
+	ADD R6<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V6.S4]
+	ADD R6<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V7.S4]
+	MOVD 64(R0), R7
+	MOVD 72(R0), R9
+	ADD R6<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	MOVD 80(R0), R7
+	MOVD 88(R0), R10
+	ADD R6<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V8.S4]
+	ADD R6<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V9.S4]
+	MOVD 96(R0), R7
+	MOVD 104(R0), R10
+	ADD R6<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	MOVD 128(R0), R7
+	MOVD 136(R0), R11
+	ADD R6<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V10.S4]
+	ADD R6<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V11.S4]
+	MOVD 144(R0), R7
+	MOVD 152(R0), R11
+	ADD R6<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	MOVD 160(R0), R7
+	MOVD 168(R0), R12
+	ADD R6<<2, R12, R13
+	MOVWU 0(R13), R13
+	ADD R13<<2, R7, R13
+	VLD1R (R13), [V12.S4]
+	ADD R6<<2, R12, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V13.S4]
+	MOVD 176(R0), R7
+	MOVD 184(R0), R12
+	ADD R6<<2, R12, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	MOVD $0, R7
+loop2:
+	ADD R7, R5, R13
+	ADD R1, R13, R14
+	ADD R7<<2, R8, R15
+	FMOVQ 0(R15), F14
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd5cf // fadd v15.4s, v14.4s, v29.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 0(R15), F16
+	WORD $0x6ea6e611 // fcmgt v17.4s, v16.4s, v6.4s
+	VBSL V16.B16, V6.B16, V17.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 0(R15), F18
+	WORD $0x6eb2e513 // fcmgt v19.4s, v8.4s, v18.4s
+	VBSL V18.B16, V8.B16, V19.B16
+	WORD $0x4eb3d633 // fsub v19.4s, v17.4s, v19.4s
+	WORD $0x6eb3e431 // fcmgt v17.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V17.B16
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 0(R15), F19
+	WORD $0x6eaae674 // fcmgt v20.4s, v19.4s, v10.4s
+	VBSL V19.B16, V10.B16, V20.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 0(R15), F21
+	WORD $0x6eb5e596 // fcmgt v22.4s, v12.4s, v21.4s
+	VBSL V21.B16, V12.B16, V22.B16
+	WORD $0x4eb6d696 // fsub v22.4s, v20.4s, v22.4s
+	WORD $0x6eb6e434 // fcmgt v20.4s, v1.4s, v22.4s
+	VBSL V22.B16, V1.B16, V20.B16
+	WORD $0x6e34de34 // fmul v20.4s, v17.4s, v20.4s
+	WORD $0x4ea3d691 // fsub v17.4s, v20.4s, v3.4s
+	WORD $0x6eafe63d // fcmgt v29.4s, v17.4s, v15.4s
+	FMOVQ F29, 48(RSP)
+	WORD $0x4e23d694 // fadd v20.4s, v20.4s, v3.4s
+	WORD $0x6eafe69d // fcmgt v29.4s, v20.4s, v15.4s
+	FMOVQ F29, 64(RSP)
+	WORD $0x4e25d5ce // fadd v14.4s, v14.4s, v5.4s
+	WORD $0x6ea7e614 // fcmgt v20.4s, v16.4s, v7.4s
+	VBSL V16.B16, V7.B16, V20.B16
+	WORD $0x6eb2e530 // fcmgt v16.4s, v9.4s, v18.4s
+	VBSL V18.B16, V9.B16, V16.B16
+	WORD $0x4eb0d690 // fsub v16.4s, v20.4s, v16.4s
+	WORD $0x6eb0e432 // fcmgt v18.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V18.B16
+	WORD $0x6e22de50 // fmul v16.4s, v18.4s, v2.4s
+	WORD $0x6eabe672 // fcmgt v18.4s, v19.4s, v11.4s
+	VBSL V19.B16, V11.B16, V18.B16
+	WORD $0x6eb5e5b3 // fcmgt v19.4s, v13.4s, v21.4s
+	VBSL V21.B16, V13.B16, V19.B16
+	WORD $0x4eb3d653 // fsub v19.4s, v18.4s, v19.4s
+	WORD $0x6eb3e432 // fcmgt v18.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V18.B16
+	WORD $0x6e32de12 // fmul v18.4s, v16.4s, v18.4s
+	WORD $0x4ea3d650 // fsub v16.4s, v18.4s, v3.4s
+	WORD $0x6eaee61d // fcmgt v29.4s, v16.4s, v14.4s
+	FMOVQ F29, 80(RSP)
+	WORD $0x4e23d652 // fadd v18.4s, v18.4s, v3.4s
+	WORD $0x6eaee65d // fcmgt v29.4s, v18.4s, v14.4s
+	FMOVQ F29, 96(RSP)
+	ADD R7<<2, R8, R15
+	FMOVQ 16(R15), F18
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd653 // fadd v19.4s, v18.4s, v29.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 16(R15), F20
+	WORD $0x6ea6e695 // fcmgt v21.4s, v20.4s, v6.4s
+	VBSL V20.B16, V6.B16, V21.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 16(R15), F22
+	WORD $0x6eb6e517 // fcmgt v23.4s, v8.4s, v22.4s
+	VBSL V22.B16, V8.B16, V23.B16
+	WORD $0x4eb7d6b7 // fsub v23.4s, v21.4s, v23.4s
+	WORD $0x6eb7e435 // fcmgt v21.4s, v1.4s, v23.4s
+	VBSL V23.B16, V1.B16, V21.B16
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 16(R15), F23
+	WORD $0x6eaae6f8 // fcmgt v24.4s, v23.4s, v10.4s
+	VBSL V23.B16, V10.B16, V24.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 16(R15), F25
+	WORD $0x6eb9e59a // fcmgt v26.4s, v12.4s, v25.4s
+	VBSL V25.B16, V12.B16, V26.B16
+	WORD $0x4ebad71a // fsub v26.4s, v24.4s, v26.4s
+	WORD $0x6ebae438 // fcmgt v24.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V24.B16
+	WORD $0x6e38deb8 // fmul v24.4s, v21.4s, v24.4s
+	WORD $0x4ea3d715 // fsub v21.4s, v24.4s, v3.4s
+	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
+	WORD $0x4e23d718 // fadd v24.4s, v24.4s, v3.4s
+	WORD $0x6eb3e713 // fcmgt v19.4s, v24.4s, v19.4s
+	WORD $0x4e25d652 // fadd v18.4s, v18.4s, v5.4s
+	WORD $0x6ea7e698 // fcmgt v24.4s, v20.4s, v7.4s
+	VBSL V20.B16, V7.B16, V24.B16
+	WORD $0x6eb6e534 // fcmgt v20.4s, v9.4s, v22.4s
+	VBSL V22.B16, V9.B16, V20.B16
+	WORD $0x4eb4d714 // fsub v20.4s, v24.4s, v20.4s
+	WORD $0x6eb4e436 // fcmgt v22.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V22.B16
+	WORD $0x6e22ded4 // fmul v20.4s, v22.4s, v2.4s
+	WORD $0x6eabe6f6 // fcmgt v22.4s, v23.4s, v11.4s
+	VBSL V23.B16, V11.B16, V22.B16
+	WORD $0x6eb9e5b7 // fcmgt v23.4s, v13.4s, v25.4s
+	VBSL V25.B16, V13.B16, V23.B16
+	WORD $0x4eb7d6d7 // fsub v23.4s, v22.4s, v23.4s
+	WORD $0x6eb7e436 // fcmgt v22.4s, v1.4s, v23.4s
+	VBSL V23.B16, V1.B16, V22.B16
+	WORD $0x6e36de96 // fmul v22.4s, v20.4s, v22.4s
+	WORD $0x4ea3d6d4 // fsub v20.4s, v22.4s, v3.4s
+	WORD $0x6eb2e694 // fcmgt v20.4s, v20.4s, v18.4s
+	WORD $0x4e23d6d6 // fadd v22.4s, v22.4s, v3.4s
+	WORD $0x6eb2e6d2 // fcmgt v18.4s, v22.4s, v18.4s
+	ADD R7<<2, R8, R15
+	FMOVQ 32(R15), F22
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd6d7 // fadd v23.4s, v22.4s, v29.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 32(R15), F24
+	WORD $0x6ea6e719 // fcmgt v25.4s, v24.4s, v6.4s
+	VBSL V24.B16, V6.B16, V25.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 32(R15), F26
+	WORD $0x6ebae51b // fcmgt v27.4s, v8.4s, v26.4s
+	VBSL V26.B16, V8.B16, V27.B16
+	WORD $0x4ebbd73b // fsub v27.4s, v25.4s, v27.4s
+	WORD $0x6ebbe439 // fcmgt v25.4s, v1.4s, v27.4s
+	VBSL V27.B16, V1.B16, V25.B16
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 32(R15), F27
+	WORD $0x6eaae77c // fcmgt v28.4s, v27.4s, v10.4s
+	VBSL V27.B16, V10.B16, V28.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 32(R15), F14
+	WORD $0x6eaee590 // fcmgt v16.4s, v12.4s, v14.4s
+	VBSL V14.B16, V12.B16, V16.B16
+	WORD $0x4eb0d790 // fsub v16.4s, v28.4s, v16.4s
+	WORD $0x6eb0e43c // fcmgt v28.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V28.B16
+	WORD $0x6e3cdf3c // fmul v28.4s, v25.4s, v28.4s
+	WORD $0x4ea3d790 // fsub v16.4s, v28.4s, v3.4s
+	WORD $0x6eb7e610 // fcmgt v16.4s, v16.4s, v23.4s
+	WORD $0x4e23d799 // fadd v25.4s, v28.4s, v3.4s
+	WORD $0x6eb7e737 // fcmgt v23.4s, v25.4s, v23.4s
+	WORD $0x4e25d6d6 // fadd v22.4s, v22.4s, v5.4s
+	WORD $0x6ea7e719 // fcmgt v25.4s, v24.4s, v7.4s
+	VBSL V24.B16, V7.B16, V25.B16
+	WORD $0x6ebae538 // fcmgt v24.4s, v9.4s, v26.4s
+	VBSL V26.B16, V9.B16, V24.B16
+	WORD $0x4eb8d738 // fsub v24.4s, v25.4s, v24.4s
+	WORD $0x6eb8e439 // fcmgt v25.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V25.B16
+	WORD $0x6e22df38 // fmul v24.4s, v25.4s, v2.4s
+	WORD $0x6eabe779 // fcmgt v25.4s, v27.4s, v11.4s
+	VBSL V27.B16, V11.B16, V25.B16
+	WORD $0x6eaee5ba // fcmgt v26.4s, v13.4s, v14.4s
+	VBSL V14.B16, V13.B16, V26.B16
+	WORD $0x4ebad73a // fsub v26.4s, v25.4s, v26.4s
+	WORD $0x6ebae42e // fcmgt v14.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V14.B16
+	WORD $0x6e2edf0e // fmul v14.4s, v24.4s, v14.4s
+	WORD $0x4ea3d5d8 // fsub v24.4s, v14.4s, v3.4s
+	WORD $0x6eb6e718 // fcmgt v24.4s, v24.4s, v22.4s
+	WORD $0x4e23d5ce // fadd v14.4s, v14.4s, v3.4s
+	WORD $0x6eb6e5d6 // fcmgt v22.4s, v14.4s, v22.4s
+	ADD R7<<2, R8, R15
+	FMOVQ 48(R15), F14
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd5d9 // fadd v25.4s, v14.4s, v29.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 48(R15), F26
+	WORD $0x6ea6e75b // fcmgt v27.4s, v26.4s, v6.4s
+	VBSL V26.B16, V6.B16, V27.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 48(R15), F28
+	WORD $0x6ebce500 // fcmgt v0.4s, v8.4s, v28.4s
+	VBSL V28.B16, V8.B16, V0.B16
+	WORD $0x4ea0d760 // fsub v0.4s, v27.4s, v0.4s
+	WORD $0x6ea0e43b // fcmgt v27.4s, v1.4s, v0.4s
+	VBSL V0.B16, V1.B16, V27.B16
+	WORD $0x6e22df60 // fmul v0.4s, v27.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 48(R15), F27
+	WORD $0x6eaae76f // fcmgt v15.4s, v27.4s, v10.4s
+	VBSL V27.B16, V10.B16, V15.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 48(R15), F17
+	WORD $0x6eb1e584 // fcmgt v4.4s, v12.4s, v17.4s
+	VBSL V17.B16, V12.B16, V4.B16
+	WORD $0x4ea4d5e4 // fsub v4.4s, v15.4s, v4.4s
+	WORD $0x6ea4e42f // fcmgt v15.4s, v1.4s, v4.4s
+	VBSL V4.B16, V1.B16, V15.B16
+	WORD $0x6e2fdc0f // fmul v15.4s, v0.4s, v15.4s
+	WORD $0x4ea3d5e0 // fsub v0.4s, v15.4s, v3.4s
+	WORD $0x6eb9e400 // fcmgt v0.4s, v0.4s, v25.4s
+	FMOVQ 48(RSP), F29
+	VUZP1 V21.H8, V29.H8, V21.H8
+	VUZP1 V0.H8, V16.H8, V0.H8
+	VUZP1 V0.B16, V21.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R15
+	WORD $0x4e23d5e0 // fadd v0.4s, v15.4s, v3.4s
+	WORD $0x6eb9e419 // fcmgt v25.4s, v0.4s, v25.4s
+	FMOVQ 64(RSP), F29
+	VUZP1 V19.H8, V29.H8, V19.H8
+	VUZP1 V25.H8, V23.H8, V25.H8
+	VUZP1 V25.B16, V19.B16, V25.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V25.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R19
+	WORD $0x4e25d5c0 // fadd v0.4s, v14.4s, v5.4s
+	WORD $0x6ea7e744 // fcmgt v4.4s, v26.4s, v7.4s
+	VBSL V26.B16, V7.B16, V4.B16
+	WORD $0x6ebce52e // fcmgt v14.4s, v9.4s, v28.4s
+	VBSL V28.B16, V9.B16, V14.B16
+	WORD $0x4eaed48e // fsub v14.4s, v4.4s, v14.4s
+	WORD $0x6eaee424 // fcmgt v4.4s, v1.4s, v14.4s
+	VBSL V14.B16, V1.B16, V4.B16
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x6eabe76e // fcmgt v14.4s, v27.4s, v11.4s
+	VBSL V27.B16, V11.B16, V14.B16
+	WORD $0x6eb1e5af // fcmgt v15.4s, v13.4s, v17.4s
+	VBSL V17.B16, V13.B16, V15.B16
+	WORD $0x4eafd5cf // fsub v15.4s, v14.4s, v15.4s
+	WORD $0x6eafe42e // fcmgt v14.4s, v1.4s, v15.4s
+	VBSL V15.B16, V1.B16, V14.B16
+	WORD $0x6e2edc8e // fmul v14.4s, v4.4s, v14.4s
+	WORD $0x4ea3d5c4 // fsub v4.4s, v14.4s, v3.4s
+	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
+	FMOVQ 80(RSP), F29
+	VUZP1 V20.H8, V29.H8, V20.H8
+	VUZP1 V4.H8, V24.H8, V4.H8
+	VUZP1 V4.B16, V20.B16, V4.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VADDP V4.B16, V4.B16, V4.B16
+	VMOV V4.H[0], R20
+	WORD $0x4e23d5c4 // fadd v4.4s, v14.4s, v3.4s
+	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
+	FMOVQ 96(RSP), F29
+	VUZP1 V18.H8, V29.H8, V18.H8
+	VUZP1 V0.H8, V22.H8, V0.H8
+	VUZP1 V0.B16, V18.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R22
+	MOVH R15, 0(R22)
+	ADD R13<<0, R4, R13
+	MOVH R19, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R13
+	MOVH R20, 0(R13)
+	ADD R14<<0, R4, R14
+	MOVH R21, 0(R14)
+	ADD $16, R7, R7
+	CMP R1, R7
+	BLT loop2
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD $2, R6, R6
+	CMP R2, R6
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftIoUKernel9NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table0<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V1.D2]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.D2]
+	MOVD 192(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	VLD1R (R8), [V3.D2]
+	ADD R5<<2, R7, R7
+	MOVWU 4(R7), R7
+	ADD R7<<3, R6, R7
+	VLD1R (R7), [V4.D2]
+	MOVD 16(R0), R6
+	MOVD 24(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<3, R6, R7
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<3, R6, R8
+	MOVD 64(R0), R6
+	MOVD 72(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V5.D2]
+	ADD R5<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<3, R6, R9
+	VLD1R (R9), [V6.D2]
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<3, R6, R9
+	MOVD 96(R0), R6
+	MOVD 104(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V7.D2]
+	ADD R5<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<3, R6, R10
+	VLD1R (R10), [V8.D2]
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<3, R6, R10
+	MOVD 144(R0), R6
+	MOVD 152(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<3, R6, R12
+	VLD1R (R12), [V9.D2]
+	ADD R5<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<3, R6, R11
+	VLD1R (R11), [V10.D2]
+	MOVD 160(R0), R6
+	MOVD 168(R0), R11
+	ADD R5<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<3, R6, R11
+	MOVD 176(R0), R6
+	MOVD 184(R0), R12
+	ADD R5<<2, R12, R13
+	MOVWU 0(R13), R13
+	ADD R13<<3, R6, R13
+	VLD1R (R13), [V11.D2]
+	ADD R5<<2, R12, R12
+	MOVWU 4(R12), R12
+	ADD R12<<3, R6, R12
+	VLD1R (R12), [V12.D2]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R12
+	ADD R1, R12, R13
+	ADD R6<<3, R7, R14
+	FMOVQ 0(R14), F13
+	WORD $0x4e6dd46e // fadd v14.2d, v3.2d, v13.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 0(R14), F15
+	WORD $0x6eefe4b0 // fcmgt v16.2d, v5.2d, v15.2d
+	VBSL V5.B16, V15.B16, V16.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 0(R14), F17
+	WORD $0x6ee7e632 // fcmgt v18.2d, v17.2d, v7.2d
+	VBSL V7.B16, V17.B16, V18.B16
+	WORD $0x4ef2d612 // fsub v18.2d, v16.2d, v18.2d
+	WORD $0x6ef2e430 // fcmgt v16.2d, v1.2d, v18.2d
+	VBSL V18.B16, V1.B16, V16.B16
+	WORD $0x6e62de10 // fmul v16.2d, v16.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 0(R14), F18
+	WORD $0x6ef2e533 // fcmgt v19.2d, v9.2d, v18.2d
+	VBSL V9.B16, V18.B16, V19.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 0(R14), F20
+	WORD $0x6eebe695 // fcmgt v21.2d, v20.2d, v11.2d
+	VBSL V11.B16, V20.B16, V21.B16
+	WORD $0x4ef5d675 // fsub v21.2d, v19.2d, v21.2d
+	WORD $0x6ef5e433 // fcmgt v19.2d, v1.2d, v21.2d
+	VBSL V21.B16, V1.B16, V19.B16
+	WORD $0x6e73de13 // fmul v19.2d, v16.2d, v19.2d
+	WORD $0x6eeee66e // fcmgt v14.2d, v19.2d, v14.2d
+	WORD $0x4e6dd48d // fadd v13.2d, v4.2d, v13.2d
+	WORD $0x6eefe4d0 // fcmgt v16.2d, v6.2d, v15.2d
+	VBSL V6.B16, V15.B16, V16.B16
+	WORD $0x6ee8e62f // fcmgt v15.2d, v17.2d, v8.2d
+	VBSL V8.B16, V17.B16, V15.B16
+	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
+	WORD $0x6eefe430 // fcmgt v16.2d, v1.2d, v15.2d
+	VBSL V15.B16, V1.B16, V16.B16
+	WORD $0x6e62de0f // fmul v15.2d, v16.2d, v2.2d
+	WORD $0x6ef2e550 // fcmgt v16.2d, v10.2d, v18.2d
+	VBSL V10.B16, V18.B16, V16.B16
+	WORD $0x6eece691 // fcmgt v17.2d, v20.2d, v12.2d
+	VBSL V12.B16, V20.B16, V17.B16
+	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
+	WORD $0x6ef1e430 // fcmgt v16.2d, v1.2d, v17.2d
+	VBSL V17.B16, V1.B16, V16.B16
+	WORD $0x6e70ddf0 // fmul v16.2d, v15.2d, v16.2d
+	WORD $0x6eede60d // fcmgt v13.2d, v16.2d, v13.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 16(R14), F15
+	WORD $0x4e6fd470 // fadd v16.2d, v3.2d, v15.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 16(R14), F17
+	WORD $0x6ef1e4b2 // fcmgt v18.2d, v5.2d, v17.2d
+	VBSL V5.B16, V17.B16, V18.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 16(R14), F19
+	WORD $0x6ee7e674 // fcmgt v20.2d, v19.2d, v7.2d
+	VBSL V7.B16, V19.B16, V20.B16
+	WORD $0x4ef4d654 // fsub v20.2d, v18.2d, v20.2d
+	WORD $0x6ef4e432 // fcmgt v18.2d, v1.2d, v20.2d
+	VBSL V20.B16, V1.B16, V18.B16
+	WORD $0x6e62de52 // fmul v18.2d, v18.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 16(R14), F20
+	WORD $0x6ef4e535 // fcmgt v21.2d, v9.2d, v20.2d
+	VBSL V9.B16, V20.B16, V21.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 16(R14), F22
+	WORD $0x6eebe6d7 // fcmgt v23.2d, v22.2d, v11.2d
+	VBSL V11.B16, V22.B16, V23.B16
+	WORD $0x4ef7d6b7 // fsub v23.2d, v21.2d, v23.2d
+	WORD $0x6ef7e435 // fcmgt v21.2d, v1.2d, v23.2d
+	VBSL V23.B16, V1.B16, V21.B16
+	WORD $0x6e75de55 // fmul v21.2d, v18.2d, v21.2d
+	WORD $0x6ef0e6b0 // fcmgt v16.2d, v21.2d, v16.2d
+	WORD $0x4e6fd48f // fadd v15.2d, v4.2d, v15.2d
+	WORD $0x6ef1e4d2 // fcmgt v18.2d, v6.2d, v17.2d
+	VBSL V6.B16, V17.B16, V18.B16
+	WORD $0x6ee8e671 // fcmgt v17.2d, v19.2d, v8.2d
+	VBSL V8.B16, V19.B16, V17.B16
+	WORD $0x4ef1d651 // fsub v17.2d, v18.2d, v17.2d
+	WORD $0x6ef1e432 // fcmgt v18.2d, v1.2d, v17.2d
+	VBSL V17.B16, V1.B16, V18.B16
+	WORD $0x6e62de51 // fmul v17.2d, v18.2d, v2.2d
+	WORD $0x6ef4e552 // fcmgt v18.2d, v10.2d, v20.2d
+	VBSL V10.B16, V20.B16, V18.B16
+	WORD $0x6eece6d3 // fcmgt v19.2d, v22.2d, v12.2d
+	VBSL V12.B16, V22.B16, V19.B16
+	WORD $0x4ef3d653 // fsub v19.2d, v18.2d, v19.2d
+	WORD $0x6ef3e432 // fcmgt v18.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V18.B16
+	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
+	WORD $0x6eefe64f // fcmgt v15.2d, v18.2d, v15.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 32(R14), F17
+	WORD $0x4e71d472 // fadd v18.2d, v3.2d, v17.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 32(R14), F19
+	WORD $0x6ef3e4b4 // fcmgt v20.2d, v5.2d, v19.2d
+	VBSL V5.B16, V19.B16, V20.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 32(R14), F21
+	WORD $0x6ee7e6b6 // fcmgt v22.2d, v21.2d, v7.2d
+	VBSL V7.B16, V21.B16, V22.B16
+	WORD $0x4ef6d696 // fsub v22.2d, v20.2d, v22.2d
+	WORD $0x6ef6e434 // fcmgt v20.2d, v1.2d, v22.2d
+	VBSL V22.B16, V1.B16, V20.B16
+	WORD $0x6e62de94 // fmul v20.2d, v20.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 32(R14), F22
+	WORD $0x6ef6e537 // fcmgt v23.2d, v9.2d, v22.2d
+	VBSL V9.B16, V22.B16, V23.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 32(R14), F24
+	WORD $0x6eebe719 // fcmgt v25.2d, v24.2d, v11.2d
+	VBSL V11.B16, V24.B16, V25.B16
+	WORD $0x4ef9d6f9 // fsub v25.2d, v23.2d, v25.2d
+	WORD $0x6ef9e437 // fcmgt v23.2d, v1.2d, v25.2d
+	VBSL V25.B16, V1.B16, V23.B16
+	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
+	WORD $0x6ef2e6f2 // fcmgt v18.2d, v23.2d, v18.2d
+	WORD $0x4e71d491 // fadd v17.2d, v4.2d, v17.2d
+	WORD $0x6ef3e4d4 // fcmgt v20.2d, v6.2d, v19.2d
+	VBSL V6.B16, V19.B16, V20.B16
+	WORD $0x6ee8e6b3 // fcmgt v19.2d, v21.2d, v8.2d
+	VBSL V8.B16, V21.B16, V19.B16
+	WORD $0x4ef3d693 // fsub v19.2d, v20.2d, v19.2d
+	WORD $0x6ef3e434 // fcmgt v20.2d, v1.2d, v19.2d
+	VBSL V19.B16, V1.B16, V20.B16
+	WORD $0x6e62de93 // fmul v19.2d, v20.2d, v2.2d
+	WORD $0x6ef6e554 // fcmgt v20.2d, v10.2d, v22.2d
+	VBSL V10.B16, V22.B16, V20.B16
+	WORD $0x6eece715 // fcmgt v21.2d, v24.2d, v12.2d
+	VBSL V12.B16, V24.B16, V21.B16
+	WORD $0x4ef5d695 // fsub v21.2d, v20.2d, v21.2d
+	WORD $0x6ef5e434 // fcmgt v20.2d, v1.2d, v21.2d
+	VBSL V21.B16, V1.B16, V20.B16
+	WORD $0x6e74de74 // fmul v20.2d, v19.2d, v20.2d
+	WORD $0x6ef1e691 // fcmgt v17.2d, v20.2d, v17.2d
+	ADD R6<<3, R7, R14
+	FMOVQ 48(R14), F19
+	WORD $0x4e73d474 // fadd v20.2d, v3.2d, v19.2d
+	ADD R6<<3, R8, R14
+	FMOVQ 48(R14), F21
+	WORD $0x6ef5e4b6 // fcmgt v22.2d, v5.2d, v21.2d
+	VBSL V5.B16, V21.B16, V22.B16
+	ADD R6<<3, R9, R14
+	FMOVQ 48(R14), F23
+	WORD $0x6ee7e6f8 // fcmgt v24.2d, v23.2d, v7.2d
+	VBSL V7.B16, V23.B16, V24.B16
+	WORD $0x4ef8d6d8 // fsub v24.2d, v22.2d, v24.2d
+	WORD $0x6ef8e436 // fcmgt v22.2d, v1.2d, v24.2d
+	VBSL V24.B16, V1.B16, V22.B16
+	WORD $0x6e62ded6 // fmul v22.2d, v22.2d, v2.2d
+	ADD R6<<3, R10, R14
+	FMOVQ 48(R14), F24
+	WORD $0x6ef8e539 // fcmgt v25.2d, v9.2d, v24.2d
+	VBSL V9.B16, V24.B16, V25.B16
+	ADD R6<<3, R11, R14
+	FMOVQ 48(R14), F26
+	WORD $0x6eebe75b // fcmgt v27.2d, v26.2d, v11.2d
+	VBSL V11.B16, V26.B16, V27.B16
+	WORD $0x4efbd73b // fsub v27.2d, v25.2d, v27.2d
+	WORD $0x6efbe439 // fcmgt v25.2d, v1.2d, v27.2d
+	VBSL V27.B16, V1.B16, V25.B16
+	WORD $0x6e79ded9 // fmul v25.2d, v22.2d, v25.2d
+	WORD $0x6ef4e734 // fcmgt v20.2d, v25.2d, v20.2d
+	VUZP1 V16.S4, V14.S4, V16.S4
+	VUZP1 V20.S4, V18.S4, V20.S4
+	VUZP1 V20.H8, V16.H8, V20.H8
+	VUZP1 V20.B16, V20.B16, V20.B16
+	VAND V0.B16, V20.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VMOV V14.H[0], R14
+	WORD $0x4e73d493 // fadd v19.2d, v4.2d, v19.2d
+	WORD $0x6ef5e4ce // fcmgt v14.2d, v6.2d, v21.2d
+	VBSL V6.B16, V21.B16, V14.B16
+	WORD $0x6ee8e6f0 // fcmgt v16.2d, v23.2d, v8.2d
+	VBSL V8.B16, V23.B16, V16.B16
+	WORD $0x4ef0d5d0 // fsub v16.2d, v14.2d, v16.2d
+	WORD $0x6ef0e42e // fcmgt v14.2d, v1.2d, v16.2d
+	VBSL V16.B16, V1.B16, V14.B16
+	WORD $0x6e62ddce // fmul v14.2d, v14.2d, v2.2d
+	WORD $0x6ef8e550 // fcmgt v16.2d, v10.2d, v24.2d
+	VBSL V10.B16, V24.B16, V16.B16
+	WORD $0x6eece752 // fcmgt v18.2d, v26.2d, v12.2d
+	VBSL V12.B16, V26.B16, V18.B16
+	WORD $0x4ef2d612 // fsub v18.2d, v16.2d, v18.2d
+	WORD $0x6ef2e430 // fcmgt v16.2d, v1.2d, v18.2d
+	VBSL V18.B16, V1.B16, V16.B16
+	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
+	WORD $0x6ef3e613 // fcmgt v19.2d, v16.2d, v19.2d
+	VUZP1 V15.S4, V13.S4, V15.S4
+	VUZP1 V19.S4, V17.S4, V19.S4
+	VUZP1 V19.H8, V15.H8, V19.H8
+	VUZP1 V19.B16, V19.B16, V19.B16
+	VAND V0.B16, V19.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R15
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVB R14, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVB R15, 0(R13)
+	ADD $8, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $2, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftIoUKernel11NEON(SB), $112-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 192(R0), R3
+	VLD1R (R3), [V3.S4]
+	MOVD 208(R0), R3
+	MOVD 224(R0), R4
+	MOVD $0, R5
+	MOVD $0, R6
+loop1:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	ADD R6<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	VLD1R (R9), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	ADD R6<<2, R8, R8
+	MOVWU 4(R8), R8
+	ADD R8<<2, R7, R8
+	VLD1R (R8), [V5.S4]
+	MOVD 16(R0), R7
+	MOVD 24(R0), R8
+	ADD R6<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R7, R8
+	MOVD 48(R0), R7
+	MOVD 56(R0), R9
+	ADD R6<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R7, R9
+	MOVD 64(R0), R7
+	MOVD 72(R0), R10
+	ADD R6<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V6.S4]
+	ADD R6<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R7, R10
+	VLD1R (R10), [V7.S4]
+	MOVD 80(R0), R7
+	MOVD 88(R0), R10
+	ADD R6<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R7, R10
+	MOVD 96(R0), R7
+	MOVD 104(R0), R11
+	ADD R6<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V8.S4]
+	ADD R6<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R7, R11
+	VLD1R (R11), [V9.S4]
+	MOVD 128(R0), R7
+	MOVD 136(R0), R11
+	ADD R6<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R7, R11
+	MOVD 144(R0), R7
+	MOVD 152(R0), R12
+	ADD R6<<2, R12, R13
+	MOVWU 0(R13), R13
+	ADD R13<<2, R7, R13
+	VLD1R (R13), [V10.S4]
+	ADD R6<<2, R12, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R7, R12
+	VLD1R (R12), [V11.S4]
+	MOVD 160(R0), R7
+	MOVD 168(R0), R12
+	ADD R6<<2, R12, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R7, R12
+	MOVD 176(R0), R7
+	MOVD 184(R0), R13
+	ADD R6<<2, R13, R14
+	MOVWU 0(R14), R14
+	ADD R14<<2, R7, R14
+	VLD1R (R14), [V12.S4]
+	ADD R6<<2, R13, R13
+	MOVWU 4(R13), R13
+	ADD R13<<2, R7, R13
+	VLD1R (R13), [V13.S4]
+	MOVD $0, R7
+loop2:
+	ADD R7, R5, R13
+	ADD R1, R13, R14
+	ADD R7<<2, R8, R15
+	FMOVQ 0(R15), F14
+	FMOVQ 32(RSP), F29
+	WORD $0x4e2ed7af // fadd v15.4s, v29.4s, v14.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 0(R15), F16
+	WORD $0x6eb0e4d1 // fcmgt v17.4s, v6.4s, v16.4s
+	VBSL V6.B16, V16.B16, V17.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 0(R15), F18
+	WORD $0x6ea8e653 // fcmgt v19.4s, v18.4s, v8.4s
+	VBSL V8.B16, V18.B16, V19.B16
+	WORD $0x4eb3d633 // fsub v19.4s, v17.4s, v19.4s
+	WORD $0x6eb3e431 // fcmgt v17.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V17.B16
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 0(R15), F19
+	WORD $0x6eb3e554 // fcmgt v20.4s, v10.4s, v19.4s
+	VBSL V10.B16, V19.B16, V20.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 0(R15), F21
+	WORD $0x6eace6b6 // fcmgt v22.4s, v21.4s, v12.4s
+	VBSL V12.B16, V21.B16, V22.B16
+	WORD $0x4eb6d696 // fsub v22.4s, v20.4s, v22.4s
+	WORD $0x6eb6e434 // fcmgt v20.4s, v1.4s, v22.4s
+	VBSL V22.B16, V1.B16, V20.B16
+	WORD $0x6e34de34 // fmul v20.4s, v17.4s, v20.4s
+	WORD $0x4ea3d691 // fsub v17.4s, v20.4s, v3.4s
+	WORD $0x6eafe63d // fcmgt v29.4s, v17.4s, v15.4s
+	FMOVQ F29, 48(RSP)
+	WORD $0x4e23d694 // fadd v20.4s, v20.4s, v3.4s
+	WORD $0x6eafe69d // fcmgt v29.4s, v20.4s, v15.4s
+	FMOVQ F29, 64(RSP)
+	WORD $0x4e2ed4ae // fadd v14.4s, v5.4s, v14.4s
+	WORD $0x6eb0e4f4 // fcmgt v20.4s, v7.4s, v16.4s
+	VBSL V7.B16, V16.B16, V20.B16
+	WORD $0x6ea9e650 // fcmgt v16.4s, v18.4s, v9.4s
+	VBSL V9.B16, V18.B16, V16.B16
+	WORD $0x4eb0d690 // fsub v16.4s, v20.4s, v16.4s
+	WORD $0x6eb0e432 // fcmgt v18.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V18.B16
+	WORD $0x6e22de50 // fmul v16.4s, v18.4s, v2.4s
+	WORD $0x6eb3e572 // fcmgt v18.4s, v11.4s, v19.4s
+	VBSL V11.B16, V19.B16, V18.B16
+	WORD $0x6eade6b3 // fcmgt v19.4s, v21.4s, v13.4s
+	VBSL V13.B16, V21.B16, V19.B16
+	WORD $0x4eb3d653 // fsub v19.4s, v18.4s, v19.4s
+	WORD $0x6eb3e432 // fcmgt v18.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V18.B16
+	WORD $0x6e32de12 // fmul v18.4s, v16.4s, v18.4s
+	WORD $0x4ea3d650 // fsub v16.4s, v18.4s, v3.4s
+	WORD $0x6eaee61d // fcmgt v29.4s, v16.4s, v14.4s
+	FMOVQ F29, 80(RSP)
+	WORD $0x4e23d652 // fadd v18.4s, v18.4s, v3.4s
+	WORD $0x6eaee65d // fcmgt v29.4s, v18.4s, v14.4s
+	FMOVQ F29, 96(RSP)
+	ADD R7<<2, R8, R15
+	FMOVQ 16(R15), F18
+	FMOVQ 32(RSP), F29
+	WORD $0x4e32d7b3 // fadd v19.4s, v29.4s, v18.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 16(R15), F20
+	WORD $0x6eb4e4d5 // fcmgt v21.4s, v6.4s, v20.4s
+	VBSL V6.B16, V20.B16, V21.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 16(R15), F22
+	WORD $0x6ea8e6d7 // fcmgt v23.4s, v22.4s, v8.4s
+	VBSL V8.B16, V22.B16, V23.B16
+	WORD $0x4eb7d6b7 // fsub v23.4s, v21.4s, v23.4s
+	WORD $0x6eb7e435 // fcmgt v21.4s, v1.4s, v23.4s
+	VBSL V23.B16, V1.B16, V21.B16
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 16(R15), F23
+	WORD $0x6eb7e558 // fcmgt v24.4s, v10.4s, v23.4s
+	VBSL V10.B16, V23.B16, V24.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 16(R15), F25
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	VBSL V12.B16, V25.B16, V26.B16
+	WORD $0x4ebad71a // fsub v26.4s, v24.4s, v26.4s
+	WORD $0x6ebae438 // fcmgt v24.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V24.B16
+	WORD $0x6e38deb8 // fmul v24.4s, v21.4s, v24.4s
+	WORD $0x4ea3d715 // fsub v21.4s, v24.4s, v3.4s
+	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
+	WORD $0x4e23d718 // fadd v24.4s, v24.4s, v3.4s
+	WORD $0x6eb3e713 // fcmgt v19.4s, v24.4s, v19.4s
+	WORD $0x4e32d4b2 // fadd v18.4s, v5.4s, v18.4s
+	WORD $0x6eb4e4f8 // fcmgt v24.4s, v7.4s, v20.4s
+	VBSL V7.B16, V20.B16, V24.B16
+	WORD $0x6ea9e6d4 // fcmgt v20.4s, v22.4s, v9.4s
+	VBSL V9.B16, V22.B16, V20.B16
+	WORD $0x4eb4d714 // fsub v20.4s, v24.4s, v20.4s
+	WORD $0x6eb4e436 // fcmgt v22.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V22.B16
+	WORD $0x6e22ded4 // fmul v20.4s, v22.4s, v2.4s
+	WORD $0x6eb7e576 // fcmgt v22.4s, v11.4s, v23.4s
+	VBSL V11.B16, V23.B16, V22.B16
+	WORD $0x6eade737 // fcmgt v23.4s, v25.4s, v13.4s
+	VBSL V13.B16, V25.B16, V23.B16
+	WORD $0x4eb7d6d7 // fsub v23.4s, v22.4s, v23.4s
+	WORD $0x6eb7e436 // fcmgt v22.4s, v1.4s, v23.4s
+	VBSL V23.B16, V1.B16, V22.B16
+	WORD $0x6e36de96 // fmul v22.4s, v20.4s, v22.4s
+	WORD $0x4ea3d6d4 // fsub v20.4s, v22.4s, v3.4s
+	WORD $0x6eb2e694 // fcmgt v20.4s, v20.4s, v18.4s
+	WORD $0x4e23d6d6 // fadd v22.4s, v22.4s, v3.4s
+	WORD $0x6eb2e6d2 // fcmgt v18.4s, v22.4s, v18.4s
+	ADD R7<<2, R8, R15
+	FMOVQ 32(R15), F22
+	FMOVQ 32(RSP), F29
+	WORD $0x4e36d7b7 // fadd v23.4s, v29.4s, v22.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 32(R15), F24
+	WORD $0x6eb8e4d9 // fcmgt v25.4s, v6.4s, v24.4s
+	VBSL V6.B16, V24.B16, V25.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 32(R15), F26
+	WORD $0x6ea8e75b // fcmgt v27.4s, v26.4s, v8.4s
+	VBSL V8.B16, V26.B16, V27.B16
+	WORD $0x4ebbd73b // fsub v27.4s, v25.4s, v27.4s
+	WORD $0x6ebbe439 // fcmgt v25.4s, v1.4s, v27.4s
+	VBSL V27.B16, V1.B16, V25.B16
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 32(R15), F27
+	WORD $0x6ebbe55c // fcmgt v28.4s, v10.4s, v27.4s
+	VBSL V10.B16, V27.B16, V28.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 32(R15), F14
+	WORD $0x6eace5d0 // fcmgt v16.4s, v14.4s, v12.4s
+	VBSL V12.B16, V14.B16, V16.B16
+	WORD $0x4eb0d790 // fsub v16.4s, v28.4s, v16.4s
+	WORD $0x6eb0e43c // fcmgt v28.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V28.B16
+	WORD $0x6e3cdf3c // fmul v28.4s, v25.4s, v28.4s
+	WORD $0x4ea3d790 // fsub v16.4s, v28.4s, v3.4s
+	WORD $0x6eb7e610 // fcmgt v16.4s, v16.4s, v23.4s
+	WORD $0x4e23d799 // fadd v25.4s, v28.4s, v3.4s
+	WORD $0x6eb7e737 // fcmgt v23.4s, v25.4s, v23.4s
+	WORD $0x4e36d4b6 // fadd v22.4s, v5.4s, v22.4s
+	WORD $0x6eb8e4f9 // fcmgt v25.4s, v7.4s, v24.4s
+	VBSL V7.B16, V24.B16, V25.B16
+	WORD $0x6ea9e758 // fcmgt v24.4s, v26.4s, v9.4s
+	VBSL V9.B16, V26.B16, V24.B16
+	WORD $0x4eb8d738 // fsub v24.4s, v25.4s, v24.4s
+	WORD $0x6eb8e439 // fcmgt v25.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V25.B16
+	WORD $0x6e22df38 // fmul v24.4s, v25.4s, v2.4s
+	WORD $0x6ebbe579 // fcmgt v25.4s, v11.4s, v27.4s
+	VBSL V11.B16, V27.B16, V25.B16
+	WORD $0x6eade5da // fcmgt v26.4s, v14.4s, v13.4s
+	VBSL V13.B16, V14.B16, V26.B16
+	WORD $0x4ebad73a // fsub v26.4s, v25.4s, v26.4s
+	WORD $0x6ebae42e // fcmgt v14.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V14.B16
+	WORD $0x6e2edf0e // fmul v14.4s, v24.4s, v14.4s
+	WORD $0x4ea3d5d8 // fsub v24.4s, v14.4s, v3.4s
+	WORD $0x6eb6e718 // fcmgt v24.4s, v24.4s, v22.4s
+	WORD $0x4e23d5ce // fadd v14.4s, v14.4s, v3.4s
+	WORD $0x6eb6e5d6 // fcmgt v22.4s, v14.4s, v22.4s
+	ADD R7<<2, R8, R15
+	FMOVQ 48(R15), F14
+	FMOVQ 32(RSP), F29
+	WORD $0x4e2ed7b9 // fadd v25.4s, v29.4s, v14.4s
+	ADD R7<<2, R9, R15
+	FMOVQ 48(R15), F26
+	WORD $0x6ebae4db // fcmgt v27.4s, v6.4s, v26.4s
+	VBSL V6.B16, V26.B16, V27.B16
+	ADD R7<<2, R10, R15
+	FMOVQ 48(R15), F28
+	WORD $0x6ea8e780 // fcmgt v0.4s, v28.4s, v8.4s
+	VBSL V8.B16, V28.B16, V0.B16
+	WORD $0x4ea0d760 // fsub v0.4s, v27.4s, v0.4s
+	WORD $0x6ea0e43b // fcmgt v27.4s, v1.4s, v0.4s
+	VBSL V0.B16, V1.B16, V27.B16
+	WORD $0x6e22df60 // fmul v0.4s, v27.4s, v2.4s
+	ADD R7<<2, R11, R15
+	FMOVQ 48(R15), F27
+	WORD $0x6ebbe54f // fcmgt v15.4s, v10.4s, v27.4s
+	VBSL V10.B16, V27.B16, V15.B16
+	ADD R7<<2, R12, R15
+	FMOVQ 48(R15), F17
+	WORD $0x6eace624 // fcmgt v4.4s, v17.4s, v12.4s
+	VBSL V12.B16, V17.B16, V4.B16
+	WORD $0x4ea4d5e4 // fsub v4.4s, v15.4s, v4.4s
+	WORD $0x6ea4e42f // fcmgt v15.4s, v1.4s, v4.4s
+	VBSL V4.B16, V1.B16, V15.B16
+	WORD $0x6e2fdc0f // fmul v15.4s, v0.4s, v15.4s
+	WORD $0x4ea3d5e0 // fsub v0.4s, v15.4s, v3.4s
+	WORD $0x6eb9e400 // fcmgt v0.4s, v0.4s, v25.4s
+	FMOVQ 48(RSP), F29
+	VUZP1 V21.H8, V29.H8, V21.H8
+	VUZP1 V0.H8, V16.H8, V0.H8
+	VUZP1 V0.B16, V21.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R15
+	WORD $0x4e23d5e0 // fadd v0.4s, v15.4s, v3.4s
+	WORD $0x6eb9e419 // fcmgt v25.4s, v0.4s, v25.4s
+	FMOVQ 64(RSP), F29
+	VUZP1 V19.H8, V29.H8, V19.H8
+	VUZP1 V25.H8, V23.H8, V25.H8
+	VUZP1 V25.B16, V19.B16, V25.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V25.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R19
+	WORD $0x4e2ed4ae // fadd v14.4s, v5.4s, v14.4s
+	WORD $0x6ebae4e0 // fcmgt v0.4s, v7.4s, v26.4s
+	VBSL V7.B16, V26.B16, V0.B16
+	WORD $0x6ea9e784 // fcmgt v4.4s, v28.4s, v9.4s
+	VBSL V9.B16, V28.B16, V4.B16
+	WORD $0x4ea4d404 // fsub v4.4s, v0.4s, v4.4s
+	WORD $0x6ea4e420 // fcmgt v0.4s, v1.4s, v4.4s
+	VBSL V4.B16, V1.B16, V0.B16
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD $0x6ebbe564 // fcmgt v4.4s, v11.4s, v27.4s
+	VBSL V11.B16, V27.B16, V4.B16
+	WORD $0x6eade62f // fcmgt v15.4s, v17.4s, v13.4s
+	VBSL V13.B16, V17.B16, V15.B16
+	WORD $0x4eafd48f // fsub v15.4s, v4.4s, v15.4s
+	WORD $0x6eafe424 // fcmgt v4.4s, v1.4s, v15.4s
+	VBSL V15.B16, V1.B16, V4.B16
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
+	WORD $0x6eaee400 // fcmgt v0.4s, v0.4s, v14.4s
+	FMOVQ 80(RSP), F29
+	VUZP1 V20.H8, V29.H8, V20.H8
+	VUZP1 V0.H8, V24.H8, V0.H8
+	VUZP1 V0.B16, V20.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
+	WORD $0x6eaee40e // fcmgt v14.4s, v0.4s, v14.4s
+	FMOVQ 96(RSP), F29
+	VUZP1 V18.H8, V29.H8, V18.H8
+	VUZP1 V14.H8, V22.H8, V14.H8
+	VUZP1 V14.B16, V18.B16, V14.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V14.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R22
+	MOVH R15, 0(R22)
+	ADD R13<<0, R4, R13
+	MOVH R19, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R13
+	MOVH R20, 0(R13)
+	ADD R14<<0, R4, R14
+	MOVH R21, 0(R14)
+	ADD $16, R7, R7
+	CMP R1, R7
+	BLT loop2
+	ADD R1, R5, R5
+	ADD R1, R5, R5
+	ADD $2, R6, R6
+	CMP R2, R6
+	BLT loop1
+	RET
+
 DATA table0<>+0(SB)/8, $0x8040201008040201
 DATA table0<>+8(SB)/8, $0x0000000000000000
 GLOBL table0<>(SB), RODATA|NOPTR, $16
@@ -3286,3 +4660,7 @@ GLOBL table1<>(SB), RODATA|NOPTR, $16
 DATA table2<>+0(SB)/8, $0xffffffffffffffff
 DATA table2<>+8(SB)/8, $0xffffffffffffffff
 GLOBL table2<>(SB), RODATA|NOPTR, $16
+
+DATA table3<>+0(SB)/8, $0x8040201008040201
+DATA table3<>+8(SB)/8, $0x8040201008040201
+GLOBL table3<>(SB), RODATA|NOPTR, $16

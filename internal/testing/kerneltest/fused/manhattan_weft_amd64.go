@@ -14,12 +14,20 @@ func init() {
 		{Shape: "v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 s.i32 sub.i32:4,5 abs.i32:6 add.i32:3,7 v.i32 s.i32 sub.i32:9,10 abs.i32:11 add.i32:8,12 s.i32 lt.mask:13,14", Run: weftManhattanKernel1AVX2},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 s.i64 lt.mask:13,14", Run: weftManhattanKernel2AVX2},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 s.i64 lt.mask:13,14 v.mask and.mask:15,16 s.mask and.mask:17,18", Run: weftManhattanKernel3AVX2},
+	}, Whole: []kernels.Lane{
+		{Shape: "2 rows of 15: v.i16 s.i16 sub.i16:0,1 abs.i16:2 v.i16 s.i16 sub.i16:4,5 abs.i16:6 add.i16:3,7 v.i16 s.i16 sub.i16:9,10 abs.i16:11 add.i16:8,12 const.i16 lt.mask:13,14", Run: weftManhattanKernel4AVX2},
+		{Shape: "2 rows of 15: v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 s.i32 sub.i32:4,5 abs.i32:6 add.i32:3,7 v.i32 s.i32 sub.i32:9,10 abs.i32:11 add.i32:8,12 const.i32 lt.mask:13,14", Run: weftManhattanKernel6AVX2},
+		{Shape: "2 rows of 15: v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 const.i64 lt.mask:13,14", Run: weftManhattanKernel8AVX2},
 	}})
 	Manhattan.Variants = append(Manhattan.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "v.i16 s.i16 sub.i16:0,1 abs.i16:2 v.i16 s.i16 sub.i16:4,5 abs.i16:6 add.i16:3,7 v.i16 s.i16 sub.i16:9,10 abs.i16:11 add.i16:8,12 s.i16 lt.mask:13,14", Run: weftManhattanKernel0AVX512},
 		{Shape: "v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 s.i32 sub.i32:4,5 abs.i32:6 add.i32:3,7 v.i32 s.i32 sub.i32:9,10 abs.i32:11 add.i32:8,12 s.i32 lt.mask:13,14", Run: weftManhattanKernel1AVX512},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 s.i64 lt.mask:13,14", Run: weftManhattanKernel2AVX512},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 s.i64 lt.mask:13,14 v.mask and.mask:15,16 s.mask and.mask:17,18", Run: weftManhattanKernel3AVX512},
+	}, Whole: []kernels.Lane{
+		{Shape: "4 rows of 15: v.i16 s.i16 sub.i16:0,1 abs.i16:2 v.i16 s.i16 sub.i16:4,5 abs.i16:6 add.i16:3,7 v.i16 s.i16 sub.i16:9,10 abs.i16:11 add.i16:8,12 const.i16 lt.mask:13,14", Run: weftManhattanKernel5AVX512},
+		{Shape: "4 rows of 15: v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 s.i32 sub.i32:4,5 abs.i32:6 add.i32:3,7 v.i32 s.i32 sub.i32:9,10 abs.i32:11 add.i32:8,12 const.i32 lt.mask:13,14", Run: weftManhattanKernel7AVX512},
+		{Shape: "4 rows of 15: v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 const.i64 lt.mask:13,14", Run: weftManhattanKernel9AVX512},
 	}})
 }
 
@@ -43,6 +51,21 @@ func weftManhattanKernel2AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftManhattanKernel3AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// weftManhattanKernel4AVX2 does a whole program.
+//
+//go:noescape
+func weftManhattanKernel4AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel6AVX2 does a whole program.
+//
+//go:noescape
+func weftManhattanKernel6AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel8AVX2 does a whole program.
+//
+//go:noescape
+func weftManhattanKernel8AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // weftManhattanKernel0AVX512 computes lt(add(add(abs(sub(v0, s1)), abs(sub(v2, s3))), abs(sub(v4, s5))), s6).
 //
 //go:noescape
@@ -62,3 +85,18 @@ func weftManhattanKernel2AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftManhattanKernel3AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel5AVX512 does a whole program.
+//
+//go:noescape
+func weftManhattanKernel5AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel7AVX512 does a whole program.
+//
+//go:noescape
+func weftManhattanKernel7AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel9AVX512 does a whole program.
+//
+//go:noescape
+func weftManhattanKernel9AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -650,6 +650,704 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftManhattanKernel4AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftManhattanKernel4AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTW (BX), Y0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*2), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTW (R9)(DX*2), Y1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTW (R9)(R10*2), Y2
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*2), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTW (R9)(AX*2), Y3
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTW (R9)(R10*2), Y4
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*2), AX
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTW (R9)(DI*2), Y5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTW (R9)(R10*2), Y6
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	VMOVDQU   (R8)(DI*2), Y7
+	VPSUBW    Y1, Y7, Y8
+	VPABSW    Y8, Y8
+	VMOVDQU   (DX)(DI*2), Y9
+	VPSUBW    Y3, Y9, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y8, Y10
+	VMOVDQU   (AX)(DI*2), Y8
+	VPSUBW    Y5, Y8, Y11
+	VPABSW    Y11, Y11
+	VPADDW    Y11, Y10, Y11
+	VPCMPGTW  Y11, Y0, Y11
+	VPSUBW    Y2, Y7, Y7
+	VPABSW    Y7, Y7
+	VPSUBW    Y4, Y9, Y9
+	VPABSW    Y9, Y9
+	VPADDW    Y9, Y7, Y9
+	VPSUBW    Y6, Y8, Y7
+	VPABSW    Y7, Y7
+	VPADDW    Y7, Y9, Y7
+	VPCMPGTW  Y7, Y0, Y7
+	VMOVDQU   32(R8)(DI*2), Y8
+	VPSUBW    Y1, Y8, Y9
+	VPABSW    Y9, Y9
+	VMOVDQU   32(DX)(DI*2), Y10
+	VPSUBW    Y3, Y10, Y12
+	VPABSW    Y12, Y12
+	VPADDW    Y12, Y9, Y12
+	VMOVDQU   32(AX)(DI*2), Y9
+	VPSUBW    Y5, Y9, Y13
+	VPABSW    Y13, Y13
+	VPADDW    Y13, Y12, Y13
+	VPCMPGTW  Y13, Y0, Y13
+	VPACKSSWB Y13, Y11, Y13
+	VPERMQ    $0xd8, Y13, Y13
+	VPMOVMSKB Y13, SI
+	VPSUBW    Y2, Y8, Y8
+	VPABSW    Y8, Y8
+	VPSUBW    Y4, Y10, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y8, Y10
+	VPSUBW    Y6, Y9, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y10, Y8
+	VPCMPGTW  Y8, Y0, Y8
+	VPACKSSWB Y8, Y7, Y8
+	VPERMQ    $0xd8, Y8, Y8
+	VPMOVMSKB Y8, BX
+	VMOVDQU   64(R8)(DI*2), Y7
+	VPSUBW    Y1, Y7, Y8
+	VPABSW    Y8, Y8
+	VMOVDQU   64(DX)(DI*2), Y9
+	VPSUBW    Y3, Y9, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y8, Y10
+	VMOVDQU   64(AX)(DI*2), Y8
+	VPSUBW    Y5, Y8, Y11
+	VPABSW    Y11, Y11
+	VPADDW    Y11, Y10, Y11
+	VPCMPGTW  Y11, Y0, Y11
+	VPSUBW    Y2, Y7, Y7
+	VPABSW    Y7, Y7
+	VPSUBW    Y4, Y9, Y9
+	VPABSW    Y9, Y9
+	VPADDW    Y9, Y7, Y9
+	VPSUBW    Y6, Y8, Y7
+	VPABSW    Y7, Y7
+	VPADDW    Y7, Y9, Y7
+	VPCMPGTW  Y7, Y0, Y7
+	VMOVDQU   96(R8)(DI*2), Y8
+	VPSUBW    Y1, Y8, Y9
+	VPABSW    Y9, Y9
+	VMOVDQU   96(DX)(DI*2), Y10
+	VPSUBW    Y3, Y10, Y12
+	VPABSW    Y12, Y12
+	VPADDW    Y12, Y9, Y12
+	VMOVDQU   96(AX)(DI*2), Y9
+	VPSUBW    Y5, Y9, Y13
+	VPABSW    Y13, Y13
+	VPADDW    Y13, Y12, Y13
+	VPCMPGTW  Y13, Y0, Y13
+	VPACKSSWB Y13, Y11, Y13
+	VPERMQ    $0xd8, Y13, Y13
+	VPMOVMSKB Y13, CX
+	SHLQ      $0x20, CX
+	ORQ       SI, CX
+	VPSUBW    Y2, Y8, Y8
+	VPABSW    Y8, Y8
+	VPSUBW    Y4, Y10, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y8, Y10
+	VPSUBW    Y6, Y9, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y10, Y8
+	VPCMPGTW  Y8, Y0, Y8
+	VPACKSSWB Y8, Y7, Y8
+	VPERMQ    $0xd8, Y8, Y8
+	VPMOVMSKB Y8, SI
+	SHLQ      $0x20, SI
+	ORQ       BX, SI
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      SI, (R11)(R10*1)
+	ADDQ      $+64, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftManhattanKernel6AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftManhattanKernel6AVX2(SB), $232-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 192(SP)
+	MOVQ         lanes+24(FP), CX
+	VMOVDQU      table0<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 200(SP)
+	MOVQ         192(SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         192(SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 208(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 216(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 224(SP)
+
+loop1:
+	MOVQ         192(SP), R11
+	MOVQ         (R11), R8
+	MOVQ         192(SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         224(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         192(SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         224(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Y13
+	VMOVDQU      Y13, 32(SP)
+	MOVQ         224(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y13
+	VMOVDQU      Y13, 64(SP)
+	MOVQ         192(SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         192(SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         224(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), DX
+	MOVQ         192(SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         224(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Y13
+	VMOVDQU      Y13, 96(SP)
+	MOVQ         224(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y5
+	MOVQ         192(SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         192(SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         224(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), AX
+	MOVQ         192(SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         192(SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         224(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Y6
+	MOVQ         224(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y7
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      216(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	ADDQ      CX, R10
+	VMOVDQU   (R8)(DI*4), Y8
+	VMOVDQU   32(SP), Y13
+	VPSUBD    Y13, Y8, Y9
+	VPABSD    Y9, Y9
+	VMOVDQU   (DX)(DI*4), Y10
+	VMOVDQU   96(SP), Y13
+	VPSUBD    Y13, Y10, Y11
+	VPABSD    Y11, Y11
+	VPADDD    Y11, Y9, Y11
+	VMOVDQU   (AX)(DI*4), Y9
+	VPSUBD    Y6, Y9, Y12
+	VPABSD    Y12, Y12
+	VPADDD    Y12, Y11, Y12
+	VPCMPGTD  Y12, Y1, Y13
+	VMOVDQU   Y13, 128(SP)
+	VMOVDQU   64(SP), Y13
+	VPSUBD    Y13, Y8, Y8
+	VPABSD    Y8, Y8
+	VPSUBD    Y5, Y10, Y10
+	VPABSD    Y10, Y10
+	VPADDD    Y10, Y8, Y10
+	VPSUBD    Y7, Y9, Y8
+	VPABSD    Y8, Y8
+	VPADDD    Y8, Y10, Y8
+	VPCMPGTD  Y8, Y1, Y13
+	VMOVDQU   Y13, 160(SP)
+	VMOVDQU   32(R8)(DI*4), Y9
+	VMOVDQU   32(SP), Y13
+	VPSUBD    Y13, Y9, Y10
+	VPABSD    Y10, Y10
+	VMOVDQU   32(DX)(DI*4), Y11
+	VMOVDQU   96(SP), Y13
+	VPSUBD    Y13, Y11, Y0
+	VPABSD    Y0, Y0
+	VPADDD    Y0, Y10, Y0
+	VMOVDQU   32(AX)(DI*4), Y10
+	VPSUBD    Y6, Y10, Y8
+	VPABSD    Y8, Y8
+	VPADDD    Y8, Y0, Y8
+	VPCMPGTD  Y8, Y1, Y8
+	VMOVDQU   64(SP), Y13
+	VPSUBD    Y13, Y9, Y0
+	VPABSD    Y0, Y0
+	VPSUBD    Y5, Y11, Y9
+	VPABSD    Y9, Y9
+	VPADDD    Y9, Y0, Y9
+	VPSUBD    Y7, Y10, Y0
+	VPABSD    Y0, Y0
+	VPADDD    Y0, Y9, Y0
+	VPCMPGTD  Y0, Y1, Y0
+	VMOVDQU   64(R8)(DI*4), Y9
+	VMOVDQU   32(SP), Y13
+	VPSUBD    Y13, Y9, Y10
+	VPABSD    Y10, Y10
+	VMOVDQU   64(DX)(DI*4), Y11
+	VMOVDQU   96(SP), Y13
+	VPSUBD    Y13, Y11, Y2
+	VPABSD    Y2, Y2
+	VPADDD    Y2, Y10, Y2
+	VMOVDQU   64(AX)(DI*4), Y10
+	VPSUBD    Y6, Y10, Y3
+	VPABSD    Y3, Y3
+	VPADDD    Y3, Y2, Y3
+	VPCMPGTD  Y3, Y1, Y3
+	VMOVDQU   64(SP), Y13
+	VPSUBD    Y13, Y9, Y2
+	VPABSD    Y2, Y2
+	VPSUBD    Y5, Y11, Y9
+	VPABSD    Y9, Y9
+	VPADDD    Y9, Y2, Y9
+	VPSUBD    Y7, Y10, Y2
+	VPABSD    Y2, Y2
+	VPADDD    Y2, Y9, Y2
+	VPCMPGTD  Y2, Y1, Y2
+	VMOVDQU   96(R8)(DI*4), Y9
+	VMOVDQU   32(SP), Y13
+	VPSUBD    Y13, Y9, Y10
+	VPABSD    Y10, Y10
+	VMOVDQU   96(DX)(DI*4), Y11
+	VMOVDQU   96(SP), Y13
+	VPSUBD    Y13, Y11, Y12
+	VPABSD    Y12, Y12
+	VPADDD    Y12, Y10, Y12
+	VMOVDQU   96(AX)(DI*4), Y10
+	VPSUBD    Y6, Y10, Y4
+	VPABSD    Y4, Y4
+	VPADDD    Y4, Y12, Y4
+	VPCMPGTD  Y4, Y1, Y4
+	VMOVDQU   128(SP), Y13
+	VPACKSSDW Y8, Y13, Y8
+	VPACKSSDW Y4, Y3, Y4
+	VPACKSSWB Y4, Y8, Y4
+	VMOVDQU   (SP), Y13
+	VPERMD    Y4, Y13, Y4
+	VPMOVMSKB Y4, SI
+	VMOVDQU   64(SP), Y13
+	VPSUBD    Y13, Y9, Y3
+	VPABSD    Y3, Y3
+	VPSUBD    Y5, Y11, Y4
+	VPABSD    Y4, Y4
+	VPADDD    Y4, Y3, Y4
+	VPSUBD    Y7, Y10, Y3
+	VPABSD    Y3, Y3
+	VPADDD    Y3, Y4, Y3
+	VPCMPGTD  Y3, Y1, Y3
+	VMOVDQU   160(SP), Y13
+	VPACKSSDW Y0, Y13, Y0
+	VPACKSSDW Y3, Y2, Y3
+	VPACKSSWB Y3, Y0, Y3
+	VMOVDQU   (SP), Y13
+	VPERMD    Y3, Y13, Y3
+	VPMOVMSKB Y3, BX
+	SHRQ      $0x03, R9
+	MOVQ      208(SP), R11
+	MOVL      SI, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      208(SP), R11
+	MOVL      BX, (R11)(R10*1)
+	ADDQ      $+32, DI
+	CMPQ      DI, CX
+	JLT       loop2
+	MOVQ      216(SP), R11
+	ADDQ      CX, R11
+	MOVQ      R11, 216(SP)
+	MOVQ      216(SP), R11
+	ADDQ      CX, R11
+	MOVQ      R11, 216(SP)
+	MOVQ      224(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 224(SP)
+	MOVQ      224(SP), R11
+	MOVQ      200(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftManhattanKernel8AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftManhattanKernel8AVX2(SB), $48-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table1<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTQ (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Y2
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y3
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Y4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y5
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), AX
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Y6
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y7
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	VMOVDQU   (R8)(DI*8), Y8
+	VPSUBQ    Y2, Y8, Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSUBQ    Y9, Y0, Y11
+	VPBLENDVB Y10, Y11, Y9, Y10
+	VMOVDQU   (DX)(DI*8), Y9
+	VPSUBQ    Y4, Y9, Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSUBQ    Y11, Y0, Y13
+	VPBLENDVB Y12, Y13, Y11, Y12
+	VPADDQ    Y12, Y10, Y12
+	VMOVDQU   (AX)(DI*8), Y10
+	VPSUBQ    Y6, Y10, Y11
+	VPCMPGTQ  Y11, Y0, Y13
+	VPSUBQ    Y11, Y0, Y14
+	VPBLENDVB Y13, Y14, Y11, Y13
+	VPADDQ    Y13, Y12, Y13
+	VPCMPGTQ  Y13, Y1, Y13
+	VMOVMSKPD Y13, SI
+	VPSUBQ    Y3, Y8, Y8
+	VPCMPGTQ  Y8, Y0, Y11
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y11, Y12, Y8, Y11
+	VPSUBQ    Y5, Y9, Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y9, Y12, Y8, Y9
+	VPADDQ    Y9, Y11, Y9
+	VPSUBQ    Y7, Y10, Y8
+	VPCMPGTQ  Y8, Y0, Y10
+	VPSUBQ    Y8, Y0, Y11
+	VPBLENDVB Y10, Y11, Y8, Y10
+	VPADDQ    Y10, Y9, Y10
+	VPCMPGTQ  Y10, Y1, Y10
+	VMOVMSKPD Y10, BX
+	VMOVDQU   32(R8)(DI*8), Y8
+	VPSUBQ    Y2, Y8, Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSUBQ    Y9, Y0, Y11
+	VPBLENDVB Y10, Y11, Y9, Y10
+	VMOVDQU   32(DX)(DI*8), Y9
+	VPSUBQ    Y4, Y9, Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSUBQ    Y11, Y0, Y13
+	VPBLENDVB Y12, Y13, Y11, Y12
+	VPADDQ    Y12, Y10, Y12
+	VMOVDQU   32(AX)(DI*8), Y10
+	VPSUBQ    Y6, Y10, Y11
+	VPCMPGTQ  Y11, Y0, Y13
+	VPSUBQ    Y11, Y0, Y14
+	VPBLENDVB Y13, Y14, Y11, Y13
+	VPADDQ    Y13, Y12, Y13
+	VPCMPGTQ  Y13, Y1, Y13
+	VMOVMSKPD Y13, CX
+	SHLQ      $0x04, CX
+	ORQ       SI, CX
+	VPSUBQ    Y3, Y8, Y8
+	VPCMPGTQ  Y8, Y0, Y11
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y11, Y12, Y8, Y11
+	VPSUBQ    Y5, Y9, Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y9, Y12, Y8, Y9
+	VPADDQ    Y9, Y11, Y9
+	VPSUBQ    Y7, Y10, Y8
+	VPCMPGTQ  Y8, Y0, Y10
+	VPSUBQ    Y8, Y0, Y11
+	VPBLENDVB Y10, Y11, Y8, Y10
+	VPADDQ    Y10, Y9, Y10
+	VPCMPGTQ  Y10, Y1, Y10
+	VMOVMSKPD Y10, SI
+	SHLQ      $0x04, SI
+	ORQ       BX, SI
+	VMOVDQU   64(R8)(DI*8), Y8
+	VPSUBQ    Y2, Y8, Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSUBQ    Y9, Y0, Y11
+	VPBLENDVB Y10, Y11, Y9, Y10
+	VMOVDQU   64(DX)(DI*8), Y9
+	VPSUBQ    Y4, Y9, Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSUBQ    Y11, Y0, Y13
+	VPBLENDVB Y12, Y13, Y11, Y12
+	VPADDQ    Y12, Y10, Y12
+	VMOVDQU   64(AX)(DI*8), Y10
+	VPSUBQ    Y6, Y10, Y11
+	VPCMPGTQ  Y11, Y0, Y13
+	VPSUBQ    Y11, Y0, Y14
+	VPBLENDVB Y13, Y14, Y11, Y13
+	VPADDQ    Y13, Y12, Y13
+	VPCMPGTQ  Y13, Y1, Y13
+	VMOVMSKPD Y13, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VPSUBQ    Y3, Y8, Y8
+	VPCMPGTQ  Y8, Y0, Y11
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y11, Y12, Y8, Y11
+	VPSUBQ    Y5, Y9, Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y9, Y12, Y8, Y9
+	VPADDQ    Y9, Y11, Y9
+	VPSUBQ    Y7, Y10, Y8
+	VPCMPGTQ  Y8, Y0, Y10
+	VPSUBQ    Y8, Y0, Y11
+	VPBLENDVB Y10, Y11, Y8, Y10
+	VPADDQ    Y10, Y9, Y10
+	VPCMPGTQ  Y10, Y1, Y10
+	VMOVMSKPD Y10, CX
+	SHLQ      $0x08, CX
+	ORQ       SI, CX
+	VMOVDQU   96(R8)(DI*8), Y8
+	VPSUBQ    Y2, Y8, Y9
+	VPCMPGTQ  Y9, Y0, Y10
+	VPSUBQ    Y9, Y0, Y11
+	VPBLENDVB Y10, Y11, Y9, Y10
+	VMOVDQU   96(DX)(DI*8), Y9
+	VPSUBQ    Y4, Y9, Y11
+	VPCMPGTQ  Y11, Y0, Y12
+	VPSUBQ    Y11, Y0, Y13
+	VPBLENDVB Y12, Y13, Y11, Y12
+	VPADDQ    Y12, Y10, Y12
+	VMOVDQU   96(AX)(DI*8), Y10
+	VPSUBQ    Y6, Y10, Y11
+	VPCMPGTQ  Y11, Y0, Y13
+	VPSUBQ    Y11, Y0, Y14
+	VPBLENDVB Y13, Y14, Y11, Y13
+	VPADDQ    Y13, Y12, Y13
+	VPCMPGTQ  Y13, Y1, Y13
+	VMOVMSKPD Y13, SI
+	SHLQ      $0x0c, SI
+	ORQ       BX, SI
+	VPSUBQ    Y3, Y8, Y8
+	VPCMPGTQ  Y8, Y0, Y11
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y11, Y12, Y8, Y11
+	VPSUBQ    Y5, Y9, Y8
+	VPCMPGTQ  Y8, Y0, Y9
+	VPSUBQ    Y8, Y0, Y12
+	VPBLENDVB Y9, Y12, Y8, Y9
+	VPADDQ    Y9, Y11, Y9
+	VPSUBQ    Y7, Y10, Y8
+	VPCMPGTQ  Y8, Y0, Y10
+	VPSUBQ    Y8, Y0, Y11
+	VPBLENDVB Y10, Y11, Y8, Y10
+	VPADDQ    Y10, Y9, Y10
+	VPCMPGTQ  Y10, Y1, Y10
+	VMOVMSKPD Y10, BX
+	SHLQ      $0x0c, BX
+	ORQ       CX, BX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVW      SI, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVW      BX, (R11)(R10*1)
+	ADDQ      $+16, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftManhattanKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·weftManhattanKernel0AVX512(SB), $32-40
@@ -1232,6 +1930,990 @@ loop2:
 	MOVQ      R11, 32(SP)
 	MOVQ      32(SP), R11
 	MOVQ      24(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftManhattanKernel5AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·weftManhattanKernel5AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTW (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*2), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTW (R9)(DX*2), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTW (R9)(DX*2), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTW (R9)(DX*2), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTW (R9)(R10*2), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*2), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTW (R9)(AX*2), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTW (R9)(AX*2), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTW (R9)(AX*2), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTW (R9)(R10*2), Z8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*2), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTW (R9)(DI*2), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTW (R9)(DI*2), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTW (R9)(DI*2), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTW (R9)(R10*2), Z12
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R8
+	MOVQ      8(SP), R11
+	ADDQ      R11, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*2), Z13
+	VPSUBW    Z1, Z13, Z14
+	VPABSW    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*2), Z15
+	VPSUBW    Z5, Z15, Z16
+	VPABSW    Z16, Z16
+	VPADDW    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*2), Z14
+	VPSUBW    Z9, Z14, Z17
+	VPABSW    Z17, Z17
+	VPADDW    Z17, Z16, Z17
+	VPCMPGTW  Z17, Z0, K1
+	KMOVD     K1, DX
+	VPSUBW    Z2, Z13, Z16
+	VPABSW    Z16, Z16
+	VPSUBW    Z6, Z15, Z17
+	VPABSW    Z17, Z17
+	VPADDW    Z17, Z16, Z17
+	VPSUBW    Z10, Z14, Z16
+	VPABSW    Z16, Z16
+	VPADDW    Z16, Z17, Z16
+	VPCMPGTW  Z16, Z0, K1
+	KMOVD     K1, AX
+	VPSUBW    Z3, Z13, Z16
+	VPABSW    Z16, Z16
+	VPSUBW    Z7, Z15, Z17
+	VPABSW    Z17, Z17
+	VPADDW    Z17, Z16, Z17
+	VPSUBW    Z11, Z14, Z16
+	VPABSW    Z16, Z16
+	VPADDW    Z16, Z17, Z16
+	VPCMPGTW  Z16, Z0, K1
+	KMOVD     K1, BX
+	VPSUBW    Z4, Z13, Z13
+	VPABSW    Z13, Z13
+	VPSUBW    Z8, Z15, Z15
+	VPABSW    Z15, Z15
+	VPADDW    Z15, Z13, Z15
+	VPSUBW    Z12, Z14, Z13
+	VPABSW    Z13, Z13
+	VPADDW    Z13, Z15, Z13
+	VPCMPGTW  Z13, Z0, K1
+	KMOVD     K1, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*2), Z13
+	VPSUBW    Z1, Z13, Z14
+	VPABSW    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*2), Z15
+	VPSUBW    Z5, Z15, Z16
+	VPABSW    Z16, Z16
+	VPADDW    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*2), Z14
+	VPSUBW    Z9, Z14, Z17
+	VPABSW    Z17, Z17
+	VPADDW    Z17, Z16, Z17
+	VPCMPGTW  Z17, Z0, K1
+	KMOVD     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       DX, CX
+	VPSUBW    Z2, Z13, Z16
+	VPABSW    Z16, Z16
+	VPSUBW    Z6, Z15, Z17
+	VPABSW    Z17, Z17
+	VPADDW    Z17, Z16, Z17
+	VPSUBW    Z10, Z14, Z16
+	VPABSW    Z16, Z16
+	VPADDW    Z16, Z17, Z16
+	VPCMPGTW  Z16, Z0, K1
+	KMOVD     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       AX, DX
+	VPSUBW    Z3, Z13, Z16
+	VPABSW    Z16, Z16
+	VPSUBW    Z7, Z15, Z17
+	VPABSW    Z17, Z17
+	VPADDW    Z17, Z16, Z17
+	VPSUBW    Z11, Z14, Z16
+	VPABSW    Z16, Z16
+	VPADDW    Z16, Z17, Z16
+	VPCMPGTW  Z16, Z0, K1
+	KMOVD     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       BX, AX
+	VPSUBW    Z4, Z13, Z13
+	VPABSW    Z13, Z13
+	VPSUBW    Z8, Z15, Z15
+	VPABSW    Z15, Z15
+	VPADDW    Z15, Z13, Z15
+	VPSUBW    Z12, Z14, Z13
+	VPABSW    Z13, Z13
+	VPADDW    Z13, Z15, Z13
+	VPCMPGTW  Z13, Z0, K1
+	KMOVD     K1, BX
+	SHLQ      $0x20, BX
+	MOVQ      72(SP), R11
+	ORQ       R11, BX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(SI*1)
+	SHRQ      $0x03, R8
+	MOVQ      24(SP), R11
+	MOVQ      BX, (R11)(R8*1)
+	ADDQ      $+64, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftManhattanKernel7AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftManhattanKernel7AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z12
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      8(SP), R11
+	MOVQ      72(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z13
+	VPSUBD    Z1, Z13, Z14
+	VPABSD    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z15
+	VPSUBD    Z5, Z15, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z14
+	VPSUBD    Z9, Z14, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPCMPGTD  Z17, Z0, K1
+	KMOVW     K1, CX
+	VPSUBD    Z2, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z6, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z10, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, R8
+	VPSUBD    Z3, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z7, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z11, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, DX
+	VPSUBD    Z4, Z13, Z13
+	VPABSD    Z13, Z13
+	VPSUBD    Z8, Z15, Z15
+	VPABSD    Z15, Z15
+	VPADDD    Z15, Z13, Z15
+	VPSUBD    Z12, Z14, Z13
+	VPABSD    Z13, Z13
+	VPADDD    Z13, Z15, Z13
+	VPCMPGTD  Z13, Z0, K1
+	KMOVW     K1, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z13
+	VPSUBD    Z1, Z13, Z14
+	VPABSD    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z15
+	VPSUBD    Z5, Z15, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z14
+	VPSUBD    Z9, Z14, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPCMPGTD  Z17, Z0, K1
+	KMOVW     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VPSUBD    Z2, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z6, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z10, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VPSUBD    Z3, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z7, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z11, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VPSUBD    Z4, Z13, Z13
+	VPABSD    Z13, Z13
+	VPSUBD    Z8, Z15, Z15
+	VPABSD    Z15, Z15
+	VPADDD    Z15, Z13, Z15
+	VPSUBD    Z12, Z14, Z13
+	VPABSD    Z13, Z13
+	VPADDD    Z13, Z15, Z13
+	VPCMPGTD  Z13, Z0, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z13
+	VPSUBD    Z1, Z13, Z14
+	VPABSD    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z15
+	VPSUBD    Z5, Z15, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z14
+	VPSUBD    Z9, Z14, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPCMPGTD  Z17, Z0, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       BX, AX
+	VPSUBD    Z2, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z6, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z10, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, BX
+	SHLQ      $0x20, BX
+	ORQ       CX, BX
+	VPSUBD    Z3, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z7, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z11, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	VPSUBD    Z4, Z13, Z13
+	VPABSD    Z13, Z13
+	VPSUBD    Z8, Z15, Z15
+	VPABSD    Z15, Z15
+	VPADDD    Z15, Z13, Z15
+	VPSUBD    Z12, Z14, Z13
+	VPABSD    Z13, Z13
+	VPADDD    Z13, Z15, Z13
+	VPCMPGTD  Z13, Z0, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z13
+	VPSUBD    Z1, Z13, Z14
+	VPABSD    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z15
+	VPSUBD    Z5, Z15, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z14
+	VPSUBD    Z9, Z14, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPCMPGTD  Z17, Z0, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       AX, DX
+	VPSUBD    Z2, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z6, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z10, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       BX, AX
+	VPSUBD    Z3, Z13, Z16
+	VPABSD    Z16, Z16
+	VPSUBD    Z7, Z15, Z17
+	VPABSD    Z17, Z17
+	VPADDD    Z17, Z16, Z17
+	VPSUBD    Z11, Z14, Z16
+	VPABSD    Z16, Z16
+	VPADDD    Z16, Z17, Z16
+	VPCMPGTD  Z16, Z0, K1
+	KMOVW     K1, BX
+	SHLQ      $0x30, BX
+	ORQ       CX, BX
+	VPSUBD    Z4, Z13, Z13
+	VPABSD    Z13, Z13
+	VPSUBD    Z8, Z15, Z15
+	VPABSD    Z15, Z15
+	VPADDD    Z15, Z13, Z15
+	VPSUBD    Z12, Z14, Z13
+	VPABSD    Z13, Z13
+	VPADDD    Z13, Z15, Z13
+	VPCMPGTD  Z13, Z0, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVQ      BX, (R11)(SI*1)
+	MOVQ      72(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(AX*1)
+	ADDQ      $+64, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftManhattanKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·weftManhattanKernel9AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTQ (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTQ (R9)(AX*8), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTQ (R9)(DI*8), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z12
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      8(SP), R11
+	MOVQ      72(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z13
+	VPSUBQ    Z1, Z13, Z14
+	VPABSQ    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z15
+	VPSUBQ    Z5, Z15, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z14
+	VPSUBQ    Z9, Z14, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPCMPGTQ  Z17, Z0, K1
+	KMOVB     K1, CX
+	VPSUBQ    Z2, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z6, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z10, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, R8
+	VPSUBQ    Z3, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z7, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z11, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, DX
+	VPSUBQ    Z4, Z13, Z13
+	VPABSQ    Z13, Z13
+	VPSUBQ    Z8, Z15, Z15
+	VPABSQ    Z15, Z15
+	VPADDQ    Z15, Z13, Z15
+	VPSUBQ    Z12, Z14, Z13
+	VPABSQ    Z13, Z13
+	VPADDQ    Z13, Z15, Z13
+	VPCMPGTQ  Z13, Z0, K1
+	KMOVB     K1, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z13
+	VPSUBQ    Z1, Z13, Z14
+	VPABSQ    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z15
+	VPSUBQ    Z5, Z15, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z14
+	VPSUBQ    Z9, Z14, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPCMPGTQ  Z17, Z0, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       CX, BX
+	VPSUBQ    Z2, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z6, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z10, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VPSUBQ    Z3, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z7, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z11, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	VPSUBQ    Z4, Z13, Z13
+	VPABSQ    Z13, Z13
+	VPSUBQ    Z8, Z15, Z15
+	VPABSQ    Z15, Z15
+	VPADDQ    Z15, Z13, Z15
+	VPSUBQ    Z12, Z14, Z13
+	VPABSQ    Z13, Z13
+	VPADDQ    Z13, Z15, Z13
+	VPCMPGTQ  Z13, Z0, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z13
+	VPSUBQ    Z1, Z13, Z14
+	VPABSQ    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z15
+	VPSUBQ    Z5, Z15, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z14
+	VPSUBQ    Z9, Z14, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPCMPGTQ  Z17, Z0, K1
+	KMOVB     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VPSUBQ    Z2, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z6, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z10, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VPSUBQ    Z3, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z7, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z11, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VPSUBQ    Z4, Z13, Z13
+	VPABSQ    Z13, Z13
+	VPSUBQ    Z8, Z15, Z15
+	VPABSQ    Z15, Z15
+	VPADDQ    Z15, Z13, Z15
+	VPSUBQ    Z12, Z14, Z13
+	VPABSQ    Z13, Z13
+	VPADDQ    Z13, Z15, Z13
+	VPCMPGTQ  Z13, Z0, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z13
+	VPSUBQ    Z1, Z13, Z14
+	VPABSQ    Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z15
+	VPSUBQ    Z5, Z15, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z14
+	VPSUBQ    Z9, Z14, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPCMPGTQ  Z17, Z0, K1
+	KMOVB     K1, DX
+	SHLQ      $0x18, DX
+	ORQ       AX, DX
+	VPSUBQ    Z2, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z6, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z10, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, AX
+	SHLQ      $0x18, AX
+	ORQ       BX, AX
+	VPSUBQ    Z3, Z13, Z16
+	VPABSQ    Z16, Z16
+	VPSUBQ    Z7, Z15, Z17
+	VPABSQ    Z17, Z17
+	VPADDQ    Z17, Z16, Z17
+	VPSUBQ    Z11, Z14, Z16
+	VPABSQ    Z16, Z16
+	VPADDQ    Z16, Z17, Z16
+	VPCMPGTQ  Z16, Z0, K1
+	KMOVB     K1, BX
+	SHLQ      $0x18, BX
+	ORQ       CX, BX
+	VPSUBQ    Z4, Z13, Z13
+	VPABSQ    Z13, Z13
+	VPSUBQ    Z8, Z15, Z15
+	VPABSQ    Z15, Z15
+	VPADDQ    Z15, Z13, Z15
+	VPSUBQ    Z12, Z14, Z13
+	VPABSQ    Z13, Z13
+	VPADDQ    Z13, Z15, Z13
+	VPCMPGTQ  Z13, Z0, K1
+	KMOVB     K1, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(SI*1)
+	MOVQ      72(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(AX*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
 	CMPQ      R11, R12
 	JLT       loop1
 	VZEROUPPER

@@ -14,6 +14,10 @@ func init() {
 		{Shape: "v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 s.i32 sub.i32:4,5 abs.i32:6 add.i32:3,7 v.i32 s.i32 sub.i32:9,10 abs.i32:11 add.i32:8,12 s.i32 lt.mask:13,14", Run: weftManhattanKernel1NEON},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 s.i64 lt.mask:13,14", Run: weftManhattanKernel2NEON},
 		{Shape: "v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 s.i64 lt.mask:13,14 v.mask and.mask:15,16 s.mask and.mask:17,18", Run: weftManhattanKernel3NEON},
+	}, Whole: []kernels.Lane{
+		{Shape: "4 rows of 15: v.i16 s.i16 sub.i16:0,1 abs.i16:2 v.i16 s.i16 sub.i16:4,5 abs.i16:6 add.i16:3,7 v.i16 s.i16 sub.i16:9,10 abs.i16:11 add.i16:8,12 const.i16 lt.mask:13,14", Run: weftManhattanKernel5NEON},
+		{Shape: "4 rows of 15: v.i32 s.i32 sub.i32:0,1 abs.i32:2 v.i32 s.i32 sub.i32:4,5 abs.i32:6 add.i32:3,7 v.i32 s.i32 sub.i32:9,10 abs.i32:11 add.i32:8,12 const.i32 lt.mask:13,14", Run: weftManhattanKernel7NEON},
+		{Shape: "4 rows of 15: v.i64 s.i64 sub.i64:0,1 abs.i64:2 v.i64 s.i64 sub.i64:4,5 abs.i64:6 add.i64:3,7 v.i64 s.i64 sub.i64:9,10 abs.i64:11 add.i64:8,12 const.i64 lt.mask:13,14", Run: weftManhattanKernel9NEON},
 	}})
 }
 
@@ -36,3 +40,18 @@ func weftManhattanKernel2NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftManhattanKernel3NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel5NEON does a whole program.
+//
+//go:noescape
+func weftManhattanKernel5NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel7NEON does a whole program.
+//
+//go:noescape
+func weftManhattanKernel7NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftManhattanKernel9NEON does a whole program.
+//
+//go:noescape
+func weftManhattanKernel9NEON(out, in unsafe.Pointer, rows, lanes, flip int)

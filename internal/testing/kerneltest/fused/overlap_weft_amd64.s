@@ -2258,6 +2258,516 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftOverlapKernel7AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftOverlapKernel7AVX2(SB), $464-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 416(SP)
+	VMOVDQU      table1<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 424(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 432(SP)
+	MOVQ         416(SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 32(SP)
+	MOVQ         416(SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 64(SP)
+	MOVQ         416(SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 96(SP)
+	MOVQ         416(SP), R11
+	MOVQ         160(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 128(SP)
+	MOVQ         416(SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 440(SP)
+	MOVQ         416(SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 448(SP)
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 456(SP)
+
+loop1:
+	MOVQ         416(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         416(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         456(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         416(SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         416(SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         456(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y5
+	MOVQ         416(SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         416(SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         456(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Y6
+	MOVQ         416(SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         416(SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         456(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         416(SP), R11
+	MOVQ         96(R11), R10
+	MOVQ         416(SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         456(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (R10)(R8*4), R10
+	MOVQ         416(SP), R11
+	MOVQ         112(R11), R8
+	MOVQ         416(SP), R11
+	MOVQ         120(R11), AX
+	MOVQ         456(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R8)(AX*4), Y7
+	MOVQ         416(SP), R11
+	MOVQ         144(R11), AX
+	MOVQ         416(SP), R11
+	MOVQ         152(R11), R8
+	MOVQ         456(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (AX)(R8*4), Y8
+	MOVQ         416(SP), R11
+	MOVQ         176(R11), AX
+	MOVQ         416(SP), R11
+	MOVQ         184(R11), R8
+	MOVQ         456(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (AX)(R8*4), AX
+	MOVQ         $+0, R8
+	VMOVDQU      32(SP), Y13
+	VSUBPS       Y13, Y5, Y13
+	VMOVDQU      Y13, 160(SP)
+	VMOVDQU      64(SP), Y13
+	VADDPS       Y13, Y6, Y13
+	VMOVDQU      Y13, 192(SP)
+	VMOVDQU      96(SP), Y13
+	VSUBPS       Y13, Y7, Y13
+	VMOVDQU      Y13, 224(SP)
+	VMOVDQU      128(SP), Y13
+	VADDPS       Y13, Y8, Y13
+	VMOVDQU      Y13, 256(SP)
+	VMOVDQU      32(SP), Y13
+	VADDPS       Y13, Y5, Y13
+	VMOVDQU      Y13, 288(SP)
+	VMOVDQU      64(SP), Y13
+	VSUBPS       Y13, Y6, Y13
+	VMOVDQU      Y13, 320(SP)
+	VMOVDQU      96(SP), Y13
+	VADDPS       Y13, Y7, Y7
+	VMOVDQU      128(SP), Y13
+	VSUBPS       Y13, Y8, Y8
+
+loop2:
+	MOVQ      DI, CX
+	ADDQ      R8, CX
+	VMOVDQU   (R9)(R8*4), Y1
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y2
+	VMOVDQU   (DX)(R8*4), Y3
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y3, Y13, Y4
+	VPAND     Y4, Y2, Y4
+	VMOVDQU   (R10)(R8*4), Y2
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y13, Y2, Y0
+	VMOVDQU   (AX)(R8*4), Y9
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y9, Y13, Y10
+	VPAND     Y10, Y0, Y10
+	VPAND     Y10, Y4, Y13
+	VMOVDQU   Y13, 352(SP)
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y0
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y3, Y13, Y3
+	VPAND     Y3, Y0, Y3
+	VCMPPS    $0x11, Y7, Y2, Y0
+	VCMPPS    $0x11, Y9, Y8, Y9
+	VPAND     Y9, Y0, Y9
+	VPAND     Y9, Y3, Y13
+	VMOVDQU   Y13, 384(SP)
+	VMOVDQU   32(R9)(R8*4), Y0
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y13, Y0, Y1
+	VMOVDQU   32(DX)(R8*4), Y2
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y3
+	VPAND     Y3, Y1, Y3
+	VMOVDQU   32(R10)(R8*4), Y1
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y4
+	VMOVDQU   32(AX)(R8*4), Y9
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y9, Y13, Y10
+	VPAND     Y10, Y4, Y10
+	VPAND     Y10, Y3, Y10
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y13, Y0, Y0
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y2
+	VPAND     Y2, Y0, Y2
+	VCMPPS    $0x11, Y7, Y1, Y0
+	VCMPPS    $0x11, Y9, Y8, Y9
+	VPAND     Y9, Y0, Y9
+	VPAND     Y9, Y2, Y9
+	VMOVDQU   64(R9)(R8*4), Y0
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y13, Y0, Y1
+	VMOVDQU   64(DX)(R8*4), Y2
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y3
+	VPAND     Y3, Y1, Y3
+	VMOVDQU   64(R10)(R8*4), Y1
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y4
+	VMOVDQU   64(AX)(R8*4), Y11
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y11, Y13, Y12
+	VPAND     Y12, Y4, Y12
+	VPAND     Y12, Y3, Y12
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y13, Y0, Y0
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y2
+	VPAND     Y2, Y0, Y2
+	VCMPPS    $0x11, Y7, Y1, Y0
+	VCMPPS    $0x11, Y11, Y8, Y11
+	VPAND     Y11, Y0, Y11
+	VPAND     Y11, Y2, Y11
+	VMOVDQU   96(R9)(R8*4), Y0
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y13, Y0, Y1
+	VMOVDQU   96(DX)(R8*4), Y2
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y3
+	VPAND     Y3, Y1, Y3
+	VMOVDQU   96(R10)(R8*4), Y1
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y4
+	VMOVDQU   96(AX)(R8*4), Y5
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y5, Y13, Y6
+	VPAND     Y6, Y4, Y6
+	VPAND     Y6, Y3, Y6
+	VMOVDQU   352(SP), Y13
+	VPACKSSDW Y10, Y13, Y10
+	VPACKSSDW Y6, Y12, Y6
+	VPACKSSWB Y6, Y10, Y6
+	VMOVDQU   (SP), Y13
+	VPERMD    Y6, Y13, Y6
+	VPMOVMSKB Y6, BX
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y13, Y0, Y0
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y2
+	VPAND     Y2, Y0, Y2
+	VCMPPS    $0x11, Y7, Y1, Y0
+	VCMPPS    $0x11, Y5, Y8, Y5
+	VPAND     Y5, Y0, Y5
+	VPAND     Y5, Y2, Y5
+	VMOVDQU   384(SP), Y13
+	VPACKSSDW Y9, Y13, Y9
+	VPACKSSDW Y5, Y11, Y5
+	VPACKSSWB Y5, Y9, Y5
+	VMOVDQU   (SP), Y13
+	VPERMD    Y5, Y13, Y5
+	VPMOVMSKB Y5, SI
+	SHRQ      $0x03, CX
+	MOVQ      440(SP), R11
+	MOVL      BX, (R11)(CX*1)
+	MOVQ      448(SP), R11
+	MOVL      SI, (R11)(CX*1)
+	ADDQ      $+32, R8
+	MOVQ      424(SP), R11
+	CMPQ      R8, R11
+	JLT       loop2
+	MOVQ      424(SP), R11
+	ADDQ      R11, DI
+	MOVQ      456(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 456(SP)
+	MOVQ      456(SP), R11
+	MOVQ      432(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftOverlapKernel10AVX2(SB), $464-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, 416(SP)
+	VMOVDQU      table1<>+0(SB), Y13
+	VMOVDQU      Y13, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 424(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 432(SP)
+	MOVQ         416(SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 32(SP)
+	MOVQ         416(SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 64(SP)
+	MOVQ         416(SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 96(SP)
+	MOVQ         416(SP), R11
+	MOVQ         176(R11), BX
+	VPBROADCASTD (BX), Y13
+	VMOVDQU      Y13, 128(SP)
+	MOVQ         416(SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 440(SP)
+	MOVQ         416(SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 448(SP)
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 456(SP)
+
+loop1:
+	MOVQ         416(SP), R11
+	MOVQ         (R11), R9
+	MOVQ         416(SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         456(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y5
+	MOVQ         416(SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         416(SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         456(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         416(SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         416(SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         456(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (R10)(DX*4), R10
+	MOVQ         416(SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         416(SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         456(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Y6
+	MOVQ         416(SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         416(SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         456(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Y7
+	MOVQ         416(SP), R11
+	MOVQ         128(R11), DX
+	MOVQ         416(SP), R11
+	MOVQ         136(R11), R8
+	MOVQ         456(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), DX
+	MOVQ         416(SP), R11
+	MOVQ         144(R11), R8
+	MOVQ         416(SP), R11
+	MOVQ         152(R11), AX
+	MOVQ         456(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	LEAQ         (R8)(AX*4), R8
+	MOVQ         416(SP), R11
+	MOVQ         160(R11), AX
+	MOVQ         416(SP), R11
+	MOVQ         168(R11), CX
+	MOVQ         456(SP), R11
+	MOVLQZX      (CX)(R11*4), CX
+	VPBROADCASTD (AX)(CX*4), Y8
+	MOVQ         $+0, AX
+	VMOVDQU      32(SP), Y13
+	VADDPS       Y13, Y5, Y13
+	VMOVDQU      Y13, 160(SP)
+	VMOVDQU      64(SP), Y13
+	VSUBPS       Y13, Y6, Y13
+	VMOVDQU      Y13, 192(SP)
+	VMOVDQU      96(SP), Y13
+	VADDPS       Y13, Y7, Y13
+	VMOVDQU      Y13, 224(SP)
+	VMOVDQU      128(SP), Y13
+	VSUBPS       Y13, Y8, Y13
+	VMOVDQU      Y13, 256(SP)
+	VMOVDQU      32(SP), Y13
+	VSUBPS       Y13, Y5, Y13
+	VMOVDQU      Y13, 288(SP)
+	VMOVDQU      64(SP), Y13
+	VADDPS       Y13, Y6, Y13
+	VMOVDQU      Y13, 320(SP)
+	VMOVDQU      96(SP), Y13
+	VSUBPS       Y13, Y7, Y7
+	VMOVDQU      128(SP), Y13
+	VADDPS       Y13, Y8, Y8
+
+loop2:
+	MOVQ      DI, CX
+	ADDQ      AX, CX
+	VMOVDQU   (R9)(AX*4), Y1
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y1, Y13, Y2
+	VMOVDQU   (R10)(AX*4), Y3
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y4
+	VPAND     Y4, Y2, Y4
+	VMOVDQU   (DX)(AX*4), Y2
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y0
+	VMOVDQU   (R8)(AX*4), Y9
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y13, Y9, Y10
+	VPAND     Y10, Y0, Y10
+	VPAND     Y10, Y4, Y13
+	VMOVDQU   Y13, 352(SP)
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y1, Y13, Y1
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y0
+	VPAND     Y0, Y1, Y0
+	VCMPPS    $0x11, Y2, Y7, Y2
+	VCMPPS    $0x11, Y8, Y9, Y1
+	VPAND     Y1, Y2, Y1
+	VPAND     Y1, Y0, Y13
+	VMOVDQU   Y13, 384(SP)
+	VMOVDQU   32(R9)(AX*4), Y0
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y0, Y13, Y2
+	VMOVDQU   32(R10)(AX*4), Y3
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y4
+	VPAND     Y4, Y2, Y4
+	VMOVDQU   32(DX)(AX*4), Y2
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y9
+	VMOVDQU   32(R8)(AX*4), Y1
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y13, Y1, Y10
+	VPAND     Y10, Y9, Y10
+	VPAND     Y10, Y4, Y10
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y0, Y13, Y0
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y3
+	VPAND     Y3, Y0, Y3
+	VCMPPS    $0x11, Y2, Y7, Y2
+	VCMPPS    $0x11, Y8, Y1, Y0
+	VPAND     Y0, Y2, Y0
+	VPAND     Y0, Y3, Y0
+	VMOVDQU   64(R9)(AX*4), Y1
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y1, Y13, Y2
+	VMOVDQU   64(R10)(AX*4), Y3
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y4
+	VPAND     Y4, Y2, Y4
+	VMOVDQU   64(DX)(AX*4), Y2
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y9
+	VMOVDQU   64(R8)(AX*4), Y11
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y13, Y11, Y12
+	VPAND     Y12, Y9, Y12
+	VPAND     Y12, Y4, Y12
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y1, Y13, Y1
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y13, Y3, Y3
+	VPAND     Y3, Y1, Y3
+	VCMPPS    $0x11, Y2, Y7, Y2
+	VCMPPS    $0x11, Y8, Y11, Y1
+	VPAND     Y1, Y2, Y1
+	VPAND     Y1, Y3, Y1
+	VMOVDQU   96(R9)(AX*4), Y2
+	VMOVDQU   160(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y3
+	VMOVDQU   96(R10)(AX*4), Y4
+	VMOVDQU   192(SP), Y13
+	VCMPPS    $0x11, Y13, Y4, Y9
+	VPAND     Y9, Y3, Y9
+	VMOVDQU   96(DX)(AX*4), Y3
+	VMOVDQU   224(SP), Y13
+	VCMPPS    $0x11, Y3, Y13, Y11
+	VMOVDQU   96(R8)(AX*4), Y5
+	VMOVDQU   256(SP), Y13
+	VCMPPS    $0x11, Y13, Y5, Y6
+	VPAND     Y6, Y11, Y6
+	VPAND     Y6, Y9, Y6
+	VMOVDQU   352(SP), Y13
+	VPACKSSDW Y10, Y13, Y10
+	VPACKSSDW Y6, Y12, Y6
+	VPACKSSWB Y6, Y10, Y6
+	VMOVDQU   (SP), Y13
+	VPERMD    Y6, Y13, Y6
+	VPMOVMSKB Y6, BX
+	VMOVDQU   288(SP), Y13
+	VCMPPS    $0x11, Y2, Y13, Y2
+	VMOVDQU   320(SP), Y13
+	VCMPPS    $0x11, Y13, Y4, Y4
+	VPAND     Y4, Y2, Y4
+	VCMPPS    $0x11, Y3, Y7, Y3
+	VCMPPS    $0x11, Y8, Y5, Y2
+	VPAND     Y2, Y3, Y2
+	VPAND     Y2, Y4, Y2
+	VMOVDQU   384(SP), Y13
+	VPACKSSDW Y0, Y13, Y0
+	VPACKSSDW Y2, Y1, Y2
+	VPACKSSWB Y2, Y0, Y2
+	VMOVDQU   (SP), Y13
+	VPERMD    Y2, Y13, Y2
+	VPMOVMSKB Y2, SI
+	SHRQ      $0x03, CX
+	MOVQ      440(SP), R11
+	MOVL      BX, (R11)(CX*1)
+	MOVQ      448(SP), R11
+	MOVL      SI, (R11)(CX*1)
+	ADDQ      $+32, AX
+	MOVQ      424(SP), R11
+	CMPQ      AX, R11
+	JLT       loop2
+	MOVQ      424(SP), R11
+	ADDQ      R11, DI
+	MOVQ      456(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 456(SP)
+	MOVQ      456(SP), R11
+	MOVQ      432(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 // func weftOverlapKernel0AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·weftOverlapKernel0AVX512(SB), $40-40
@@ -4344,8 +4854,1424 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func weftOverlapKernel6AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftOverlapKernel6AVX512(SB), $88-40
+	MOVQ in+8(FP), R11
+	MOVQ R11, (SP)
+	MOVQ lanes+24(FP), R11
+	MOVQ R11, 8(SP)
+	MOVQ rows+16(FP), R11
+	MOVQ R11, 16(SP)
+	MOVQ (SP), R11
+	MOVQ 128(R11), R11
+	MOVQ R11, 24(SP)
+	MOVQ $+0, SI
+	MOVQ SI, R11
+	MOVQ R11, 32(SP)
+	MOVQ $+0, DI
+	MOVQ DI, R11
+	MOVQ R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z0
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z3
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (DX)(R10*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTQ (DX)(R10*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTQ (DX)(R10*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTQ (DX)(R9*8), Z7
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         88(R11), AX
+	MOVQ         40(SP), R11
+	MOVLQZX      (AX)(R11*4), DI
+	VPBROADCASTQ (R10)(DI*8), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      4(AX)(R11*4), DI
+	VPBROADCASTQ (R10)(DI*8), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      8(AX)(R11*4), DI
+	VPBROADCASTQ (R10)(DI*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      12(AX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z11
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), R10
+	VPBROADCASTQ (AX)(R10*8), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DI)(R11*4), R10
+	VPBROADCASTQ (AX)(R10*8), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DI)(R11*4), R10
+	VPBROADCASTQ (AX)(R10*8), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DI)(R11*4), DI
+	VPBROADCASTQ (AX)(DI*8), Z15
+	MOVQ         (SP), R11
+	MOVQ         112(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         120(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (AX)(DI*8), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R10
+	ADDQ      DI, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z17
+	VCMPPD    $0x11, Z17, Z4, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z18
+	VCMPPD    $0x11, Z8, Z18, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z19
+	VCMPPD    $0x11, Z19, Z12, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	VCMPPD    $0x11, Z1, Z16, K1
+	VCMPPD    $0x11, Z17, Z5, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z9, Z18, K1
+	VCMPPD    $0x11, Z19, Z13, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, DX
+	VCMPPD    $0x11, Z2, Z16, K1
+	VCMPPD    $0x11, Z17, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z10, Z18, K1
+	VCMPPD    $0x11, Z19, Z14, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R9
+	VCMPPD    $0x11, Z3, Z16, K1
+	VCMPPD    $0x11, Z17, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z11, Z18, K1
+	VCMPPD    $0x11, Z19, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z17
+	VCMPPD    $0x11, Z17, Z4, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z18
+	VCMPPD    $0x11, Z8, Z18, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z19
+	VCMPPD    $0x11, Z19, Z12, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VCMPPD    $0x11, Z1, Z16, K1
+	VCMPPD    $0x11, Z17, Z5, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z9, Z18, K1
+	VCMPPD    $0x11, Z19, Z13, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	SHLQ      $0x08, R8
+	ORQ       DX, R8
+	VCMPPD    $0x11, Z2, Z16, K1
+	VCMPPD    $0x11, Z17, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z10, Z18, K1
+	VCMPPD    $0x11, Z19, Z14, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, DX
+	SHLQ      $0x08, DX
+	ORQ       R9, DX
+	VCMPPD    $0x11, Z3, Z16, K1
+	VCMPPD    $0x11, Z17, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z11, Z18, K1
+	VCMPPD    $0x11, Z19, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R9
+	SHLQ      $0x08, R9
+	ORQ       AX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z17
+	VCMPPD    $0x11, Z17, Z4, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z18
+	VCMPPD    $0x11, Z8, Z18, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z19
+	VCMPPD    $0x11, Z19, Z12, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, AX
+	SHLQ      $0x10, AX
+	ORQ       CX, AX
+	VCMPPD    $0x11, Z1, Z16, K1
+	VCMPPD    $0x11, Z17, Z5, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z9, Z18, K1
+	VCMPPD    $0x11, Z19, Z13, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VCMPPD    $0x11, Z2, Z16, K1
+	VCMPPD    $0x11, Z17, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z10, Z18, K1
+	VCMPPD    $0x11, Z19, Z14, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VCMPPD    $0x11, Z3, Z16, K1
+	VCMPPD    $0x11, Z17, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z11, Z18, K1
+	VCMPPD    $0x11, Z19, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, DX
+	SHLQ      $0x10, DX
+	ORQ       R9, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z16
+	VCMPPD    $0x11, Z0, Z16, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z17
+	VCMPPD    $0x11, Z17, Z4, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z18
+	VCMPPD    $0x11, Z8, Z18, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z19
+	VCMPPD    $0x11, Z19, Z12, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R9
+	SHLQ      $0x18, R9
+	ORQ       AX, R9
+	VCMPPD    $0x11, Z1, Z16, K1
+	VCMPPD    $0x11, Z17, Z5, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z9, Z18, K1
+	VCMPPD    $0x11, Z19, Z13, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, AX
+	SHLQ      $0x18, AX
+	ORQ       CX, AX
+	VCMPPD    $0x11, Z2, Z16, K1
+	VCMPPD    $0x11, Z17, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z10, Z18, K1
+	VCMPPD    $0x11, Z19, Z14, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	VCMPPD    $0x11, Z3, Z16, K1
+	VCMPPD    $0x11, Z17, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z11, Z18, K1
+	VCMPPD    $0x11, Z19, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	SHLQ      $0x18, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      R9, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(SI*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(AX*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·weftOverlapKernel8AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         160(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         24(R11), DX
+	MOVQ         48(SP), R11
+	MOVLQZX      (DX)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z4
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z5
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R8)(R11*4), R8
+	VPBROADCASTD (DX)(R8*4), Z7
+	MOVQ         (SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (DX)(R8*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), AX
+	MOVQ         48(SP), R11
+	MOVLQZX      (AX)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z8
+	MOVQ         48(SP), R11
+	MOVLQZX      4(AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z9
+	MOVQ         (SP), R11
+	MOVQ         144(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), DI
+	MOVQ         48(SP), R11
+	MOVLQZX      (DI)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z10
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DI)(R11*4), DI
+	VPBROADCASTD (AX)(DI*4), Z11
+	MOVQ         (SP), R11
+	MOVQ         176(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         184(R11), DI
+	MOVQ         48(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         $+0, DI
+	VSUBPS       Z0, Z4, Z12
+	VADDPS       Z1, Z6, Z13
+	VSUBPS       Z2, Z8, Z14
+	VADDPS       Z3, Z10, Z15
+	VADDPS       Z0, Z4, Z4
+	VSUBPS       Z1, Z6, Z6
+	VADDPS       Z2, Z8, Z8
+	VSUBPS       Z3, Z10, Z10
+	VSUBPS       Z0, Z5, Z16
+	VADDPS       Z1, Z7, Z17
+	VSUBPS       Z2, Z9, Z18
+	VADDPS       Z3, Z11, Z19
+	VADDPS       Z0, Z5, Z5
+	VSUBPS       Z1, Z7, Z7
+	VADDPS       Z2, Z9, Z9
+	VSUBPS       Z3, Z11, Z11
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, R10
+	ADDQ      DI, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z20
+	VCMPPS    $0x11, Z12, Z20, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z13, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z22
+	VCMPPS    $0x11, Z14, Z22, K1
+	VMOVDQU64 (AX)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	VCMPPS    $0x11, Z4, Z20, K1
+	VCMPPS    $0x11, Z21, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z8, Z22, K1
+	VCMPPS    $0x11, Z23, Z10, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	VCMPPS    $0x11, Z16, Z20, K1
+	VCMPPS    $0x11, Z21, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z18, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z9, Z22, K1
+	VCMPPS    $0x11, Z23, Z11, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z20
+	VCMPPS    $0x11, Z12, Z20, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z13, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z22
+	VCMPPS    $0x11, Z14, Z22, K1
+	VMOVDQU64 64(AX)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       SI, R8
+	VCMPPS    $0x11, Z4, Z20, K1
+	VCMPPS    $0x11, Z21, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z8, Z22, K1
+	VCMPPS    $0x11, Z23, Z10, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	SHLQ      $0x10, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z16, Z20, K1
+	VCMPPS    $0x11, Z21, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z18, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R9, CX
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z9, Z22, K1
+	VCMPPS    $0x11, Z23, Z11, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x10, R9
+	ORQ       DX, R9
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z20
+	VCMPPS    $0x11, Z12, Z20, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z13, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z22
+	VCMPPS    $0x11, Z14, Z22, K1
+	VMOVDQU64 128(AX)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x20, DX
+	ORQ       R8, DX
+	VCMPPS    $0x11, Z4, Z20, K1
+	VCMPPS    $0x11, Z21, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z8, Z22, K1
+	VCMPPS    $0x11, Z23, Z10, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x20, R8
+	ORQ       SI, R8
+	VCMPPS    $0x11, Z16, Z20, K1
+	VCMPPS    $0x11, Z21, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z18, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	SHLQ      $0x20, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z9, Z22, K1
+	VCMPPS    $0x11, Z23, Z11, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x20, CX
+	ORQ       R9, CX
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z20
+	VCMPPS    $0x11, Z12, Z20, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z13, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z22
+	VCMPPS    $0x11, Z14, Z22, K1
+	VMOVDQU64 192(AX)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z15, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x30, R9
+	ORQ       DX, R9
+	VCMPPS    $0x11, Z4, Z20, K1
+	VCMPPS    $0x11, Z21, Z6, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z8, Z22, K1
+	VCMPPS    $0x11, Z23, Z10, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x30, DX
+	ORQ       R8, DX
+	VCMPPS    $0x11, Z16, Z20, K1
+	VCMPPS    $0x11, Z21, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z18, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x30, R8
+	ORQ       SI, R8
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z7, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z9, Z22, K1
+	VCMPPS    $0x11, Z23, Z11, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	SHLQ      $0x30, SI
+	ORQ       CX, SI
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      R9, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVQ      DX, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(BX*1)
+	MOVQ      32(SP), R11
+	MOVQ      SI, (R11)(BX*1)
+	ADDQ      $+64, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftOverlapKernel9AVX512(SB), $88-40
+	MOVQ in+8(FP), R11
+	MOVQ R11, (SP)
+	MOVQ lanes+24(FP), R11
+	MOVQ R11, 8(SP)
+	MOVQ rows+16(FP), R11
+	MOVQ R11, 16(SP)
+	MOVQ (SP), R11
+	MOVQ 128(R11), R11
+	MOVQ R11, 24(SP)
+	MOVQ $+0, SI
+	MOVQ SI, R11
+	MOVQ R11, 32(SP)
+	MOVQ $+0, DI
+	MOVQ DI, R11
+	MOVQ R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z0
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Z3
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*8), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTQ (R10)(AX*8), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTQ (R10)(DX*8), Z7
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), R10
+	VPBROADCASTQ (AX)(R10*8), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), R10
+	VPBROADCASTQ (AX)(R10*8), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DX)(R11*4), R10
+	VPBROADCASTQ (AX)(R10*8), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTQ (AX)(DX*8), Z11
+	MOVQ         (SP), R11
+	MOVQ         80(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*8), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*8), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), SI
+	VPBROADCASTQ (R10)(SI*8), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DI)(R11*4), SI
+	VPBROADCASTQ (R10)(SI*8), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DI)(R11*4), SI
+	VPBROADCASTQ (R10)(SI*8), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DI)(R11*4), DI
+	VPBROADCASTQ (R10)(DI*8), Z15
+	MOVQ         $+0, SI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, DI
+	ADDQ      SI, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z16
+	VCMPPD    $0x11, Z16, Z0, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z17
+	VCMPPD    $0x11, Z4, Z17, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z18
+	VCMPPD    $0x11, Z18, Z8, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(SI*8), Z19
+	VCMPPD    $0x11, Z12, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	VCMPPD    $0x11, Z16, Z1, K1
+	VCMPPD    $0x11, Z5, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z9, K1
+	VCMPPD    $0x11, Z13, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R9
+	VCMPPD    $0x11, Z16, Z2, K1
+	VCMPPD    $0x11, Z6, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z10, K1
+	VCMPPD    $0x11, Z14, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, AX
+	VCMPPD    $0x11, Z16, Z3, K1
+	VCMPPD    $0x11, Z7, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z11, K1
+	VCMPPD    $0x11, Z15, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z16
+	VCMPPD    $0x11, Z16, Z0, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z17
+	VCMPPD    $0x11, Z4, Z17, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z18
+	VCMPPD    $0x11, Z18, Z8, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(SI*8), Z19
+	VCMPPD    $0x11, Z12, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, CX
+	SHLQ      $0x08, CX
+	ORQ       R8, CX
+	VCMPPD    $0x11, Z16, Z1, K1
+	VCMPPD    $0x11, Z5, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z9, K1
+	VCMPPD    $0x11, Z13, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	SHLQ      $0x08, R8
+	ORQ       R9, R8
+	VCMPPD    $0x11, Z16, Z2, K1
+	VCMPPD    $0x11, Z6, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z10, K1
+	VCMPPD    $0x11, Z14, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R9
+	SHLQ      $0x08, R9
+	ORQ       AX, R9
+	VCMPPD    $0x11, Z16, Z3, K1
+	VCMPPD    $0x11, Z7, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z11, K1
+	VCMPPD    $0x11, Z15, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, AX
+	SHLQ      $0x08, AX
+	ORQ       DX, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z16
+	VCMPPD    $0x11, Z16, Z0, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z17
+	VCMPPD    $0x11, Z4, Z17, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z18
+	VCMPPD    $0x11, Z18, Z8, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(SI*8), Z19
+	VCMPPD    $0x11, Z12, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, DX
+	SHLQ      $0x10, DX
+	ORQ       CX, DX
+	VCMPPD    $0x11, Z16, Z1, K1
+	VCMPPD    $0x11, Z5, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z9, K1
+	VCMPPD    $0x11, Z13, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VCMPPD    $0x11, Z16, Z2, K1
+	VCMPPD    $0x11, Z6, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z10, K1
+	VCMPPD    $0x11, Z14, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       R9, R8
+	VCMPPD    $0x11, Z16, Z3, K1
+	VCMPPD    $0x11, Z7, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z11, K1
+	VCMPPD    $0x11, Z15, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R9
+	SHLQ      $0x10, R9
+	ORQ       AX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z16
+	VCMPPD    $0x11, Z16, Z0, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z17
+	VCMPPD    $0x11, Z4, Z17, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z18
+	VCMPPD    $0x11, Z18, Z8, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(SI*8), Z19
+	VCMPPD    $0x11, Z12, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, AX
+	SHLQ      $0x18, AX
+	ORQ       DX, AX
+	VCMPPD    $0x11, Z16, Z1, K1
+	VCMPPD    $0x11, Z5, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z9, K1
+	VCMPPD    $0x11, Z13, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, DX
+	SHLQ      $0x18, DX
+	ORQ       CX, DX
+	VCMPPD    $0x11, Z16, Z2, K1
+	VCMPPD    $0x11, Z6, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z10, K1
+	VCMPPD    $0x11, Z14, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, CX
+	SHLQ      $0x18, CX
+	ORQ       R8, CX
+	VCMPPD    $0x11, Z16, Z3, K1
+	VCMPPD    $0x11, Z7, Z17, K2
+	KANDQ     K2, K1, K2
+	VCMPPD    $0x11, Z18, Z11, K1
+	VCMPPD    $0x11, Z15, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVB     K3, R8
+	SHLQ      $0x18, R8
+	ORQ       R9, R8
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVL      AX, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVL      DX, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(AX*1)
+	ADDQ      $+32, SI
+	MOVQ      8(SP), R11
+	CMPQ      SI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·weftOverlapKernel11AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         176(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         (SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	MOVQ         $+0, R8
+	MOVQ         R8, R11
+	MOVQ         R11, 48(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R9
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z4
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z5
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         48(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z6
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R8)(R11*4), R8
+	VPBROADCASTD (R10)(R8*4), Z7
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z8
+	MOVQ         48(SP), R11
+	MOVLQZX      4(R8)(R11*4), R8
+	VPBROADCASTD (AX)(R8*4), Z9
+	MOVQ         (SP), R11
+	MOVQ         128(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R8
+	MOVQ         48(SP), R11
+	MOVLQZX      (R8)(R11*4), R8
+	LEAQ         (AX)(R8*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         48(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         168(R11), DI
+	MOVQ         48(SP), R11
+	MOVLQZX      (DI)(R11*4), BX
+	VPBROADCASTD (R10)(BX*4), Z10
+	MOVQ         48(SP), R11
+	MOVLQZX      4(DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z11
+	MOVQ         $+0, BX
+	VADDPS       Z0, Z4, Z12
+	VSUBPS       Z1, Z6, Z13
+	VADDPS       Z2, Z8, Z14
+	VSUBPS       Z3, Z10, Z15
+	VSUBPS       Z0, Z4, Z4
+	VADDPS       Z1, Z6, Z6
+	VSUBPS       Z2, Z8, Z8
+	VADDPS       Z3, Z10, Z10
+	VADDPS       Z0, Z5, Z16
+	VSUBPS       Z1, Z7, Z17
+	VADDPS       Z2, Z9, Z18
+	VSUBPS       Z3, Z11, Z19
+	VSUBPS       Z0, Z5, Z5
+	VADDPS       Z1, Z7, Z7
+	VSUBPS       Z2, Z9, Z9
+	VADDPS       Z3, Z11, Z11
+
+loop2:
+	MOVQ      40(SP), R11
+	MOVQ      R11, DI
+	ADDQ      BX, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z20
+	VCMPPS    $0x11, Z20, Z12, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z21
+	VCMPPS    $0x11, Z13, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z22
+	VCMPPS    $0x11, Z22, Z14, K1
+	VMOVDQU64 (R8)(BX*4), Z23
+	VCMPPS    $0x11, Z15, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	VCMPPS    $0x11, Z20, Z4, K1
+	VCMPPS    $0x11, Z6, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z8, K1
+	VCMPPS    $0x11, Z10, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	VCMPPS    $0x11, Z20, Z16, K1
+	VCMPPS    $0x11, Z17, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z18, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z7, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z9, K1
+	VCMPPS    $0x11, Z11, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z20
+	VCMPPS    $0x11, Z20, Z12, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z21
+	VCMPPS    $0x11, Z13, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z22
+	VCMPPS    $0x11, Z22, Z14, K1
+	VMOVDQU64 64(R8)(BX*4), Z23
+	VCMPPS    $0x11, Z15, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x10, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z20, Z4, K1
+	VCMPPS    $0x11, Z6, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z8, K1
+	VCMPPS    $0x11, Z10, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	SHLQ      $0x10, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z20, Z16, K1
+	VCMPPS    $0x11, Z17, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z18, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       DX, CX
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z7, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z9, K1
+	VCMPPS    $0x11, Z11, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x10, DX
+	ORQ       R9, DX
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z20
+	VCMPPS    $0x11, Z20, Z12, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z21
+	VCMPPS    $0x11, Z13, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z22
+	VCMPPS    $0x11, Z22, Z14, K1
+	VMOVDQU64 128(R8)(BX*4), Z23
+	VCMPPS    $0x11, Z15, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x20, R9
+	ORQ       AX, R9
+	VCMPPS    $0x11, Z20, Z4, K1
+	VCMPPS    $0x11, Z6, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z8, K1
+	VCMPPS    $0x11, Z10, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x20, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z20, Z16, K1
+	VCMPPS    $0x11, Z17, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z18, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	SHLQ      $0x20, SI
+	ORQ       CX, SI
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z7, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z9, K1
+	VCMPPS    $0x11, Z11, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x20, CX
+	ORQ       DX, CX
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z20
+	VCMPPS    $0x11, Z20, Z12, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z21
+	VCMPPS    $0x11, Z13, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z22
+	VCMPPS    $0x11, Z22, Z14, K1
+	VMOVDQU64 192(R8)(BX*4), Z23
+	VCMPPS    $0x11, Z15, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x30, DX
+	ORQ       R9, DX
+	VCMPPS    $0x11, Z20, Z4, K1
+	VCMPPS    $0x11, Z6, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z8, K1
+	VCMPPS    $0x11, Z10, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x30, R9
+	ORQ       AX, R9
+	VCMPPS    $0x11, Z20, Z16, K1
+	VCMPPS    $0x11, Z17, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z18, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x30, AX
+	ORQ       SI, AX
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z7, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z9, K1
+	VCMPPS    $0x11, Z11, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, SI
+	SHLQ      $0x30, SI
+	ORQ       CX, SI
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(DI*1)
+	MOVQ      32(SP), R11
+	MOVQ      R9, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(R10*1)
+	MOVQ      32(SP), R11
+	MOVQ      SI, (R11)(R10*1)
+	ADDQ      $+64, BX
+	MOVQ      8(SP), R11
+	CMPQ      BX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      8(SP), R11
+	MOVQ      40(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 40(SP)
+	MOVQ      48(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 48(SP)
+	MOVQ      48(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
 DATA table0<>+0(SB)/8, $0x0000000000000001
 DATA table0<>+8(SB)/8, $0x0000000000000002
 DATA table0<>+16(SB)/8, $0x0000000000000004
 DATA table0<>+24(SB)/8, $0x0000000000000008
 GLOBL table0<>(SB), RODATA|NOPTR, $32
+
+DATA table1<>+0(SB)/8, $0x0000000400000000
+DATA table1<>+8(SB)/8, $0x0000000500000001
+DATA table1<>+16(SB)/8, $0x0000000600000002
+DATA table1<>+24(SB)/8, $0x0000000700000003
+GLOBL table1<>(SB), RODATA|NOPTR, $32

@@ -108,7 +108,7 @@ func (s *search) nextBranch() error {
 	s.feedback = s.to.Enter(b.Plan)
 	s.list.Lanes, s.list.Order, s.runs.Order = 1, b.index.Order, b.index.Order
 	if s.hoister == nil || s.hoister.Hoist != b.probe {
-		s.hoister = b.probe.NewHoister()
+		s.hoister = b.probe.NewHoister().Accelerated(b.index.build.Run.Code)
 	}
 	s.values = b.probe.Arrays(s.values, rows)
 	s.hoister.Run(s.task.Probe.Keys, s.task.First, rows, s.values, 0)

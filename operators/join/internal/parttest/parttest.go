@@ -102,6 +102,7 @@ func (j *Join) Hoist(text string) *expr.Node {
 // Run starts a run.
 func (j *Join) Run() *state.Run {
 	r := state.NewRun(j.Env, j.Env.Threads, j.hoisted, j.onKeys, j.Demand, new(state.Counts))
+	j.T.Cleanup(r.Code.Release)
 	for _, account := range []*pool.Consumer{r.ProbeMemory, r.OutputMemory, r.ScratchMemory} {
 		j.T.Cleanup(account.Close)
 	}

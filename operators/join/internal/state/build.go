@@ -41,9 +41,11 @@ type Build struct {
 
 // NewBuild returns a Build without rows.
 func (r *Run) NewBuild(schema *arrow.Schema) *Build {
+	compiler := driver.New(r.Hoisted, r.Catalog)
+	compiler.Accelerator = r.Code
 	return &Build{
 		Run: r, Schema: schema, Keys: keys.NewSide(r.Hoisted, r.Catalog, schema), Memory: r.Env.Pool.Consumer("join build side"),
-		Compiler: driver.New(r.Hoisted, r.Catalog), placed: map[placement]cover.Array{},
+		Compiler: compiler, placed: map[placement]cover.Array{},
 	}
 }
 

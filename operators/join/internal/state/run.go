@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/flow"
 	"github.com/weft/weft/internal/exec/hashtable"
+	"github.com/weft/weft/internal/exec/jit"
 	"github.com/weft/weft/internal/exec/keys"
 	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/operators/join/internal/schedule"
@@ -26,6 +27,7 @@ type Run struct {
 	Threads int
 	Hoisted *lower.Hoisted
 	Catalog *cover.Catalog
+	Code    *jit.Lease
 	// Build is the input that is held, and Probe the one that streams past it.
 	Build, Probe expr.Side
 	// Predicate is in terms of Hoisted's keys.
@@ -40,11 +42,13 @@ type Run struct {
 	workerScratch int64
 }
 
-// NewRun opens a run's memory accounts. The caller closes those.
+// NewRun opens a run's memory accounts. The caller closes those, and releases its Code.
 func NewRun(env flow.Env, threads int, hoisted *lower.Hoisted, predicate *expr.Node, demand Demand, counts *Counts) *Run {
 	threads = workersWithin(env.Pool, threads)
+	code := jit.NewLease(env.Kernels, env.Pool)
+	code.Counts = &counts.Code
 	return &Run{
-		Env: env, Threads: threads, Hoisted: hoisted, Catalog: cover.CatalogOf(env.Kernels),
+		Code: code, Env: env, Threads: threads, Hoisted: hoisted, Catalog: cover.CatalogOf(env.Kernels),
 		Build: hoisted.Build, Probe: hoisted.Build.Other(), Predicate: predicate,
 		Budget: newBudget(env, threads, hoisted, demand), Counts: counts,
 		ProbeMemory: env.Pool.Consumer("join probe side"), OutputMemory: env.Pool.Consumer("join output"),
@@ -102,6 +106,7 @@ type Counts struct {
 	PairsTested, PairsFused, PairsFinished atomic.Int64
 	IndexedBatches, NestedBatches          atomic.Int64
 	Chunks, Sweeps                         atomic.Int64
+	Code                                   jit.Counts
 
 	mu sync.Mutex
 	// pairs is a float64, as the product of two tables' sizes may not fit an integer.

@@ -47,7 +47,7 @@ func (l *listRunner) run(k *kernels.Set, p *Program, scalars []cover.Array, t *t
 }
 
 func (l *listRunner) ready(p *driver.Program) {
-	l.program, l.machine, l.sources, l.operands = p, p.OverLists().NewMachine(), nil, nil
+	l.program, l.machine, l.sources, l.operands = p, p.OverLists().NewMachine().Accelerated(p.Accelerator), nil, nil
 	for _, operand := range l.machine.Vectors {
 		source := slices.Index(p.Vectors, operand)
 		if source < 0 {

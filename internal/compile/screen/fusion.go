@@ -1,0 +1,22 @@
+package screen
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/compile/lane"
+)
+
+// Fuse returns the Screen as one kernel, and the node of each operand. role is that of the program's own nodes.
+func (s *Screen) Fuse(role func(*lane.Node) lane.Role) (lane.Fusion, []*lane.Node) {
+	return lane.Fuse(s.Roots, func(n *lane.Node) lane.Role {
+		switch single := slices.Index(s.Singles, n); {
+		case single >= 0:
+			return role(s.Sources[single])
+		case n.Op == lane.Const || slices.Contains(s.Margins, n):
+			return lane.ConstantOperand
+		case s.made[n]:
+			return lane.Computed
+		}
+		return role(n)
+	})
+}

@@ -1,0 +1,248 @@
+// Package jit compiles a program of stock kernels into one kernel, once it has run for long enough to repay that.
+// The results are the same, bit for bit. Whatever goes wrong, the stock kernels go on.
+package jit
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/base/release"
+	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/compile/fuse"
+	"github.com/weft/weft/internal/exec/jit/pages"
+	"github.com/weft/weft/internal/kernels"
+	"github.com/weft/weft/runtime/pool"
+)
+
+// Lease is one query's use of compiled code. It is a cover.Accelerator.
+type Lease struct {
+	set    *kernels.Set
+	target *target
+	mode   kernels.Compiling
+	pool   *pool.Pool
+	cache  *codeCache
+	// ahead has the kernels that weftgen made, by the text of their Fusions.
+	ahead map[string]kernels.LaneFunc
+	// Counts, unless it is nil, is added to. It is set before the first run.
+	Counts *Counts
+
+	mu     sync.Mutex
+	memory *pool.Consumer
+	held   map[string]*code
+	slots  []*slot
+}
+
+// Counts are the kernels that were compiled at run time, and have run. Screens are those of them that compare in float32.
+type Counts struct{ Kernels, Screens atomic.Int64 }
+
+// NewLease returns a Lease that holds no code yet.
+func NewLease(set *kernels.Set, p *pool.Pool) *Lease {
+	l := &Lease{set: set, target: targetOf(set), mode: kernels.Of(set).Compiling, pool: p, cache: cache}
+	if !pages.Supported {
+		l.mode = kernels.NeverCompile
+	}
+	return l
+}
+
+// UseAhead adds kernels that weftgen made. It is called before the first run.
+func (l *Lease) UseAhead(whole []kernels.Lane) {
+	for _, k := range whole {
+		if l.ahead == nil {
+			l.ahead = map[string]kernels.LaneFunc{}
+		}
+		l.ahead[k.Shape] = k.Run
+	}
+}
+
+// Release gives back the code and its memory. No machine may be running. One that runs later takes its code up again.
+func (l *Lease) Release() {
+	l.mu.Lock()
+	held, slots, memory := l.held, l.slots, l.memory
+	l.held, l.slots = nil, nil
+	l.mu.Unlock()
+	for _, s := range slots {
+		s.ready.Store(nil)
+		s.claimed.Store(false)
+	}
+	for _, c := range held {
+		l.cache.release(c)
+	}
+	if held != nil {
+		memory.Close()
+	}
+}
+
+// spareBytes stay free in the pool, since a query can do without its code but not without its rows.
+const spareBytes = 1 << 20
+
+// hold returns nil if a slot's kernel cannot be had.
+func (l *Lease) hold(s *slot, k *kernel) *code {
+	c, err := l.cache.acquire(l.target, k.Fusion, k.text)
+	if err != nil {
+		return nil
+	}
+	kept := false
+	defer release.Unless(&kept, func() { l.cache.release(c) })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held[c.key] == nil {
+		if l.memory == nil {
+			l.memory = l.pool.Consumer("compiled code")
+		}
+		if l.pool.Available() < spareBytes || l.memory.Reserve(int64(c.bytes)) != nil {
+			return nil
+		}
+		if l.held == nil {
+			l.held = map[string]*code{}
+		}
+		l.held[c.key], kept = c, true
+		l.count(k)
+	}
+	l.slots = append(l.slots, s)
+	return c
+}
+
+func (l *Lease) count(k *kernel) {
+	if l.Counts == nil {
+		return
+	}
+	if l.Counts.Kernels.Add(1); k.use.Screens {
+		l.Counts.Screens.Add(1)
+	}
+}
+
+// Shortcut implements cover.Accelerator.
+func (l *Lease) Shortcut(p *cover.Program) cover.Shortcut {
+	if l.target == nil || l.mode == kernels.NeverCompile && l.ahead == nil {
+		return nil
+	}
+	return &machine{program: l.program(p)}
+}
+
+// program is what the machines of one cover.Program share.
+type program struct {
+	*cover.Program
+	lease *Lease
+	// cost is that of a lane on the stock kernels, in nanoseconds.
+	cost  float64
+	whole func() *fuse.Whole
+	slots [len(fuse.Uses)]slot
+}
+
+func (l *Lease) program(p *cover.Program) *program {
+	return p.Shared(func() any {
+		whole := sync.OnceValue(func() *fuse.Whole { return fuse.NewWhole(p.Roots, p.Role) })
+		shared := &program{Program: p, lease: l, cost: p.Nanoseconds(l.set), whole: whole}
+		for i, use := range fuse.Uses {
+			shared.slots[i].planned = sync.OnceValue(func() *kernel { return shared.plan(use) })
+		}
+		return shared
+	}).(*program)
+}
+
+// slot is the place of a program's kernel for one use.
+type slot struct {
+	// spent is about how many nanoseconds the runs have taken that it could have done.
+	spent atomic.Int64
+	// One goroutine claims the slot and compiles, while the others go on without. If it fails, the slot stays claimed.
+	claimed atomic.Bool
+	planned func() *kernel
+	ready   atomic.Pointer[ready]
+}
+
+// kernel is one that is worth having.
+type kernel struct {
+	fuse.Kernel
+	use     fuse.Use
+	text    string
+	sources []source
+}
+
+// ready is a kernel with its code, or else with what weftgen made.
+type ready struct {
+	*kernel
+	code  *code
+	ahead kernels.LaneFunc
+}
+
+func (p *program) plan(use fuse.Use) *kernel {
+	k := &kernel{Kernel: p.whole().Kernel(use, p.lease.target.Target().Registers), use: use}
+	if k.Steps == nil || !use.Screens && p.Calls() == 1 && k.Rows == 1 && p.lease.mode != kernels.AlwaysCompile {
+		return nil
+	}
+	k.text = k.String()
+	for _, n := range k.Operands {
+		k.sources = append(k.sources, p.sourceOf(n))
+	}
+	return k
+}
+
+// Stock kernels run for so many nanoseconds before any is replaced, and for more for each of them.
+// That is a few times what compiling takes.
+const patience, patienceForEach = 500_000, 50_000
+
+// kernel returns nil unless there is a kernel for a run of so many lanes.
+func (p *program) kernel(use fuse.Use, lanes int) *ready {
+	s, l := &p.slots[slices.Index(fuse.Uses[:], use)], p.lease
+	if r := s.ready.Load(); r != nil || s.claimed.Load() {
+		return r
+	}
+	if l.ahead != nil {
+		if k := s.planned(); k != nil && l.ahead[k.text] != nil {
+			s.ready.Store(&ready{kernel: k, ahead: l.ahead[k.text]})
+			return s.ready.Load()
+		}
+	}
+	repays := s.spent.Add(int64(p.cost*float64(lanes))) > patience+patienceForEach*int64(p.Calls())
+	if l.mode == kernels.NeverCompile || l.mode != kernels.AlwaysCompile && !repays || !s.claimed.CompareAndSwap(false, true) {
+		return nil
+	}
+	if k := s.planned(); k != nil {
+		if c := l.hold(s, k); c != nil {
+			s.ready.Store(&ready{kernel: k, code: c})
+		}
+	}
+	return s.ready.Load()
+}
+
+// HasAhead reports whether weftgen has made a kernel for all of a program.
+func (l *Lease) HasAhead(p *cover.Program) bool {
+	for i := 0; l.ahead != nil && l.target != nil && i < len(fuse.Uses); i++ {
+		if k := l.program(p).slots[i].planned(); k != nil && l.ahead[k.text] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Describe says, for people, what becomes of a program. shared is as in fuse.Use.
+func (l *Lease) Describe(p *cover.Program, shared bool) string {
+	switch {
+	case l.target == nil:
+		return "no code is compiled at run time for the scalar kernels"
+	case !pages.Supported:
+		return pages.ErrUnsupported.Error()
+	case l.mode == kernels.NeverCompile:
+		return "no code is compiled at run time, as WEFT_JIT is off"
+	}
+	when := map[bool]string{true: "at once", false: "once the work repays it"}[l.mode == kernels.AlwaysCompile]
+	var cause error
+	for _, screens := range []bool{true, false} {
+		k := l.program(p).slots[slices.Index(fuse.Uses[:], fuse.Use{Screens: screens, Shared: shared})].planned()
+		if k == nil {
+			continue
+		}
+		var c *code
+		if c, cause = l.cache.acquire(l.target, k.Fusion, k.text); cause == nil {
+			l.cache.release(c)
+			return fmt.Sprintf("compiled into one kernel %s, for %d of the probe rows at a time%s", when, k.Rows,
+				map[bool]string{true: ", in float32 with near ties tested again"}[screens])
+		}
+	}
+	if cause != nil {
+		return "not compiled at run time: " + cause.Error()
+	}
+	return "not compiled at run time, as that would gain nothing"
+}
