@@ -348,6 +348,10 @@ func layAVX2(s *kernels.Table) {
 	s.Reduce[1][0] = reduceSumFloatAVX2
 	s.Reduce[1][1] = reduceLeastFloatAVX2
 	s.Reduce[1][2] = reduceGreatestFloatAVX2
+	s.Prefetch.Picks[0] = prefetchPicksFromOneAVX2
+	s.Prefetch.Picks[1] = prefetchPicksFromManyAVX2
+	s.Prefetch.Words = prefetchWordsAVX2
+	s.Prefetch.Homes = prefetchHomesAVX2
 	s.Lookup = lookupAVX2
 	s.Halve = halveAVX2
 	s.Merge = mergeAVX2
@@ -687,6 +691,10 @@ func layAVX512(s *kernels.Table) {
 	s.Reduce[1][0] = reduceSumFloatAVX512
 	s.Reduce[1][1] = reduceLeastFloatAVX512
 	s.Reduce[1][2] = reduceGreatestFloatAVX512
+	s.Prefetch.Picks[0] = prefetchPicksFromOneAVX512
+	s.Prefetch.Picks[1] = prefetchPicksFromManyAVX512
+	s.Prefetch.Words = prefetchWordsAVX512
+	s.Prefetch.Homes = prefetchHomesAVX512
 	s.Lookup = lookupAVX512
 	s.Halve = halveAVX512
 	s.Merge = mergeAVX512
@@ -2357,6 +2365,26 @@ func reduceLeastFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsa
 //
 //go:noescape
 func reduceGreatestFloatAVX2(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// prefetchPicksFromOneAVX2 asks for picked values.
+//
+//go:noescape
+func prefetchPicksFromOneAVX2(src, segments, offsets unsafe.Pointer, n, shift int)
+
+// prefetchPicksFromManyAVX2 asks for picked values.
+//
+//go:noescape
+func prefetchPicksFromManyAVX2(src, segments, offsets unsafe.Pointer, n, shift int)
+
+// prefetchWordsAVX2 asks for the values that some words number.
+//
+//go:noescape
+func prefetchWordsAVX2(base, words unsafe.Pointer, n, shift int)
+
+// prefetchHomesAVX2 asks for the first buckets of some keys.
+//
+//go:noescape
+func prefetchHomesAVX2(table, keys unsafe.Pointer, n, buckets int)
 
 // lookupAVX2 finds keys in a hash table.
 //
@@ -4037,6 +4065,26 @@ func reduceLeastFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral un
 //
 //go:noescape
 func reduceGreatestFloatAVX512(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// prefetchPicksFromOneAVX512 asks for picked values.
+//
+//go:noescape
+func prefetchPicksFromOneAVX512(src, segments, offsets unsafe.Pointer, n, shift int)
+
+// prefetchPicksFromManyAVX512 asks for picked values.
+//
+//go:noescape
+func prefetchPicksFromManyAVX512(src, segments, offsets unsafe.Pointer, n, shift int)
+
+// prefetchWordsAVX512 asks for the values that some words number.
+//
+//go:noescape
+func prefetchWordsAVX512(base, words unsafe.Pointer, n, shift int)
+
+// prefetchHomesAVX512 asks for the first buckets of some keys.
+//
+//go:noescape
+func prefetchHomesAVX512(table, keys unsafe.Pointer, n, buckets int)
 
 // lookupAVX512 finds keys in a hash table.
 //

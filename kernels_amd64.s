@@ -4307,11 +4307,11 @@ loop2:
 // func popcountVI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·popcountVI64AVX2(SB), NOSPLIT, $0-40
-	VMOVDQU      table15<>+0(SB), Y0
+	VMOVDQU      table17<>+0(SB), Y0
 	VPBROADCASTQ table16<>+0(SB), Y1
+	VMOVDQU      table18<>+0(SB), Y2
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
-	VPBROADCASTQ table0<>+0(SB), Y2
 	MOVQ         lanes+24(FP), DX
 	MOVQ         rows+16(FP), BX
 	MOVQ         $+0, SI
@@ -4331,18 +4331,16 @@ loop2:
 	VPSHUFB Y4, Y0, Y4
 	VPSRLW  $0x04, Y3, Y3
 	VPAND   Y1, Y3, Y3
-	VPSHUFB Y3, Y0, Y3
-	VPADDB  Y3, Y4, Y3
-	VPSADBW Y2, Y3, Y3
+	VPSHUFB Y3, Y2, Y3
+	VPSADBW Y3, Y4, Y3
 	VMOVDQU Y3, (R9)(R10*8)
 	VMOVDQU 32(R8)(R10*8), Y3
 	VPAND   Y1, Y3, Y4
 	VPSHUFB Y4, Y0, Y4
 	VPSRLW  $0x04, Y3, Y3
 	VPAND   Y1, Y3, Y3
-	VPSHUFB Y3, Y0, Y3
-	VPADDB  Y3, Y4, Y3
-	VPSADBW Y2, Y3, Y3
+	VPSHUFB Y3, Y2, Y3
+	VPSADBW Y3, Y4, Y3
 	VMOVDQU Y3, 32(R9)(R10*8)
 	ADDQ    $+8, R10
 	CMPQ    R10, DX
@@ -4457,7 +4455,7 @@ loop2:
 // func mulhiVVI32AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·mulhiVVI32AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Y0
+	VPBROADCASTQ table19<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -4511,7 +4509,7 @@ loop2:
 // func mulhiVVI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·mulhiVVI64AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Y0
+	VPBROADCASTQ table20<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -4796,10 +4794,10 @@ loop2:
 // func tofloatVI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·tofloatVI64AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table19<>+0(SB), Y0
-	VPBROADCASTQ table18<>+0(SB), Y1
-	VPBROADCASTQ table20<>+0(SB), Y2
-	VPBROADCASTQ table21<>+0(SB), Y3
+	VPBROADCASTQ table21<>+0(SB), Y0
+	VPBROADCASTQ table20<>+0(SB), Y1
+	VPBROADCASTQ table22<>+0(SB), Y2
+	VPBROADCASTQ table23<>+0(SB), Y3
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -5059,7 +5057,7 @@ loop2:
 // func tointVF64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·tointVF64AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table22<>+0(SB), Y0
+	VPBROADCASTQ table24<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -5297,7 +5295,7 @@ loop2:
 TEXT ·toI8VI64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    in+8(FP), AX
 	MOVQ    out+0(FP), CX
-	VMOVDQU table23<>+0(SB), Y0
+	VMOVDQU table25<>+0(SB), Y0
 	MOVQ    lanes+24(FP), DX
 	MOVQ    rows+16(FP), BX
 	MOVQ    $+0, SI
@@ -5337,7 +5335,7 @@ loop2:
 TEXT ·toI16VI64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    in+8(FP), AX
 	MOVQ    out+0(FP), CX
-	VMOVDQU table24<>+0(SB), Y0
+	VMOVDQU table26<>+0(SB), Y0
 	MOVQ    lanes+24(FP), DX
 	MOVQ    rows+16(FP), BX
 	MOVQ    $+0, SI
@@ -5377,7 +5375,7 @@ loop2:
 TEXT ·toI32VI64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    in+8(FP), AX
 	MOVQ    out+0(FP), CX
-	VMOVDQU table25<>+0(SB), Y0
+	VMOVDQU table27<>+0(SB), Y0
 	MOVQ    lanes+24(FP), DX
 	MOVQ    rows+16(FP), BX
 	MOVQ    $+0, SI
@@ -8483,7 +8481,7 @@ loop2:
 // func mulhiShrVSSI32AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·mulhiShrVSSI32AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Y0
+	VPBROADCASTQ table19<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -8540,7 +8538,7 @@ loop2:
 // func mulhiShrVSSI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·mulhiShrVSSI64AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Y0
+	VPBROADCASTQ table20<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -8794,7 +8792,7 @@ loop2:
 // func mulhiShrMulSubVSSSI32AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·mulhiShrMulSubVSSSI32AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Y0
+	VPBROADCASTQ table19<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -8859,7 +8857,7 @@ loop2:
 // func mulhiShrMulSubVSSSI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·mulhiShrMulSubVSSSI64AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Y0
+	VPBROADCASTQ table20<>+0(SB), Y0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -9168,7 +9166,7 @@ loop2:
 // func absMulhiShrMulSubWithsignVSSSI32AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·absMulhiShrMulSubWithsignVSSSI32AVX2(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Y0
+	VPBROADCASTQ table19<>+0(SB), Y0
 	VPBROADCASTQ table0<>+0(SB), Y1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
@@ -9243,7 +9241,7 @@ loop2:
 // Requires: AVX, AVX2
 TEXT ·absMulhiShrMulSubWithsignVSSSI64AVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTQ table0<>+0(SB), Y0
-	VPBROADCASTQ table18<>+0(SB), Y1
+	VPBROADCASTQ table20<>+0(SB), Y1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -12163,10 +12161,10 @@ loop2:
 // func xorPopcountLtVSSI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·xorPopcountLtVSSI64AVX2(SB), NOSPLIT, $0-40
-	VMOVDQU      table15<>+0(SB), Y0
+	VMOVDQU      table17<>+0(SB), Y0
 	VPBROADCASTQ table16<>+0(SB), Y1
+	VMOVDQU      table18<>+0(SB), Y2
 	MOVQ         in+8(FP), AX
-	VPBROADCASTQ table0<>+0(SB), Y2
 	MOVQ         flip+32(FP), CX
 	MOVQ         out+0(FP), DX
 	MOVQ         lanes+24(FP), BX
@@ -12196,9 +12194,8 @@ loop2:
 	VPSHUFB   Y6, Y0, Y6
 	VPSRLW    $0x04, Y5, Y5
 	VPAND     Y1, Y5, Y5
-	VPSHUFB   Y5, Y0, Y5
-	VPADDB    Y5, Y6, Y5
-	VPSADBW   Y2, Y5, Y5
+	VPSHUFB   Y5, Y2, Y5
+	VPSADBW   Y5, Y6, Y5
 	VPCMPGTQ  Y5, Y4, Y5
 	VMOVDQU   32(R9)(R10*8), Y6
 	VPXOR     Y3, Y6, Y6
@@ -12206,9 +12203,8 @@ loop2:
 	VPSHUFB   Y7, Y0, Y7
 	VPSRLW    $0x04, Y6, Y6
 	VPAND     Y1, Y6, Y6
-	VPSHUFB   Y6, Y0, Y6
-	VPADDB    Y6, Y7, Y6
-	VPSADBW   Y2, Y6, Y6
+	VPSHUFB   Y6, Y2, Y6
+	VPSADBW   Y6, Y7, Y6
 	VPCMPGTQ  Y6, Y4, Y6
 	VMOVDQU   64(R9)(R10*8), Y7
 	VPXOR     Y3, Y7, Y7
@@ -12216,9 +12212,8 @@ loop2:
 	VPSHUFB   Y8, Y0, Y8
 	VPSRLW    $0x04, Y7, Y7
 	VPAND     Y1, Y7, Y7
-	VPSHUFB   Y7, Y0, Y7
-	VPADDB    Y7, Y8, Y7
-	VPSADBW   Y2, Y7, Y7
+	VPSHUFB   Y7, Y2, Y7
+	VPSADBW   Y7, Y8, Y7
 	VPCMPGTQ  Y7, Y4, Y7
 	VMOVDQU   96(R9)(R10*8), Y8
 	VPXOR     Y3, Y8, Y8
@@ -12226,9 +12221,8 @@ loop2:
 	VPSHUFB   Y9, Y0, Y9
 	VPSRLW    $0x04, Y8, Y8
 	VPAND     Y1, Y8, Y8
-	VPSHUFB   Y8, Y0, Y8
-	VPADDB    Y8, Y9, Y8
-	VPSADBW   Y2, Y8, Y8
+	VPSHUFB   Y8, Y2, Y8
+	VPSADBW   Y8, Y9, Y8
 	VPCMPGTQ  Y8, Y4, Y8
 	VMOVMSKPD Y5, R11
 	VMOVMSKPD Y6, R12
@@ -12525,10 +12519,10 @@ loop2:
 // func andPopcountLtSVSI64AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
 TEXT ·andPopcountLtSVSI64AVX2(SB), NOSPLIT, $0-40
-	VMOVDQU      table15<>+0(SB), Y0
+	VMOVDQU      table17<>+0(SB), Y0
 	VPBROADCASTQ table16<>+0(SB), Y1
+	VMOVDQU      table18<>+0(SB), Y2
 	MOVQ         in+8(FP), AX
-	VPBROADCASTQ table0<>+0(SB), Y2
 	MOVQ         flip+32(FP), CX
 	MOVQ         out+0(FP), DX
 	MOVQ         lanes+24(FP), BX
@@ -12558,9 +12552,8 @@ loop2:
 	VPSHUFB   Y6, Y0, Y6
 	VPSRLW    $0x04, Y5, Y5
 	VPAND     Y1, Y5, Y5
-	VPSHUFB   Y5, Y0, Y5
-	VPADDB    Y5, Y6, Y5
-	VPSADBW   Y2, Y5, Y5
+	VPSHUFB   Y5, Y2, Y5
+	VPSADBW   Y5, Y6, Y5
 	VPCMPGTQ  Y3, Y5, Y5
 	VMOVDQU   32(R9)(R10*8), Y6
 	VPAND     Y4, Y6, Y6
@@ -12568,9 +12561,8 @@ loop2:
 	VPSHUFB   Y7, Y0, Y7
 	VPSRLW    $0x04, Y6, Y6
 	VPAND     Y1, Y6, Y6
-	VPSHUFB   Y6, Y0, Y6
-	VPADDB    Y6, Y7, Y6
-	VPSADBW   Y2, Y6, Y6
+	VPSHUFB   Y6, Y2, Y6
+	VPSADBW   Y6, Y7, Y6
 	VPCMPGTQ  Y3, Y6, Y6
 	VMOVDQU   64(R9)(R10*8), Y7
 	VPAND     Y4, Y7, Y7
@@ -12578,9 +12570,8 @@ loop2:
 	VPSHUFB   Y8, Y0, Y8
 	VPSRLW    $0x04, Y7, Y7
 	VPAND     Y1, Y7, Y7
-	VPSHUFB   Y7, Y0, Y7
-	VPADDB    Y7, Y8, Y7
-	VPSADBW   Y2, Y7, Y7
+	VPSHUFB   Y7, Y2, Y7
+	VPSADBW   Y7, Y8, Y7
 	VPCMPGTQ  Y3, Y7, Y7
 	VMOVDQU   96(R9)(R10*8), Y8
 	VPAND     Y4, Y8, Y8
@@ -12588,9 +12579,8 @@ loop2:
 	VPSHUFB   Y9, Y0, Y9
 	VPSRLW    $0x04, Y8, Y8
 	VPAND     Y1, Y8, Y8
-	VPSHUFB   Y8, Y0, Y8
-	VPADDB    Y8, Y9, Y8
-	VPSADBW   Y2, Y8, Y8
+	VPSHUFB   Y8, Y2, Y8
+	VPSADBW   Y8, Y9, Y8
 	VPCMPGTQ  Y3, Y8, Y8
 	VMOVMSKPD Y5, R11
 	VMOVMSKPD Y6, R12
@@ -14835,14 +14825,14 @@ loop2:
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·indexAVX2(SB), $32-40
 	VPBROADCASTQ table0<>+0(SB), Y0
-	VMOVDQU      table26<>+0(SB), Y1
-	VPBROADCASTQ table27<>+0(SB), Y2
+	VMOVDQU      table28<>+0(SB), Y1
+	VPBROADCASTQ table29<>+0(SB), Y2
 	MOVQ         words+16(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         mask+8(FP), R11
 	MOVQ         R11, 8(SP)
 	MOVQ         first+24(FP), DX
-	LEAQ         table28<>+0(SB), R11
+	LEAQ         table30<>+0(SB), R11
 	MOVQ         R11, 16(SP)
 	MOVQ         dst+0(FP), SI
 	MOVQ         $+0, DI
@@ -15083,10 +15073,10 @@ TEXT ·compress8AVX2(SB), $40-48
 	MOVQ         whole+32(FP), R11
 	MOVQ         R11, 16(SP)
 	MOVQ         src+8(FP), BX
-	LEAQ         table28<>+0(SB), R11
+	LEAQ         table30<>+0(SB), R11
 	MOVQ         R11, 24(SP)
 	MOVQ         dst+0(FP), DI
-	VMOVDQU      table29<>+0(SB), Y1
+	VMOVDQU      table31<>+0(SB), Y1
 	MOVQ         $+0, R8
 	MOVQ         $+0, R9
 	MOVQ         R9, R11
@@ -15323,10 +15313,10 @@ TEXT ·compress16AVX2(SB), $40-48
 	MOVQ         whole+32(FP), R11
 	MOVQ         R11, 16(SP)
 	MOVQ         src+8(FP), BX
-	LEAQ         table28<>+0(SB), R11
+	LEAQ         table30<>+0(SB), R11
 	MOVQ         R11, 24(SP)
 	MOVQ         dst+0(FP), DI
-	VMOVDQU      table30<>+0(SB), Y1
+	VMOVDQU      table32<>+0(SB), Y1
 	MOVQ         $+0, R8
 	MOVQ         $+0, R9
 	MOVQ         R9, R11
@@ -15563,7 +15553,7 @@ TEXT ·compress32AVX2(SB), $40-48
 	MOVQ         whole+32(FP), R11
 	MOVQ         R11, 16(SP)
 	MOVQ         src+8(FP), BX
-	LEAQ         table28<>+0(SB), R11
+	LEAQ         table30<>+0(SB), R11
 	MOVQ         R11, 24(SP)
 	MOVQ         dst+0(FP), DI
 	MOVQ         $+0, R8
@@ -15778,7 +15768,7 @@ TEXT ·compress64AVX2(SB), $40-48
 	MOVQ         whole+32(FP), R11
 	MOVQ         R11, 16(SP)
 	MOVQ         src+8(FP), BX
-	LEAQ         table31<>+0(SB), SI
+	LEAQ         table33<>+0(SB), SI
 	MOVQ         dst+0(FP), DI
 	MOVQ         $+0, R8
 	MOVQ         $+0, R9
@@ -16320,8 +16310,8 @@ done1:
 TEXT ·gatherBitsFromOneAVX2(SB), NOSPLIT, $0-40
 	MOVQ         src+8(FP), AX
 	MOVQ         n+32(FP), CX
-	VPBROADCASTQ table32<>+0(SB), Y0
-	VPBROADCASTQ table33<>+0(SB), Y1
+	VPBROADCASTQ table34<>+0(SB), Y0
+	VPBROADCASTQ table35<>+0(SB), Y1
 	MOVQ         offsets+24(FP), DX
 	VPBROADCASTQ table0<>+0(SB), Y2
 	MOVQ         dst+0(FP), BX
@@ -16997,8 +16987,8 @@ done1:
 // Requires: AVX, AVX2, BMI2
 TEXT ·gatherBitsFromManyAVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), AX
-	VPBROADCASTQ table32<>+0(SB), Y0
-	VPBROADCASTQ table33<>+0(SB), Y1
+	VPBROADCASTQ table34<>+0(SB), Y0
+	VPBROADCASTQ table35<>+0(SB), Y1
 	MOVQ         segments+16(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         offsets+24(FP), BX
@@ -17258,7 +17248,7 @@ loop1:
 // Requires: AVX, AVX2
 TEXT ·unsignedBounds8AVX2(SB), NOSPLIT, $0-24
 	MOVQ         state+0(FP), AX
-	VPBROADCASTQ table34<>+0(SB), Y0
+	VPBROADCASTQ table36<>+0(SB), Y0
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 	VMOVDQU      (AX), Y1
@@ -17365,7 +17355,7 @@ loop1:
 // Requires: AVX, AVX2
 TEXT ·unsignedBounds16AVX2(SB), NOSPLIT, $0-24
 	MOVQ         state+0(FP), AX
-	VPBROADCASTQ table35<>+0(SB), Y0
+	VPBROADCASTQ table37<>+0(SB), Y0
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 	VMOVDQU      (AX), Y1
@@ -18751,6 +18741,92 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func prefetchPicksFromOneAVX2(src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int, shift int)
+// Requires: AVX, BMI2, MMX+
+TEXT ·prefetchPicksFromOneAVX2(SB), NOSPLIT, $0-40
+	MOVQ src+0(FP), AX
+	MOVQ offsets+16(FP), CX
+	MOVQ shift+32(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ (AX), AX
+	MOVQ $+0, SI
+
+loop1:
+	MOVLQZX    (CX)(SI*4), DI
+	SHLXQ      DX, DI, DI
+	PREFETCHT0 (AX)(DI*1)
+	ADDQ       $+1, SI
+	CMPQ       SI, BX
+	JLT        loop1
+	VZEROUPPER
+	RET
+
+// func prefetchPicksFromManyAVX2(src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int, shift int)
+// Requires: AVX, BMI2, MMX+
+TEXT ·prefetchPicksFromManyAVX2(SB), NOSPLIT, $0-40
+	MOVQ segments+8(FP), AX
+	MOVQ src+0(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ shift+32(FP), BX
+	MOVQ n+24(FP), SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVLQZX    (AX)(DI*4), R8
+	MOVQ       R8, R9
+	ADDQ       R8, R9
+	ADDQ       R8, R9
+	MOVQ       (CX)(R9*8), R8
+	MOVLQZX    (DX)(DI*4), R9
+	SHLXQ      BX, R9, R9
+	PREFETCHT0 (R8)(R9*1)
+	ADDQ       $+1, DI
+	CMPQ       DI, SI
+	JLT        loop1
+	VZEROUPPER
+	RET
+
+// func prefetchWordsAVX2(base unsafe.Pointer, words unsafe.Pointer, n int, shift int)
+// Requires: AVX, BMI2, MMX+
+TEXT ·prefetchWordsAVX2(SB), NOSPLIT, $0-32
+	MOVQ words+8(FP), AX
+	MOVQ shift+24(FP), CX
+	MOVQ base+0(FP), DX
+	MOVQ n+16(FP), BX
+	MOVQ $+0, SI
+
+loop1:
+	MOVQ       (AX)(SI*8), DI
+	SHLXQ      CX, DI, DI
+	PREFETCHT0 (DX)(DI*1)
+	ADDQ       $+1, SI
+	CMPQ       SI, BX
+	JLT        loop1
+	VZEROUPPER
+	RET
+
+// func prefetchHomesAVX2(table unsafe.Pointer, keys unsafe.Pointer, n int, buckets int)
+// Requires: AVX, MMX+
+TEXT ·prefetchHomesAVX2(SB), NOSPLIT, $0-32
+	MOVQ keys+8(FP), AX
+	MOVQ buckets+24(FP), CX
+	MOVQ table+0(FP), DX
+	MOVQ n+16(FP), BX
+	MOVQ $+0, SI
+
+loop1:
+	MOVQ       (AX)(SI*8), DI
+	SHRQ       $0x20, DI
+	IMULQ      CX, DI
+	SHRQ       $0x20, DI
+	SHLQ       $0x06, DI
+	PREFETCHT0 (DX)(DI*1)
+	ADDQ       $+1, SI
+	CMPQ       SI, BX
+	JLT        loop1
+	VZEROUPPER
+	RET
+
 // func lookupAVX2(dst unsafe.Pointer, table unsafe.Pointer, keys unsafe.Pointer, n int, buckets int)
 // Requires: AVX, AVX2, BMI
 TEXT ·lookupAVX2(SB), NOSPLIT, $0-40
@@ -18803,7 +18879,7 @@ loop2:
 // Requires: AVX, AVX2
 TEXT ·halveAVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTQ table0<>+0(SB), Y0
-	VPBROADCASTQ table36<>+0(SB), Y1
+	VPBROADCASTQ table38<>+0(SB), Y1
 	MOVQ         middles+0(FP), AX
 	MOVQ         lengths+8(FP), CX
 	MOVQ         values+16(FP), DX
@@ -23000,7 +23076,7 @@ loop2:
 // func popcountVI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
@@ -23039,7 +23115,7 @@ loop2:
 // func popcountVI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -23093,7 +23169,7 @@ loop2:
 // func popcountVI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI32AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	VPBROADCASTQ table13<>+0(SB), Z3
@@ -23154,11 +23230,11 @@ loop2:
 // func popcountVI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·popcountVI64AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table40<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
+	VMOVDQU64    table41<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
-	VPBROADCASTQ table0<>+0(SB), Z2
 	MOVQ         lanes+24(FP), DX
 	MOVQ         rows+16(FP), BX
 	MOVQ         $+0, SI
@@ -23178,18 +23254,16 @@ loop2:
 	VPSHUFB   Z4, Z0, Z4
 	VPSRLW    $0x04, Z3, Z3
 	VPANDQ    Z1, Z3, Z3
-	VPSHUFB   Z3, Z0, Z3
-	VPADDB    Z3, Z4, Z3
-	VPSADBW   Z2, Z3, Z3
+	VPSHUFB   Z3, Z2, Z3
+	VPSADBW   Z3, Z4, Z3
 	VMOVDQU64 Z3, (R9)(R10*8)
 	VMOVDQU64 64(R8)(R10*8), Z3
 	VPANDQ    Z1, Z3, Z4
 	VPSHUFB   Z4, Z0, Z4
 	VPSRLW    $0x04, Z3, Z3
 	VPANDQ    Z1, Z3, Z3
-	VPSHUFB   Z3, Z0, Z3
-	VPADDB    Z3, Z4, Z3
-	VPSADBW   Z2, Z3, Z3
+	VPSHUFB   Z3, Z2, Z3
+	VPSADBW   Z3, Z4, Z3
 	VMOVDQU64 Z3, 64(R9)(R10*8)
 	ADDQ      $+16, R10
 	CMPQ      R10, DX
@@ -23292,7 +23366,7 @@ loop2:
 // func mulhiVVI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
 TEXT ·mulhiVVI32AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Z0
+	VPBROADCASTQ table19<>+0(SB), Z0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -23346,7 +23420,7 @@ loop2:
 // func mulhiVVI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
 TEXT ·mulhiVVI64AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Z0
+	VPBROADCASTQ table20<>+0(SB), Z0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -27164,7 +27238,7 @@ loop2:
 // func mulhiShrVSSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
 TEXT ·mulhiShrVSSI32AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Z0
+	VPBROADCASTQ table19<>+0(SB), Z0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -27221,7 +27295,7 @@ loop2:
 // func mulhiShrVSSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
 TEXT ·mulhiShrVSSI64AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Z0
+	VPBROADCASTQ table20<>+0(SB), Z0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -27414,7 +27488,7 @@ loop2:
 // func mulhiShrMulSubVSSSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
 TEXT ·mulhiShrMulSubVSSSI32AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Z0
+	VPBROADCASTQ table19<>+0(SB), Z0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -27479,7 +27553,7 @@ loop2:
 // func mulhiShrMulSubVSSSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·mulhiShrMulSubVSSSI64AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Z0
+	VPBROADCASTQ table20<>+0(SB), Z0
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
 	MOVQ         lanes+24(FP), DX
@@ -27694,7 +27768,7 @@ loop2:
 // func absMulhiShrMulSubWithsignVSSSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
 TEXT ·absMulhiShrMulSubWithsignVSSSI32AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table17<>+0(SB), Z0
+	VPBROADCASTQ table19<>+0(SB), Z0
 	VPBROADCASTQ table0<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
@@ -27768,7 +27842,7 @@ loop2:
 // func absMulhiShrMulSubWithsignVSSSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·absMulhiShrMulSubWithsignVSSSI64AVX512(SB), NOSPLIT, $0-40
-	VPBROADCASTQ table18<>+0(SB), Z0
+	VPBROADCASTQ table20<>+0(SB), Z0
 	VPBROADCASTQ table0<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         out+0(FP), CX
@@ -30232,7 +30306,7 @@ loop2:
 // func xorPopcountLtVSSI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         flip+32(FP), CX
@@ -30283,7 +30357,7 @@ loop2:
 // func xorPopcountLtVSSI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -30353,7 +30427,7 @@ loop2:
 // func xorPopcountLtVSSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·xorPopcountLtVSSI32AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	VPBROADCASTQ table13<>+0(SB), Z3
@@ -30466,10 +30540,10 @@ loop2:
 // func xorPopcountLtVSSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·xorPopcountLtVSSI64AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table40<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
+	VMOVDQU64    table41<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
-	VPBROADCASTQ table0<>+0(SB), Z2
 	MOVQ         flip+32(FP), CX
 	MOVQ         out+0(FP), DX
 	MOVQ         lanes+24(FP), BX
@@ -30499,9 +30573,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z5, Z4, K1
 	VMOVDQU64 64(R9)(R10*8), Z5
 	VPXORQ    Z3, Z5, Z5
@@ -30509,9 +30582,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z5, Z4, K2
 	VMOVDQU64 128(R9)(R10*8), Z5
 	VPXORQ    Z3, Z5, Z5
@@ -30519,9 +30591,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z5, Z4, K3
 	VMOVDQU64 192(R9)(R10*8), Z5
 	VPXORQ    Z3, Z5, Z5
@@ -30529,9 +30600,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z5, Z4, K4
 	KMOVB     K1, R11
 	KMOVB     K2, R12
@@ -30558,7 +30628,7 @@ loop2:
 // func andPopcountLtSVSI8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI8AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	MOVQ         in+8(FP), AX
 	MOVQ         flip+32(FP), CX
@@ -30609,7 +30679,7 @@ loop2:
 // func andPopcountLtSVSI16AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI16AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
@@ -30679,7 +30749,7 @@ loop2:
 // func andPopcountLtSVSI32AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·andPopcountLtSVSI32AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table39<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
 	VPBROADCASTQ table11<>+0(SB), Z2
 	VPBROADCASTQ table13<>+0(SB), Z3
@@ -30792,10 +30862,10 @@ loop2:
 // func andPopcountLtSVSI64AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·andPopcountLtSVSI64AVX512(SB), NOSPLIT, $0-40
-	VMOVDQU64    table37<>+0(SB), Z0
+	VMOVDQU64    table40<>+0(SB), Z0
 	VPBROADCASTQ table16<>+0(SB), Z1
+	VMOVDQU64    table41<>+0(SB), Z2
 	MOVQ         in+8(FP), AX
-	VPBROADCASTQ table0<>+0(SB), Z2
 	MOVQ         flip+32(FP), CX
 	MOVQ         out+0(FP), DX
 	MOVQ         lanes+24(FP), BX
@@ -30825,9 +30895,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z3, Z5, K1
 	VMOVDQU64 64(R9)(R10*8), Z5
 	VPANDQ    Z4, Z5, Z5
@@ -30835,9 +30904,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z3, Z5, K2
 	VMOVDQU64 128(R9)(R10*8), Z5
 	VPANDQ    Z4, Z5, Z5
@@ -30845,9 +30913,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z3, Z5, K3
 	VMOVDQU64 192(R9)(R10*8), Z5
 	VPANDQ    Z4, Z5, Z5
@@ -30855,9 +30922,8 @@ loop2:
 	VPSHUFB   Z6, Z0, Z6
 	VPSRLW    $0x04, Z5, Z5
 	VPANDQ    Z1, Z5, Z5
-	VPSHUFB   Z5, Z0, Z5
-	VPADDB    Z5, Z6, Z5
-	VPSADBW   Z2, Z5, Z5
+	VPSHUFB   Z5, Z2, Z5
+	VPSADBW   Z5, Z6, Z5
 	VPCMPGTQ  Z3, Z5, K4
 	KMOVB     K1, R11
 	KMOVB     K2, R12
@@ -32943,8 +33009,8 @@ loop2:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI, BMI2, POPCNT
 TEXT ·indexAVX512(SB), NOSPLIT, $0-40
 	VPBROADCASTQ table0<>+0(SB), Z0
-	VMOVDQU64    table38<>+0(SB), Z1
-	VPBROADCASTQ table39<>+0(SB), Z2
+	VMOVDQU64    table42<>+0(SB), Z1
+	VPBROADCASTQ table43<>+0(SB), Z2
 	MOVQ         words+16(FP), AX
 	MOVQ         mask+8(FP), CX
 	MOVQ         first+24(FP), DX
@@ -34003,8 +34069,8 @@ done1:
 TEXT ·gatherBitsFromOneAVX512(SB), NOSPLIT, $0-40
 	MOVQ         src+8(FP), AX
 	MOVQ         n+32(FP), CX
-	VPBROADCASTQ table32<>+0(SB), Z0
-	VPBROADCASTQ table33<>+0(SB), Z1
+	VPBROADCASTQ table34<>+0(SB), Z0
+	VPBROADCASTQ table35<>+0(SB), Z1
 	MOVQ         offsets+24(FP), DX
 	VPBROADCASTQ table0<>+0(SB), Z2
 	MOVQ         dst+0(FP), BX
@@ -34706,8 +34772,8 @@ done1:
 // Requires: AVX, AVX512F, BMI2
 TEXT ·gatherBitsFromManyAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), AX
-	VPBROADCASTQ table32<>+0(SB), Z0
-	VPBROADCASTQ table33<>+0(SB), Z1
+	VPBROADCASTQ table34<>+0(SB), Z0
+	VPBROADCASTQ table35<>+0(SB), Z1
 	MOVQ         segments+16(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         offsets+24(FP), BX
@@ -35033,7 +35099,7 @@ loop1:
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·unsignedBounds8AVX512(SB), NOSPLIT, $0-24
 	MOVQ         state+0(FP), AX
-	VPBROADCASTQ table34<>+0(SB), Z0
+	VPBROADCASTQ table36<>+0(SB), Z0
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 	VMOVDQU64    (AX), Z1
@@ -35140,7 +35206,7 @@ loop1:
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·unsignedBounds16AVX512(SB), NOSPLIT, $0-24
 	MOVQ         state+0(FP), AX
-	VPBROADCASTQ table35<>+0(SB), Z0
+	VPBROADCASTQ table37<>+0(SB), Z0
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
 	VMOVDQU64    (AX), Z1
@@ -35996,6 +36062,92 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func prefetchPicksFromOneAVX512(src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int, shift int)
+// Requires: AVX, BMI2, MMX+
+TEXT ·prefetchPicksFromOneAVX512(SB), NOSPLIT, $0-40
+	MOVQ src+0(FP), AX
+	MOVQ offsets+16(FP), CX
+	MOVQ shift+32(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ (AX), AX
+	MOVQ $+0, SI
+
+loop1:
+	MOVLQZX    (CX)(SI*4), DI
+	SHLXQ      DX, DI, DI
+	PREFETCHT0 (AX)(DI*1)
+	ADDQ       $+1, SI
+	CMPQ       SI, BX
+	JLT        loop1
+	VZEROUPPER
+	RET
+
+// func prefetchPicksFromManyAVX512(src unsafe.Pointer, segments unsafe.Pointer, offsets unsafe.Pointer, n int, shift int)
+// Requires: AVX, BMI2, MMX+
+TEXT ·prefetchPicksFromManyAVX512(SB), NOSPLIT, $0-40
+	MOVQ segments+8(FP), AX
+	MOVQ src+0(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ shift+32(FP), BX
+	MOVQ n+24(FP), SI
+	MOVQ $+0, DI
+
+loop1:
+	MOVLQZX    (AX)(DI*4), R8
+	MOVQ       R8, R9
+	ADDQ       R8, R9
+	ADDQ       R8, R9
+	MOVQ       (CX)(R9*8), R8
+	MOVLQZX    (DX)(DI*4), R9
+	SHLXQ      BX, R9, R9
+	PREFETCHT0 (R8)(R9*1)
+	ADDQ       $+1, DI
+	CMPQ       DI, SI
+	JLT        loop1
+	VZEROUPPER
+	RET
+
+// func prefetchWordsAVX512(base unsafe.Pointer, words unsafe.Pointer, n int, shift int)
+// Requires: AVX, BMI2, MMX+
+TEXT ·prefetchWordsAVX512(SB), NOSPLIT, $0-32
+	MOVQ words+8(FP), AX
+	MOVQ shift+24(FP), CX
+	MOVQ base+0(FP), DX
+	MOVQ n+16(FP), BX
+	MOVQ $+0, SI
+
+loop1:
+	MOVQ       (AX)(SI*8), DI
+	SHLXQ      CX, DI, DI
+	PREFETCHT0 (DX)(DI*1)
+	ADDQ       $+1, SI
+	CMPQ       SI, BX
+	JLT        loop1
+	VZEROUPPER
+	RET
+
+// func prefetchHomesAVX512(table unsafe.Pointer, keys unsafe.Pointer, n int, buckets int)
+// Requires: AVX, MMX+
+TEXT ·prefetchHomesAVX512(SB), NOSPLIT, $0-32
+	MOVQ keys+8(FP), AX
+	MOVQ buckets+24(FP), CX
+	MOVQ table+0(FP), DX
+	MOVQ n+16(FP), BX
+	MOVQ $+0, SI
+
+loop1:
+	MOVQ       (AX)(SI*8), DI
+	SHRQ       $0x20, DI
+	IMULQ      CX, DI
+	SHRQ       $0x20, DI
+	SHLQ       $0x06, DI
+	PREFETCHT0 (DX)(DI*1)
+	ADDQ       $+1, SI
+	CMPQ       SI, BX
+	JLT        loop1
+	VZEROUPPER
+	RET
+
 // func lookupAVX512(dst unsafe.Pointer, table unsafe.Pointer, keys unsafe.Pointer, n int, buckets int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI
 TEXT ·lookupAVX512(SB), NOSPLIT, $0-40
@@ -36049,7 +36201,7 @@ loop2:
 // Requires: AVX, AVX512F
 TEXT ·halveAVX512(SB), NOSPLIT, $0-40
 	VPBROADCASTQ table0<>+0(SB), Z0
-	VPBROADCASTQ table36<>+0(SB), Z1
+	VPBROADCASTQ table38<>+0(SB), Z1
 	MOVQ         middles+0(FP), AX
 	MOVQ         lengths+8(FP), CX
 	MOVQ         values+16(FP), DX
@@ -36682,373 +36834,405 @@ GLOBL table15<>(SB), RODATA|NOPTR, $32
 DATA table16<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL table16<>(SB), RODATA|NOPTR, $8
 
-DATA table17<>+0(SB)/8, $0xffffffff00000000
-GLOBL table17<>(SB), RODATA|NOPTR, $8
+DATA table17<>+0(SB)/8, $0x0706060506050504
+DATA table17<>+8(SB)/8, $0x0807070607060605
+DATA table17<>+16(SB)/8, $0x0706060506050504
+DATA table17<>+24(SB)/8, $0x0807070607060605
+GLOBL table17<>(SB), RODATA|NOPTR, $32
 
-DATA table18<>+0(SB)/8, $0x00000000ffffffff
-GLOBL table18<>(SB), RODATA|NOPTR, $8
+DATA table18<>+0(SB)/8, $0x0102020302030304
+DATA table18<>+8(SB)/8, $0x0001010201020203
+DATA table18<>+16(SB)/8, $0x0102020302030304
+DATA table18<>+24(SB)/8, $0x0001010201020203
+GLOBL table18<>(SB), RODATA|NOPTR, $32
 
-DATA table19<>+0(SB)/8, $0x4530000080000000
+DATA table19<>+0(SB)/8, $0xffffffff00000000
 GLOBL table19<>(SB), RODATA|NOPTR, $8
 
-DATA table20<>+0(SB)/8, $0x4330000000000000
+DATA table20<>+0(SB)/8, $0x00000000ffffffff
 GLOBL table20<>(SB), RODATA|NOPTR, $8
 
-DATA table21<>+0(SB)/8, $0x4530000080100000
+DATA table21<>+0(SB)/8, $0x4530000080000000
 GLOBL table21<>(SB), RODATA|NOPTR, $8
 
-DATA table22<>+0(SB)/8, $0x4338000000000000
+DATA table22<>+0(SB)/8, $0x4330000000000000
 GLOBL table22<>(SB), RODATA|NOPTR, $8
 
-DATA table23<>+0(SB)/8, $0x8080808080800800
-DATA table23<>+8(SB)/8, $0x8080808080808080
-DATA table23<>+16(SB)/8, $0x8080808008008080
-DATA table23<>+24(SB)/8, $0x8080808080808080
-GLOBL table23<>(SB), RODATA|NOPTR, $32
+DATA table23<>+0(SB)/8, $0x4530000080100000
+GLOBL table23<>(SB), RODATA|NOPTR, $8
 
-DATA table24<>+0(SB)/8, $0x8080808009080100
-DATA table24<>+8(SB)/8, $0x8080808080808080
-DATA table24<>+16(SB)/8, $0x0908010080808080
-DATA table24<>+24(SB)/8, $0x8080808080808080
-GLOBL table24<>(SB), RODATA|NOPTR, $32
+DATA table24<>+0(SB)/8, $0x4338000000000000
+GLOBL table24<>(SB), RODATA|NOPTR, $8
 
-DATA table25<>+0(SB)/8, $0x0b0a090803020100
+DATA table25<>+0(SB)/8, $0x8080808080800800
 DATA table25<>+8(SB)/8, $0x8080808080808080
-DATA table25<>+16(SB)/8, $0x8080808080808080
-DATA table25<>+24(SB)/8, $0x0b0a090803020100
+DATA table25<>+16(SB)/8, $0x8080808008008080
+DATA table25<>+24(SB)/8, $0x8080808080808080
 GLOBL table25<>(SB), RODATA|NOPTR, $32
 
-DATA table26<>+0(SB)/8, $0x0000000100000000
-DATA table26<>+8(SB)/8, $0x0000000300000002
-DATA table26<>+16(SB)/8, $0x0000000500000004
-DATA table26<>+24(SB)/8, $0x0000000700000006
+DATA table26<>+0(SB)/8, $0x8080808009080100
+DATA table26<>+8(SB)/8, $0x8080808080808080
+DATA table26<>+16(SB)/8, $0x0908010080808080
+DATA table26<>+24(SB)/8, $0x8080808080808080
 GLOBL table26<>(SB), RODATA|NOPTR, $32
 
-DATA table27<>+0(SB)/8, $0x0000000800000008
-GLOBL table27<>(SB), RODATA|NOPTR, $8
+DATA table27<>+0(SB)/8, $0x0b0a090803020100
+DATA table27<>+8(SB)/8, $0x8080808080808080
+DATA table27<>+16(SB)/8, $0x8080808080808080
+DATA table27<>+24(SB)/8, $0x0b0a090803020100
+GLOBL table27<>(SB), RODATA|NOPTR, $32
 
-DATA table28<>+0(SB)/8, $0x0000000000000000
-DATA table28<>+8(SB)/8, $0x0000000000000000
-DATA table28<>+16(SB)/8, $0x0000000000000001
-DATA table28<>+24(SB)/8, $0x0000000000000100
-DATA table28<>+32(SB)/8, $0x0000000000000002
-DATA table28<>+40(SB)/8, $0x0000000000000200
-DATA table28<>+48(SB)/8, $0x0000000000000201
-DATA table28<>+56(SB)/8, $0x0000000000020100
-DATA table28<>+64(SB)/8, $0x0000000000000003
-DATA table28<>+72(SB)/8, $0x0000000000000300
-DATA table28<>+80(SB)/8, $0x0000000000000301
-DATA table28<>+88(SB)/8, $0x0000000000030100
-DATA table28<>+96(SB)/8, $0x0000000000000302
-DATA table28<>+104(SB)/8, $0x0000000000030200
-DATA table28<>+112(SB)/8, $0x0000000000030201
-DATA table28<>+120(SB)/8, $0x0000000003020100
-DATA table28<>+128(SB)/8, $0x0000000000000004
-DATA table28<>+136(SB)/8, $0x0000000000000400
-DATA table28<>+144(SB)/8, $0x0000000000000401
-DATA table28<>+152(SB)/8, $0x0000000000040100
-DATA table28<>+160(SB)/8, $0x0000000000000402
-DATA table28<>+168(SB)/8, $0x0000000000040200
-DATA table28<>+176(SB)/8, $0x0000000000040201
-DATA table28<>+184(SB)/8, $0x0000000004020100
-DATA table28<>+192(SB)/8, $0x0000000000000403
-DATA table28<>+200(SB)/8, $0x0000000000040300
-DATA table28<>+208(SB)/8, $0x0000000000040301
-DATA table28<>+216(SB)/8, $0x0000000004030100
-DATA table28<>+224(SB)/8, $0x0000000000040302
-DATA table28<>+232(SB)/8, $0x0000000004030200
-DATA table28<>+240(SB)/8, $0x0000000004030201
-DATA table28<>+248(SB)/8, $0x0000000403020100
-DATA table28<>+256(SB)/8, $0x0000000000000005
-DATA table28<>+264(SB)/8, $0x0000000000000500
-DATA table28<>+272(SB)/8, $0x0000000000000501
-DATA table28<>+280(SB)/8, $0x0000000000050100
-DATA table28<>+288(SB)/8, $0x0000000000000502
-DATA table28<>+296(SB)/8, $0x0000000000050200
-DATA table28<>+304(SB)/8, $0x0000000000050201
-DATA table28<>+312(SB)/8, $0x0000000005020100
-DATA table28<>+320(SB)/8, $0x0000000000000503
-DATA table28<>+328(SB)/8, $0x0000000000050300
-DATA table28<>+336(SB)/8, $0x0000000000050301
-DATA table28<>+344(SB)/8, $0x0000000005030100
-DATA table28<>+352(SB)/8, $0x0000000000050302
-DATA table28<>+360(SB)/8, $0x0000000005030200
-DATA table28<>+368(SB)/8, $0x0000000005030201
-DATA table28<>+376(SB)/8, $0x0000000503020100
-DATA table28<>+384(SB)/8, $0x0000000000000504
-DATA table28<>+392(SB)/8, $0x0000000000050400
-DATA table28<>+400(SB)/8, $0x0000000000050401
-DATA table28<>+408(SB)/8, $0x0000000005040100
-DATA table28<>+416(SB)/8, $0x0000000000050402
-DATA table28<>+424(SB)/8, $0x0000000005040200
-DATA table28<>+432(SB)/8, $0x0000000005040201
-DATA table28<>+440(SB)/8, $0x0000000504020100
-DATA table28<>+448(SB)/8, $0x0000000000050403
-DATA table28<>+456(SB)/8, $0x0000000005040300
-DATA table28<>+464(SB)/8, $0x0000000005040301
-DATA table28<>+472(SB)/8, $0x0000000504030100
-DATA table28<>+480(SB)/8, $0x0000000005040302
-DATA table28<>+488(SB)/8, $0x0000000504030200
-DATA table28<>+496(SB)/8, $0x0000000504030201
-DATA table28<>+504(SB)/8, $0x0000050403020100
-DATA table28<>+512(SB)/8, $0x0000000000000006
-DATA table28<>+520(SB)/8, $0x0000000000000600
-DATA table28<>+528(SB)/8, $0x0000000000000601
-DATA table28<>+536(SB)/8, $0x0000000000060100
-DATA table28<>+544(SB)/8, $0x0000000000000602
-DATA table28<>+552(SB)/8, $0x0000000000060200
-DATA table28<>+560(SB)/8, $0x0000000000060201
-DATA table28<>+568(SB)/8, $0x0000000006020100
-DATA table28<>+576(SB)/8, $0x0000000000000603
-DATA table28<>+584(SB)/8, $0x0000000000060300
-DATA table28<>+592(SB)/8, $0x0000000000060301
-DATA table28<>+600(SB)/8, $0x0000000006030100
-DATA table28<>+608(SB)/8, $0x0000000000060302
-DATA table28<>+616(SB)/8, $0x0000000006030200
-DATA table28<>+624(SB)/8, $0x0000000006030201
-DATA table28<>+632(SB)/8, $0x0000000603020100
-DATA table28<>+640(SB)/8, $0x0000000000000604
-DATA table28<>+648(SB)/8, $0x0000000000060400
-DATA table28<>+656(SB)/8, $0x0000000000060401
-DATA table28<>+664(SB)/8, $0x0000000006040100
-DATA table28<>+672(SB)/8, $0x0000000000060402
-DATA table28<>+680(SB)/8, $0x0000000006040200
-DATA table28<>+688(SB)/8, $0x0000000006040201
-DATA table28<>+696(SB)/8, $0x0000000604020100
-DATA table28<>+704(SB)/8, $0x0000000000060403
-DATA table28<>+712(SB)/8, $0x0000000006040300
-DATA table28<>+720(SB)/8, $0x0000000006040301
-DATA table28<>+728(SB)/8, $0x0000000604030100
-DATA table28<>+736(SB)/8, $0x0000000006040302
-DATA table28<>+744(SB)/8, $0x0000000604030200
-DATA table28<>+752(SB)/8, $0x0000000604030201
-DATA table28<>+760(SB)/8, $0x0000060403020100
-DATA table28<>+768(SB)/8, $0x0000000000000605
-DATA table28<>+776(SB)/8, $0x0000000000060500
-DATA table28<>+784(SB)/8, $0x0000000000060501
-DATA table28<>+792(SB)/8, $0x0000000006050100
-DATA table28<>+800(SB)/8, $0x0000000000060502
-DATA table28<>+808(SB)/8, $0x0000000006050200
-DATA table28<>+816(SB)/8, $0x0000000006050201
-DATA table28<>+824(SB)/8, $0x0000000605020100
-DATA table28<>+832(SB)/8, $0x0000000000060503
-DATA table28<>+840(SB)/8, $0x0000000006050300
-DATA table28<>+848(SB)/8, $0x0000000006050301
-DATA table28<>+856(SB)/8, $0x0000000605030100
-DATA table28<>+864(SB)/8, $0x0000000006050302
-DATA table28<>+872(SB)/8, $0x0000000605030200
-DATA table28<>+880(SB)/8, $0x0000000605030201
-DATA table28<>+888(SB)/8, $0x0000060503020100
-DATA table28<>+896(SB)/8, $0x0000000000060504
-DATA table28<>+904(SB)/8, $0x0000000006050400
-DATA table28<>+912(SB)/8, $0x0000000006050401
-DATA table28<>+920(SB)/8, $0x0000000605040100
-DATA table28<>+928(SB)/8, $0x0000000006050402
-DATA table28<>+936(SB)/8, $0x0000000605040200
-DATA table28<>+944(SB)/8, $0x0000000605040201
-DATA table28<>+952(SB)/8, $0x0000060504020100
-DATA table28<>+960(SB)/8, $0x0000000006050403
-DATA table28<>+968(SB)/8, $0x0000000605040300
-DATA table28<>+976(SB)/8, $0x0000000605040301
-DATA table28<>+984(SB)/8, $0x0000060504030100
-DATA table28<>+992(SB)/8, $0x0000000605040302
-DATA table28<>+1000(SB)/8, $0x0000060504030200
-DATA table28<>+1008(SB)/8, $0x0000060504030201
-DATA table28<>+1016(SB)/8, $0x0006050403020100
-DATA table28<>+1024(SB)/8, $0x0000000000000007
-DATA table28<>+1032(SB)/8, $0x0000000000000700
-DATA table28<>+1040(SB)/8, $0x0000000000000701
-DATA table28<>+1048(SB)/8, $0x0000000000070100
-DATA table28<>+1056(SB)/8, $0x0000000000000702
-DATA table28<>+1064(SB)/8, $0x0000000000070200
-DATA table28<>+1072(SB)/8, $0x0000000000070201
-DATA table28<>+1080(SB)/8, $0x0000000007020100
-DATA table28<>+1088(SB)/8, $0x0000000000000703
-DATA table28<>+1096(SB)/8, $0x0000000000070300
-DATA table28<>+1104(SB)/8, $0x0000000000070301
-DATA table28<>+1112(SB)/8, $0x0000000007030100
-DATA table28<>+1120(SB)/8, $0x0000000000070302
-DATA table28<>+1128(SB)/8, $0x0000000007030200
-DATA table28<>+1136(SB)/8, $0x0000000007030201
-DATA table28<>+1144(SB)/8, $0x0000000703020100
-DATA table28<>+1152(SB)/8, $0x0000000000000704
-DATA table28<>+1160(SB)/8, $0x0000000000070400
-DATA table28<>+1168(SB)/8, $0x0000000000070401
-DATA table28<>+1176(SB)/8, $0x0000000007040100
-DATA table28<>+1184(SB)/8, $0x0000000000070402
-DATA table28<>+1192(SB)/8, $0x0000000007040200
-DATA table28<>+1200(SB)/8, $0x0000000007040201
-DATA table28<>+1208(SB)/8, $0x0000000704020100
-DATA table28<>+1216(SB)/8, $0x0000000000070403
-DATA table28<>+1224(SB)/8, $0x0000000007040300
-DATA table28<>+1232(SB)/8, $0x0000000007040301
-DATA table28<>+1240(SB)/8, $0x0000000704030100
-DATA table28<>+1248(SB)/8, $0x0000000007040302
-DATA table28<>+1256(SB)/8, $0x0000000704030200
-DATA table28<>+1264(SB)/8, $0x0000000704030201
-DATA table28<>+1272(SB)/8, $0x0000070403020100
-DATA table28<>+1280(SB)/8, $0x0000000000000705
-DATA table28<>+1288(SB)/8, $0x0000000000070500
-DATA table28<>+1296(SB)/8, $0x0000000000070501
-DATA table28<>+1304(SB)/8, $0x0000000007050100
-DATA table28<>+1312(SB)/8, $0x0000000000070502
-DATA table28<>+1320(SB)/8, $0x0000000007050200
-DATA table28<>+1328(SB)/8, $0x0000000007050201
-DATA table28<>+1336(SB)/8, $0x0000000705020100
-DATA table28<>+1344(SB)/8, $0x0000000000070503
-DATA table28<>+1352(SB)/8, $0x0000000007050300
-DATA table28<>+1360(SB)/8, $0x0000000007050301
-DATA table28<>+1368(SB)/8, $0x0000000705030100
-DATA table28<>+1376(SB)/8, $0x0000000007050302
-DATA table28<>+1384(SB)/8, $0x0000000705030200
-DATA table28<>+1392(SB)/8, $0x0000000705030201
-DATA table28<>+1400(SB)/8, $0x0000070503020100
-DATA table28<>+1408(SB)/8, $0x0000000000070504
-DATA table28<>+1416(SB)/8, $0x0000000007050400
-DATA table28<>+1424(SB)/8, $0x0000000007050401
-DATA table28<>+1432(SB)/8, $0x0000000705040100
-DATA table28<>+1440(SB)/8, $0x0000000007050402
-DATA table28<>+1448(SB)/8, $0x0000000705040200
-DATA table28<>+1456(SB)/8, $0x0000000705040201
-DATA table28<>+1464(SB)/8, $0x0000070504020100
-DATA table28<>+1472(SB)/8, $0x0000000007050403
-DATA table28<>+1480(SB)/8, $0x0000000705040300
-DATA table28<>+1488(SB)/8, $0x0000000705040301
-DATA table28<>+1496(SB)/8, $0x0000070504030100
-DATA table28<>+1504(SB)/8, $0x0000000705040302
-DATA table28<>+1512(SB)/8, $0x0000070504030200
-DATA table28<>+1520(SB)/8, $0x0000070504030201
-DATA table28<>+1528(SB)/8, $0x0007050403020100
-DATA table28<>+1536(SB)/8, $0x0000000000000706
-DATA table28<>+1544(SB)/8, $0x0000000000070600
-DATA table28<>+1552(SB)/8, $0x0000000000070601
-DATA table28<>+1560(SB)/8, $0x0000000007060100
-DATA table28<>+1568(SB)/8, $0x0000000000070602
-DATA table28<>+1576(SB)/8, $0x0000000007060200
-DATA table28<>+1584(SB)/8, $0x0000000007060201
-DATA table28<>+1592(SB)/8, $0x0000000706020100
-DATA table28<>+1600(SB)/8, $0x0000000000070603
-DATA table28<>+1608(SB)/8, $0x0000000007060300
-DATA table28<>+1616(SB)/8, $0x0000000007060301
-DATA table28<>+1624(SB)/8, $0x0000000706030100
-DATA table28<>+1632(SB)/8, $0x0000000007060302
-DATA table28<>+1640(SB)/8, $0x0000000706030200
-DATA table28<>+1648(SB)/8, $0x0000000706030201
-DATA table28<>+1656(SB)/8, $0x0000070603020100
-DATA table28<>+1664(SB)/8, $0x0000000000070604
-DATA table28<>+1672(SB)/8, $0x0000000007060400
-DATA table28<>+1680(SB)/8, $0x0000000007060401
-DATA table28<>+1688(SB)/8, $0x0000000706040100
-DATA table28<>+1696(SB)/8, $0x0000000007060402
-DATA table28<>+1704(SB)/8, $0x0000000706040200
-DATA table28<>+1712(SB)/8, $0x0000000706040201
-DATA table28<>+1720(SB)/8, $0x0000070604020100
-DATA table28<>+1728(SB)/8, $0x0000000007060403
-DATA table28<>+1736(SB)/8, $0x0000000706040300
-DATA table28<>+1744(SB)/8, $0x0000000706040301
-DATA table28<>+1752(SB)/8, $0x0000070604030100
-DATA table28<>+1760(SB)/8, $0x0000000706040302
-DATA table28<>+1768(SB)/8, $0x0000070604030200
-DATA table28<>+1776(SB)/8, $0x0000070604030201
-DATA table28<>+1784(SB)/8, $0x0007060403020100
-DATA table28<>+1792(SB)/8, $0x0000000000070605
-DATA table28<>+1800(SB)/8, $0x0000000007060500
-DATA table28<>+1808(SB)/8, $0x0000000007060501
-DATA table28<>+1816(SB)/8, $0x0000000706050100
-DATA table28<>+1824(SB)/8, $0x0000000007060502
-DATA table28<>+1832(SB)/8, $0x0000000706050200
-DATA table28<>+1840(SB)/8, $0x0000000706050201
-DATA table28<>+1848(SB)/8, $0x0000070605020100
-DATA table28<>+1856(SB)/8, $0x0000000007060503
-DATA table28<>+1864(SB)/8, $0x0000000706050300
-DATA table28<>+1872(SB)/8, $0x0000000706050301
-DATA table28<>+1880(SB)/8, $0x0000070605030100
-DATA table28<>+1888(SB)/8, $0x0000000706050302
-DATA table28<>+1896(SB)/8, $0x0000070605030200
-DATA table28<>+1904(SB)/8, $0x0000070605030201
-DATA table28<>+1912(SB)/8, $0x0007060503020100
-DATA table28<>+1920(SB)/8, $0x0000000007060504
-DATA table28<>+1928(SB)/8, $0x0000000706050400
-DATA table28<>+1936(SB)/8, $0x0000000706050401
-DATA table28<>+1944(SB)/8, $0x0000070605040100
-DATA table28<>+1952(SB)/8, $0x0000000706050402
-DATA table28<>+1960(SB)/8, $0x0000070605040200
-DATA table28<>+1968(SB)/8, $0x0000070605040201
-DATA table28<>+1976(SB)/8, $0x0007060504020100
-DATA table28<>+1984(SB)/8, $0x0000000706050403
-DATA table28<>+1992(SB)/8, $0x0000070605040300
-DATA table28<>+2000(SB)/8, $0x0000070605040301
-DATA table28<>+2008(SB)/8, $0x0007060504030100
-DATA table28<>+2016(SB)/8, $0x0000070605040302
-DATA table28<>+2024(SB)/8, $0x0007060504030200
-DATA table28<>+2032(SB)/8, $0x0007060504030201
-DATA table28<>+2040(SB)/8, $0x0706050403020100
-GLOBL table28<>(SB), RODATA|NOPTR, $2048
+DATA table28<>+0(SB)/8, $0x0000000100000000
+DATA table28<>+8(SB)/8, $0x0000000300000002
+DATA table28<>+16(SB)/8, $0x0000000500000004
+DATA table28<>+24(SB)/8, $0x0000000700000006
+GLOBL table28<>(SB), RODATA|NOPTR, $32
 
-DATA table29<>+0(SB)/8, $0x808080800c080400
-DATA table29<>+8(SB)/8, $0x8080808080808080
-DATA table29<>+16(SB)/8, $0x0c08040080808080
-DATA table29<>+24(SB)/8, $0x8080808080808080
-GLOBL table29<>(SB), RODATA|NOPTR, $32
+DATA table29<>+0(SB)/8, $0x0000000800000008
+GLOBL table29<>(SB), RODATA|NOPTR, $8
 
-DATA table30<>+0(SB)/8, $0x0d0c090805040100
-DATA table30<>+8(SB)/8, $0x8080808080808080
-DATA table30<>+16(SB)/8, $0x8080808080808080
-DATA table30<>+24(SB)/8, $0x0d0c090805040100
-GLOBL table30<>(SB), RODATA|NOPTR, $32
+DATA table30<>+0(SB)/8, $0x0000000000000000
+DATA table30<>+8(SB)/8, $0x0000000000000000
+DATA table30<>+16(SB)/8, $0x0000000000000001
+DATA table30<>+24(SB)/8, $0x0000000000000100
+DATA table30<>+32(SB)/8, $0x0000000000000002
+DATA table30<>+40(SB)/8, $0x0000000000000200
+DATA table30<>+48(SB)/8, $0x0000000000000201
+DATA table30<>+56(SB)/8, $0x0000000000020100
+DATA table30<>+64(SB)/8, $0x0000000000000003
+DATA table30<>+72(SB)/8, $0x0000000000000300
+DATA table30<>+80(SB)/8, $0x0000000000000301
+DATA table30<>+88(SB)/8, $0x0000000000030100
+DATA table30<>+96(SB)/8, $0x0000000000000302
+DATA table30<>+104(SB)/8, $0x0000000000030200
+DATA table30<>+112(SB)/8, $0x0000000000030201
+DATA table30<>+120(SB)/8, $0x0000000003020100
+DATA table30<>+128(SB)/8, $0x0000000000000004
+DATA table30<>+136(SB)/8, $0x0000000000000400
+DATA table30<>+144(SB)/8, $0x0000000000000401
+DATA table30<>+152(SB)/8, $0x0000000000040100
+DATA table30<>+160(SB)/8, $0x0000000000000402
+DATA table30<>+168(SB)/8, $0x0000000000040200
+DATA table30<>+176(SB)/8, $0x0000000000040201
+DATA table30<>+184(SB)/8, $0x0000000004020100
+DATA table30<>+192(SB)/8, $0x0000000000000403
+DATA table30<>+200(SB)/8, $0x0000000000040300
+DATA table30<>+208(SB)/8, $0x0000000000040301
+DATA table30<>+216(SB)/8, $0x0000000004030100
+DATA table30<>+224(SB)/8, $0x0000000000040302
+DATA table30<>+232(SB)/8, $0x0000000004030200
+DATA table30<>+240(SB)/8, $0x0000000004030201
+DATA table30<>+248(SB)/8, $0x0000000403020100
+DATA table30<>+256(SB)/8, $0x0000000000000005
+DATA table30<>+264(SB)/8, $0x0000000000000500
+DATA table30<>+272(SB)/8, $0x0000000000000501
+DATA table30<>+280(SB)/8, $0x0000000000050100
+DATA table30<>+288(SB)/8, $0x0000000000000502
+DATA table30<>+296(SB)/8, $0x0000000000050200
+DATA table30<>+304(SB)/8, $0x0000000000050201
+DATA table30<>+312(SB)/8, $0x0000000005020100
+DATA table30<>+320(SB)/8, $0x0000000000000503
+DATA table30<>+328(SB)/8, $0x0000000000050300
+DATA table30<>+336(SB)/8, $0x0000000000050301
+DATA table30<>+344(SB)/8, $0x0000000005030100
+DATA table30<>+352(SB)/8, $0x0000000000050302
+DATA table30<>+360(SB)/8, $0x0000000005030200
+DATA table30<>+368(SB)/8, $0x0000000005030201
+DATA table30<>+376(SB)/8, $0x0000000503020100
+DATA table30<>+384(SB)/8, $0x0000000000000504
+DATA table30<>+392(SB)/8, $0x0000000000050400
+DATA table30<>+400(SB)/8, $0x0000000000050401
+DATA table30<>+408(SB)/8, $0x0000000005040100
+DATA table30<>+416(SB)/8, $0x0000000000050402
+DATA table30<>+424(SB)/8, $0x0000000005040200
+DATA table30<>+432(SB)/8, $0x0000000005040201
+DATA table30<>+440(SB)/8, $0x0000000504020100
+DATA table30<>+448(SB)/8, $0x0000000000050403
+DATA table30<>+456(SB)/8, $0x0000000005040300
+DATA table30<>+464(SB)/8, $0x0000000005040301
+DATA table30<>+472(SB)/8, $0x0000000504030100
+DATA table30<>+480(SB)/8, $0x0000000005040302
+DATA table30<>+488(SB)/8, $0x0000000504030200
+DATA table30<>+496(SB)/8, $0x0000000504030201
+DATA table30<>+504(SB)/8, $0x0000050403020100
+DATA table30<>+512(SB)/8, $0x0000000000000006
+DATA table30<>+520(SB)/8, $0x0000000000000600
+DATA table30<>+528(SB)/8, $0x0000000000000601
+DATA table30<>+536(SB)/8, $0x0000000000060100
+DATA table30<>+544(SB)/8, $0x0000000000000602
+DATA table30<>+552(SB)/8, $0x0000000000060200
+DATA table30<>+560(SB)/8, $0x0000000000060201
+DATA table30<>+568(SB)/8, $0x0000000006020100
+DATA table30<>+576(SB)/8, $0x0000000000000603
+DATA table30<>+584(SB)/8, $0x0000000000060300
+DATA table30<>+592(SB)/8, $0x0000000000060301
+DATA table30<>+600(SB)/8, $0x0000000006030100
+DATA table30<>+608(SB)/8, $0x0000000000060302
+DATA table30<>+616(SB)/8, $0x0000000006030200
+DATA table30<>+624(SB)/8, $0x0000000006030201
+DATA table30<>+632(SB)/8, $0x0000000603020100
+DATA table30<>+640(SB)/8, $0x0000000000000604
+DATA table30<>+648(SB)/8, $0x0000000000060400
+DATA table30<>+656(SB)/8, $0x0000000000060401
+DATA table30<>+664(SB)/8, $0x0000000006040100
+DATA table30<>+672(SB)/8, $0x0000000000060402
+DATA table30<>+680(SB)/8, $0x0000000006040200
+DATA table30<>+688(SB)/8, $0x0000000006040201
+DATA table30<>+696(SB)/8, $0x0000000604020100
+DATA table30<>+704(SB)/8, $0x0000000000060403
+DATA table30<>+712(SB)/8, $0x0000000006040300
+DATA table30<>+720(SB)/8, $0x0000000006040301
+DATA table30<>+728(SB)/8, $0x0000000604030100
+DATA table30<>+736(SB)/8, $0x0000000006040302
+DATA table30<>+744(SB)/8, $0x0000000604030200
+DATA table30<>+752(SB)/8, $0x0000000604030201
+DATA table30<>+760(SB)/8, $0x0000060403020100
+DATA table30<>+768(SB)/8, $0x0000000000000605
+DATA table30<>+776(SB)/8, $0x0000000000060500
+DATA table30<>+784(SB)/8, $0x0000000000060501
+DATA table30<>+792(SB)/8, $0x0000000006050100
+DATA table30<>+800(SB)/8, $0x0000000000060502
+DATA table30<>+808(SB)/8, $0x0000000006050200
+DATA table30<>+816(SB)/8, $0x0000000006050201
+DATA table30<>+824(SB)/8, $0x0000000605020100
+DATA table30<>+832(SB)/8, $0x0000000000060503
+DATA table30<>+840(SB)/8, $0x0000000006050300
+DATA table30<>+848(SB)/8, $0x0000000006050301
+DATA table30<>+856(SB)/8, $0x0000000605030100
+DATA table30<>+864(SB)/8, $0x0000000006050302
+DATA table30<>+872(SB)/8, $0x0000000605030200
+DATA table30<>+880(SB)/8, $0x0000000605030201
+DATA table30<>+888(SB)/8, $0x0000060503020100
+DATA table30<>+896(SB)/8, $0x0000000000060504
+DATA table30<>+904(SB)/8, $0x0000000006050400
+DATA table30<>+912(SB)/8, $0x0000000006050401
+DATA table30<>+920(SB)/8, $0x0000000605040100
+DATA table30<>+928(SB)/8, $0x0000000006050402
+DATA table30<>+936(SB)/8, $0x0000000605040200
+DATA table30<>+944(SB)/8, $0x0000000605040201
+DATA table30<>+952(SB)/8, $0x0000060504020100
+DATA table30<>+960(SB)/8, $0x0000000006050403
+DATA table30<>+968(SB)/8, $0x0000000605040300
+DATA table30<>+976(SB)/8, $0x0000000605040301
+DATA table30<>+984(SB)/8, $0x0000060504030100
+DATA table30<>+992(SB)/8, $0x0000000605040302
+DATA table30<>+1000(SB)/8, $0x0000060504030200
+DATA table30<>+1008(SB)/8, $0x0000060504030201
+DATA table30<>+1016(SB)/8, $0x0006050403020100
+DATA table30<>+1024(SB)/8, $0x0000000000000007
+DATA table30<>+1032(SB)/8, $0x0000000000000700
+DATA table30<>+1040(SB)/8, $0x0000000000000701
+DATA table30<>+1048(SB)/8, $0x0000000000070100
+DATA table30<>+1056(SB)/8, $0x0000000000000702
+DATA table30<>+1064(SB)/8, $0x0000000000070200
+DATA table30<>+1072(SB)/8, $0x0000000000070201
+DATA table30<>+1080(SB)/8, $0x0000000007020100
+DATA table30<>+1088(SB)/8, $0x0000000000000703
+DATA table30<>+1096(SB)/8, $0x0000000000070300
+DATA table30<>+1104(SB)/8, $0x0000000000070301
+DATA table30<>+1112(SB)/8, $0x0000000007030100
+DATA table30<>+1120(SB)/8, $0x0000000000070302
+DATA table30<>+1128(SB)/8, $0x0000000007030200
+DATA table30<>+1136(SB)/8, $0x0000000007030201
+DATA table30<>+1144(SB)/8, $0x0000000703020100
+DATA table30<>+1152(SB)/8, $0x0000000000000704
+DATA table30<>+1160(SB)/8, $0x0000000000070400
+DATA table30<>+1168(SB)/8, $0x0000000000070401
+DATA table30<>+1176(SB)/8, $0x0000000007040100
+DATA table30<>+1184(SB)/8, $0x0000000000070402
+DATA table30<>+1192(SB)/8, $0x0000000007040200
+DATA table30<>+1200(SB)/8, $0x0000000007040201
+DATA table30<>+1208(SB)/8, $0x0000000704020100
+DATA table30<>+1216(SB)/8, $0x0000000000070403
+DATA table30<>+1224(SB)/8, $0x0000000007040300
+DATA table30<>+1232(SB)/8, $0x0000000007040301
+DATA table30<>+1240(SB)/8, $0x0000000704030100
+DATA table30<>+1248(SB)/8, $0x0000000007040302
+DATA table30<>+1256(SB)/8, $0x0000000704030200
+DATA table30<>+1264(SB)/8, $0x0000000704030201
+DATA table30<>+1272(SB)/8, $0x0000070403020100
+DATA table30<>+1280(SB)/8, $0x0000000000000705
+DATA table30<>+1288(SB)/8, $0x0000000000070500
+DATA table30<>+1296(SB)/8, $0x0000000000070501
+DATA table30<>+1304(SB)/8, $0x0000000007050100
+DATA table30<>+1312(SB)/8, $0x0000000000070502
+DATA table30<>+1320(SB)/8, $0x0000000007050200
+DATA table30<>+1328(SB)/8, $0x0000000007050201
+DATA table30<>+1336(SB)/8, $0x0000000705020100
+DATA table30<>+1344(SB)/8, $0x0000000000070503
+DATA table30<>+1352(SB)/8, $0x0000000007050300
+DATA table30<>+1360(SB)/8, $0x0000000007050301
+DATA table30<>+1368(SB)/8, $0x0000000705030100
+DATA table30<>+1376(SB)/8, $0x0000000007050302
+DATA table30<>+1384(SB)/8, $0x0000000705030200
+DATA table30<>+1392(SB)/8, $0x0000000705030201
+DATA table30<>+1400(SB)/8, $0x0000070503020100
+DATA table30<>+1408(SB)/8, $0x0000000000070504
+DATA table30<>+1416(SB)/8, $0x0000000007050400
+DATA table30<>+1424(SB)/8, $0x0000000007050401
+DATA table30<>+1432(SB)/8, $0x0000000705040100
+DATA table30<>+1440(SB)/8, $0x0000000007050402
+DATA table30<>+1448(SB)/8, $0x0000000705040200
+DATA table30<>+1456(SB)/8, $0x0000000705040201
+DATA table30<>+1464(SB)/8, $0x0000070504020100
+DATA table30<>+1472(SB)/8, $0x0000000007050403
+DATA table30<>+1480(SB)/8, $0x0000000705040300
+DATA table30<>+1488(SB)/8, $0x0000000705040301
+DATA table30<>+1496(SB)/8, $0x0000070504030100
+DATA table30<>+1504(SB)/8, $0x0000000705040302
+DATA table30<>+1512(SB)/8, $0x0000070504030200
+DATA table30<>+1520(SB)/8, $0x0000070504030201
+DATA table30<>+1528(SB)/8, $0x0007050403020100
+DATA table30<>+1536(SB)/8, $0x0000000000000706
+DATA table30<>+1544(SB)/8, $0x0000000000070600
+DATA table30<>+1552(SB)/8, $0x0000000000070601
+DATA table30<>+1560(SB)/8, $0x0000000007060100
+DATA table30<>+1568(SB)/8, $0x0000000000070602
+DATA table30<>+1576(SB)/8, $0x0000000007060200
+DATA table30<>+1584(SB)/8, $0x0000000007060201
+DATA table30<>+1592(SB)/8, $0x0000000706020100
+DATA table30<>+1600(SB)/8, $0x0000000000070603
+DATA table30<>+1608(SB)/8, $0x0000000007060300
+DATA table30<>+1616(SB)/8, $0x0000000007060301
+DATA table30<>+1624(SB)/8, $0x0000000706030100
+DATA table30<>+1632(SB)/8, $0x0000000007060302
+DATA table30<>+1640(SB)/8, $0x0000000706030200
+DATA table30<>+1648(SB)/8, $0x0000000706030201
+DATA table30<>+1656(SB)/8, $0x0000070603020100
+DATA table30<>+1664(SB)/8, $0x0000000000070604
+DATA table30<>+1672(SB)/8, $0x0000000007060400
+DATA table30<>+1680(SB)/8, $0x0000000007060401
+DATA table30<>+1688(SB)/8, $0x0000000706040100
+DATA table30<>+1696(SB)/8, $0x0000000007060402
+DATA table30<>+1704(SB)/8, $0x0000000706040200
+DATA table30<>+1712(SB)/8, $0x0000000706040201
+DATA table30<>+1720(SB)/8, $0x0000070604020100
+DATA table30<>+1728(SB)/8, $0x0000000007060403
+DATA table30<>+1736(SB)/8, $0x0000000706040300
+DATA table30<>+1744(SB)/8, $0x0000000706040301
+DATA table30<>+1752(SB)/8, $0x0000070604030100
+DATA table30<>+1760(SB)/8, $0x0000000706040302
+DATA table30<>+1768(SB)/8, $0x0000070604030200
+DATA table30<>+1776(SB)/8, $0x0000070604030201
+DATA table30<>+1784(SB)/8, $0x0007060403020100
+DATA table30<>+1792(SB)/8, $0x0000000000070605
+DATA table30<>+1800(SB)/8, $0x0000000007060500
+DATA table30<>+1808(SB)/8, $0x0000000007060501
+DATA table30<>+1816(SB)/8, $0x0000000706050100
+DATA table30<>+1824(SB)/8, $0x0000000007060502
+DATA table30<>+1832(SB)/8, $0x0000000706050200
+DATA table30<>+1840(SB)/8, $0x0000000706050201
+DATA table30<>+1848(SB)/8, $0x0000070605020100
+DATA table30<>+1856(SB)/8, $0x0000000007060503
+DATA table30<>+1864(SB)/8, $0x0000000706050300
+DATA table30<>+1872(SB)/8, $0x0000000706050301
+DATA table30<>+1880(SB)/8, $0x0000070605030100
+DATA table30<>+1888(SB)/8, $0x0000000706050302
+DATA table30<>+1896(SB)/8, $0x0000070605030200
+DATA table30<>+1904(SB)/8, $0x0000070605030201
+DATA table30<>+1912(SB)/8, $0x0007060503020100
+DATA table30<>+1920(SB)/8, $0x0000000007060504
+DATA table30<>+1928(SB)/8, $0x0000000706050400
+DATA table30<>+1936(SB)/8, $0x0000000706050401
+DATA table30<>+1944(SB)/8, $0x0000070605040100
+DATA table30<>+1952(SB)/8, $0x0000000706050402
+DATA table30<>+1960(SB)/8, $0x0000070605040200
+DATA table30<>+1968(SB)/8, $0x0000070605040201
+DATA table30<>+1976(SB)/8, $0x0007060504020100
+DATA table30<>+1984(SB)/8, $0x0000000706050403
+DATA table30<>+1992(SB)/8, $0x0000070605040300
+DATA table30<>+2000(SB)/8, $0x0000070605040301
+DATA table30<>+2008(SB)/8, $0x0007060504030100
+DATA table30<>+2016(SB)/8, $0x0000070605040302
+DATA table30<>+2024(SB)/8, $0x0007060504030200
+DATA table30<>+2032(SB)/8, $0x0007060504030201
+DATA table30<>+2040(SB)/8, $0x0706050403020100
+GLOBL table30<>(SB), RODATA|NOPTR, $2048
 
-DATA table31<>+0(SB)/8, $0x0000000000000000
-DATA table31<>+8(SB)/8, $0x0000000000000100
-DATA table31<>+16(SB)/8, $0x0000000000000302
-DATA table31<>+24(SB)/8, $0x0000000003020100
-DATA table31<>+32(SB)/8, $0x0000000000000504
-DATA table31<>+40(SB)/8, $0x0000000005040100
-DATA table31<>+48(SB)/8, $0x0000000005040302
-DATA table31<>+56(SB)/8, $0x0000050403020100
-DATA table31<>+64(SB)/8, $0x0000000000000706
-DATA table31<>+72(SB)/8, $0x0000000007060100
-DATA table31<>+80(SB)/8, $0x0000000007060302
-DATA table31<>+88(SB)/8, $0x0000070603020100
-DATA table31<>+96(SB)/8, $0x0000000007060504
-DATA table31<>+104(SB)/8, $0x0000070605040100
-DATA table31<>+112(SB)/8, $0x0000070605040302
-DATA table31<>+120(SB)/8, $0x0706050403020100
-GLOBL table31<>(SB), RODATA|NOPTR, $128
+DATA table31<>+0(SB)/8, $0x808080800c080400
+DATA table31<>+8(SB)/8, $0x8080808080808080
+DATA table31<>+16(SB)/8, $0x0c08040080808080
+DATA table31<>+24(SB)/8, $0x8080808080808080
+GLOBL table31<>(SB), RODATA|NOPTR, $32
 
-DATA table32<>+0(SB)/8, $0x0000000700000007
-GLOBL table32<>(SB), RODATA|NOPTR, $8
+DATA table32<>+0(SB)/8, $0x0d0c090805040100
+DATA table32<>+8(SB)/8, $0x8080808080808080
+DATA table32<>+16(SB)/8, $0x8080808080808080
+DATA table32<>+24(SB)/8, $0x0d0c090805040100
+GLOBL table32<>(SB), RODATA|NOPTR, $32
 
-DATA table33<>+0(SB)/8, $0x0000000100000001
-GLOBL table33<>(SB), RODATA|NOPTR, $8
+DATA table33<>+0(SB)/8, $0x0000000000000000
+DATA table33<>+8(SB)/8, $0x0000000000000100
+DATA table33<>+16(SB)/8, $0x0000000000000302
+DATA table33<>+24(SB)/8, $0x0000000003020100
+DATA table33<>+32(SB)/8, $0x0000000000000504
+DATA table33<>+40(SB)/8, $0x0000000005040100
+DATA table33<>+48(SB)/8, $0x0000000005040302
+DATA table33<>+56(SB)/8, $0x0000050403020100
+DATA table33<>+64(SB)/8, $0x0000000000000706
+DATA table33<>+72(SB)/8, $0x0000000007060100
+DATA table33<>+80(SB)/8, $0x0000000007060302
+DATA table33<>+88(SB)/8, $0x0000070603020100
+DATA table33<>+96(SB)/8, $0x0000000007060504
+DATA table33<>+104(SB)/8, $0x0000070605040100
+DATA table33<>+112(SB)/8, $0x0000070605040302
+DATA table33<>+120(SB)/8, $0x0706050403020100
+GLOBL table33<>(SB), RODATA|NOPTR, $128
 
-DATA table34<>+0(SB)/8, $0x8080808080808080
+DATA table34<>+0(SB)/8, $0x0000000700000007
 GLOBL table34<>(SB), RODATA|NOPTR, $8
 
-DATA table35<>+0(SB)/8, $0x8000800080008000
+DATA table35<>+0(SB)/8, $0x0000000100000001
 GLOBL table35<>(SB), RODATA|NOPTR, $8
 
-DATA table36<>+0(SB)/8, $0x0000000000000001
+DATA table36<>+0(SB)/8, $0x8080808080808080
 GLOBL table36<>(SB), RODATA|NOPTR, $8
 
-DATA table37<>+0(SB)/8, $0x0302020102010100
-DATA table37<>+8(SB)/8, $0x0403030203020201
-DATA table37<>+16(SB)/8, $0x0302020102010100
-DATA table37<>+24(SB)/8, $0x0403030203020201
-DATA table37<>+32(SB)/8, $0x0302020102010100
-DATA table37<>+40(SB)/8, $0x0403030203020201
-DATA table37<>+48(SB)/8, $0x0302020102010100
-DATA table37<>+56(SB)/8, $0x0403030203020201
-GLOBL table37<>(SB), RODATA|NOPTR, $64
+DATA table37<>+0(SB)/8, $0x8000800080008000
+GLOBL table37<>(SB), RODATA|NOPTR, $8
 
-DATA table38<>+0(SB)/8, $0x0000000100000000
-DATA table38<>+8(SB)/8, $0x0000000300000002
-DATA table38<>+16(SB)/8, $0x0000000500000004
-DATA table38<>+24(SB)/8, $0x0000000700000006
-DATA table38<>+32(SB)/8, $0x0000000900000008
-DATA table38<>+40(SB)/8, $0x0000000b0000000a
-DATA table38<>+48(SB)/8, $0x0000000d0000000c
-DATA table38<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table38<>(SB), RODATA|NOPTR, $64
+DATA table38<>+0(SB)/8, $0x0000000000000001
+GLOBL table38<>(SB), RODATA|NOPTR, $8
 
-DATA table39<>+0(SB)/8, $0x0000001000000010
-GLOBL table39<>(SB), RODATA|NOPTR, $8
+DATA table39<>+0(SB)/8, $0x0302020102010100
+DATA table39<>+8(SB)/8, $0x0403030203020201
+DATA table39<>+16(SB)/8, $0x0302020102010100
+DATA table39<>+24(SB)/8, $0x0403030203020201
+DATA table39<>+32(SB)/8, $0x0302020102010100
+DATA table39<>+40(SB)/8, $0x0403030203020201
+DATA table39<>+48(SB)/8, $0x0302020102010100
+DATA table39<>+56(SB)/8, $0x0403030203020201
+GLOBL table39<>(SB), RODATA|NOPTR, $64
+
+DATA table40<>+0(SB)/8, $0x0706060506050504
+DATA table40<>+8(SB)/8, $0x0807070607060605
+DATA table40<>+16(SB)/8, $0x0706060506050504
+DATA table40<>+24(SB)/8, $0x0807070607060605
+DATA table40<>+32(SB)/8, $0x0706060506050504
+DATA table40<>+40(SB)/8, $0x0807070607060605
+DATA table40<>+48(SB)/8, $0x0706060506050504
+DATA table40<>+56(SB)/8, $0x0807070607060605
+GLOBL table40<>(SB), RODATA|NOPTR, $64
+
+DATA table41<>+0(SB)/8, $0x0102020302030304
+DATA table41<>+8(SB)/8, $0x0001010201020203
+DATA table41<>+16(SB)/8, $0x0102020302030304
+DATA table41<>+24(SB)/8, $0x0001010201020203
+DATA table41<>+32(SB)/8, $0x0102020302030304
+DATA table41<>+40(SB)/8, $0x0001010201020203
+DATA table41<>+48(SB)/8, $0x0102020302030304
+DATA table41<>+56(SB)/8, $0x0001010201020203
+GLOBL table41<>(SB), RODATA|NOPTR, $64
+
+DATA table42<>+0(SB)/8, $0x0000000100000000
+DATA table42<>+8(SB)/8, $0x0000000300000002
+DATA table42<>+16(SB)/8, $0x0000000500000004
+DATA table42<>+24(SB)/8, $0x0000000700000006
+DATA table42<>+32(SB)/8, $0x0000000900000008
+DATA table42<>+40(SB)/8, $0x0000000b0000000a
+DATA table42<>+48(SB)/8, $0x0000000d0000000c
+DATA table42<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table42<>(SB), RODATA|NOPTR, $64
+
+DATA table43<>+0(SB)/8, $0x0000001000000010
+GLOBL table43<>(SB), RODATA|NOPTR, $8

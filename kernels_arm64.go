@@ -346,6 +346,10 @@ func layNEON(s *kernels.Table) {
 	s.Reduce[1][0] = reduceSumFloatNEON
 	s.Reduce[1][1] = reduceLeastFloatNEON
 	s.Reduce[1][2] = reduceGreatestFloatNEON
+	s.Prefetch.Picks[0] = prefetchPicksFromOneNEON
+	s.Prefetch.Picks[1] = prefetchPicksFromManyNEON
+	s.Prefetch.Words = prefetchWordsNEON
+	s.Prefetch.Homes = prefetchHomesNEON
 	s.Lookup = lookupNEON
 	s.Halve = halveNEON
 	s.Merge = mergeNEON
@@ -2007,6 +2011,26 @@ func reduceLeastFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsa
 //
 //go:noescape
 func reduceGreatestFloatNEON(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
+
+// prefetchPicksFromOneNEON asks for picked values.
+//
+//go:noescape
+func prefetchPicksFromOneNEON(src, segments, offsets unsafe.Pointer, n, shift int)
+
+// prefetchPicksFromManyNEON asks for picked values.
+//
+//go:noescape
+func prefetchPicksFromManyNEON(src, segments, offsets unsafe.Pointer, n, shift int)
+
+// prefetchWordsNEON asks for the values that some words number.
+//
+//go:noescape
+func prefetchWordsNEON(base, words unsafe.Pointer, n, shift int)
+
+// prefetchHomesNEON asks for the first buckets of some keys.
+//
+//go:noescape
+func prefetchHomesNEON(table, keys unsafe.Pointer, n, buckets int)
 
 // lookupNEON finds keys in a hash table.
 //

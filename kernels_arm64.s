@@ -22484,6 +22484,89 @@ loop1:
 	BLT loop1
 	RET
 
+// asks for picked values.
+TEXT ·prefetchPicksFromOneNEON(SB), NOSPLIT, $0-40
+	MOVD src+0(FP), R0
+	MOVD offsets+16(FP), R1
+	MOVD shift+32(FP), R2
+	MOVD n+24(FP), R3
+	MOVD 0(R0), R0
+	MOVD $0, R4
+loop1:
+	ADD R4<<2, R1, R5
+	MOVWU 0(R5), R5
+	LSL R2, R5, R5
+	ADD R5<<0, R0, R5
+	PRFM (R5), PLDL1KEEP
+	ADD $1, R4, R4
+	CMP R3, R4
+	BLT loop1
+	RET
+
+// asks for picked values.
+TEXT ·prefetchPicksFromManyNEON(SB), NOSPLIT, $0-40
+	MOVD segments+8(FP), R0
+	MOVD src+0(FP), R1
+	MOVD offsets+16(FP), R2
+	MOVD shift+32(FP), R3
+	MOVD n+24(FP), R4
+	MOVD $0, R5
+loop1:
+	ADD R5<<2, R0, R6
+	MOVWU 0(R6), R6
+	ADD R6, R6, R7
+	ADD R6, R7, R6
+	ADD R6<<3, R1, R6
+	MOVD 0(R6), R6
+	ADD R5<<2, R2, R7
+	MOVWU 0(R7), R7
+	LSL R3, R7, R7
+	ADD R7<<0, R6, R7
+	PRFM (R7), PLDL1KEEP
+	ADD $1, R5, R5
+	CMP R4, R5
+	BLT loop1
+	RET
+
+// asks for the values that some words number.
+TEXT ·prefetchWordsNEON(SB), NOSPLIT, $0-32
+	MOVD words+8(FP), R0
+	MOVD shift+24(FP), R1
+	MOVD base+0(FP), R2
+	MOVD n+16(FP), R3
+	MOVD $0, R4
+loop1:
+	ADD R4<<3, R0, R5
+	MOVD 0(R5), R5
+	LSL R1, R5, R5
+	ADD R5<<0, R2, R5
+	PRFM (R5), PLDL1KEEP
+	ADD $1, R4, R4
+	CMP R3, R4
+	BLT loop1
+	RET
+
+// asks for the first buckets of some keys.
+TEXT ·prefetchHomesNEON(SB), NOSPLIT, $0-32
+	MOVD keys+8(FP), R0
+	MOVD buckets+24(FP), R1
+	MOVD table+0(FP), R2
+	MOVD n+16(FP), R3
+	MOVD $0, R4
+loop1:
+	ADD R4<<3, R0, R5
+	MOVD 0(R5), R5
+	LSR $32, R5, R5
+	MUL R1, R5, R5
+	LSR $32, R5, R5
+	LSL $6, R5, R5
+	ADD R5<<0, R2, R5
+	PRFM (R5), PLDL1KEEP
+	ADD $1, R4, R4
+	CMP R3, R4
+	BLT loop1
+	RET
+
 // finds keys in a hash table.
 TEXT ·lookupNEON(SB), NOSPLIT, $0-40
 	MOVD keys+16(FP), R0

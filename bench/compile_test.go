@@ -30,7 +30,7 @@ func BenchmarkCompile(b *testing.B) {
 		b.Run(fmt.Sprint("terms=", terms), func(b *testing.B) {
 			for b.Loop() {
 				builder, data := ir.NewBuilder(optable.AVX2.Target(), "", ""), new(mach.Data)
-				loops.Fused(builder, fuse.NewWhole(roots, fuse.PairRole).Kernel(fuse.Use{Screens: true, Shared: true}, builder.Registers).Fusion)
+				loops.Fused(builder, fuse.NewWhole(roots, fuse.PairRole).Kernel(fuse.Use{Manner: fuse.Screening, Shared: true}, builder.Registers).Fusion)
 				code, err := amd64.Encode(forms.AVX2, optable.AVX2.Translate(builder.Func(), data), data)
 				check(b, err)
 				mapped, err := pages.Map(code)

@@ -152,7 +152,10 @@ func TestEveryKernelHasATrial(t *testing.T) {
 			}
 		case reflect.Struct:
 			for i := range v.NumField() {
-				walk(v.Field(i))
+				// A prefetch has no result or scalar twin to time.
+				if v.Type().Field(i).Name != "Prefetch" {
+					walk(v.Field(i))
+				}
 			}
 		case reflect.Array, reflect.Slice:
 			for i := range v.Len() {

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/expr"
 	"github.com/weft/weft/kernels"
 )
 
@@ -153,5 +153,5 @@ func (d drawer) add(column array.Builder, t expr.Type) (v expr.Value) {
 			v = expr.Value{Big: new(big.Int).SetUint64(uint64(v.Int))}
 		}
 	}
-	return v
+	return expr.FromStored(v, t)
 }

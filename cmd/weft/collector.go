@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/weft/weft/internal/base/large"
+	"github.com/weft/weft/runtime/pool"
 )
 
 const (
@@ -22,7 +23,8 @@ const (
 	firstHeapBytes = 4 << 20
 	leastPercent   = 50
 	// startBytes of buffers come from huge pages. They are never freed, so they must be a small part of the limit.
-	startBytes = 64 << 20
+	// A query that holds more gets more, up to a sixteenth of the limit.
+	startBytes, mostOutsideBytes = 64 << 20, 1 << 30
 )
 
 // collector retunes Go's garbage collector after each cycle. It leaves alone what GOGC or GOMEMLIMIT has set.
@@ -46,11 +48,12 @@ func (c *collector) start() {
 func (c *collector) limitTo(poolLimit int64) { c.update(func() { c.poolLimit = poolLimit }) }
 
 // startInHugePages trades some memory for time, if the limit has it to spare.
-func (c *collector) startInHugePages() {
+func (c *collector) startInHugePages(p *pool.Pool) {
 	c.update(func() {
 		if c.started && c.poolLimit >= 16*startBytes {
-			c.outside = startBytes
+			c.outside = min(c.poolLimit/16, mostOutsideBytes)
 			large.Start(startBytes)
+			large.Extend(int(c.outside-startBytes), p.Used)
 		}
 	})
 }

@@ -125,7 +125,7 @@ func (f *joinFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	heap.startInHugePages()
+	heap.startInHugePages(env.Pool)
 	return f.inputs.withSides(command, args, f.excluding(), func(left, right operators.Source, measureInputs func(*stats)) error {
 		joined, err := join.New(left, right, f.options)
 		if err != nil {

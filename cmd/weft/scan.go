@@ -63,7 +63,7 @@ func (f *scanFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	heap.startInHugePages()
+	heap.startInHugePages(env.Pool)
 	return f.inputs.withTables(command, [][]string{args}, f.excluding(), func(inputs []*input.Input) error {
 		in := inputs[0]
 		source, err := f.selectFrom(in, command.Flags().Changed)

@@ -446,7 +446,164 @@ loop2:
 
 // func weftNearKernel4AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftNearKernel4AVX2(SB), $376-40
+TEXT ·weftNearKernel4AVX2(SB), $32-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), CX
+	VMOVDQU      table1<>+0(SB), Y0
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 16(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 24(SP)
+	VADDPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Y1
+	MOVQ         24(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y3
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), DX
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Y4
+	MOVQ         24(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y5
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      16(SP), R11
+	MOVQ      R11, R9
+	ADDQ      AX, R9
+	MOVQ      R9, R10
+	ADDQ      CX, R10
+	VMOVDQU   (R8)(AX*4), Y6
+	VSUBPS    Y1, Y6, Y7
+	VMULPS    Y7, Y7, Y7
+	VMOVDQU   (DX)(AX*4), Y8
+	VSUBPS    Y4, Y8, Y9
+	VMULPS    Y9, Y9, Y9
+	VADDPS    Y9, Y7, Y9
+	VCMPPS    $0x11, Y2, Y9, Y7
+	VSUBPS    Y3, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VSUBPS    Y5, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VADDPS    Y8, Y6, Y8
+	VCMPPS    $0x11, Y2, Y8, Y6
+	VMOVDQU   32(R8)(AX*4), Y8
+	VSUBPS    Y1, Y8, Y9
+	VMULPS    Y9, Y9, Y9
+	VMOVDQU   32(DX)(AX*4), Y10
+	VSUBPS    Y4, Y10, Y11
+	VMULPS    Y11, Y11, Y11
+	VADDPS    Y11, Y9, Y11
+	VCMPPS    $0x11, Y2, Y11, Y9
+	VSUBPS    Y3, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VSUBPS    Y5, Y10, Y10
+	VMULPS    Y10, Y10, Y10
+	VADDPS    Y10, Y8, Y10
+	VCMPPS    $0x11, Y2, Y10, Y8
+	VMOVDQU   64(R8)(AX*4), Y10
+	VSUBPS    Y1, Y10, Y11
+	VMULPS    Y11, Y11, Y11
+	VMOVDQU   64(DX)(AX*4), Y12
+	VSUBPS    Y4, Y12, Y13
+	VMULPS    Y13, Y13, Y13
+	VADDPS    Y13, Y11, Y13
+	VCMPPS    $0x11, Y2, Y13, Y11
+	VSUBPS    Y3, Y10, Y10
+	VMULPS    Y10, Y10, Y10
+	VSUBPS    Y5, Y12, Y12
+	VMULPS    Y12, Y12, Y12
+	VADDPS    Y12, Y10, Y12
+	VCMPPS    $0x11, Y2, Y12, Y10
+	VMOVDQU   96(R8)(AX*4), Y12
+	VSUBPS    Y1, Y12, Y13
+	VMULPS    Y13, Y13, Y13
+	VMOVDQU   96(DX)(AX*4), Y14
+	VSUBPS    Y4, Y14, Y15
+	VMULPS    Y15, Y15, Y15
+	VADDPS    Y15, Y13, Y15
+	VCMPPS    $0x11, Y2, Y15, Y13
+	VPACKSSDW Y9, Y7, Y9
+	VPACKSSDW Y13, Y11, Y13
+	VPACKSSWB Y13, Y9, Y13
+	VPERMD    Y13, Y0, Y13
+	VPMOVMSKB Y13, DI
+	VSUBPS    Y3, Y12, Y7
+	VMULPS    Y7, Y7, Y7
+	VSUBPS    Y5, Y14, Y9
+	VMULPS    Y9, Y9, Y9
+	VADDPS    Y9, Y7, Y9
+	VCMPPS    $0x11, Y2, Y9, Y7
+	VPACKSSDW Y8, Y6, Y8
+	VPACKSSDW Y7, Y10, Y7
+	VPACKSSWB Y7, Y8, Y7
+	VPERMD    Y7, Y0, Y7
+	VPMOVMSKB Y7, SI
+	SHRQ      $0x03, R9
+	MOVL      DI, (BX)(R9*1)
+	SHRQ      $0x03, R10
+	MOVL      SI, (BX)(R10*1)
+	ADDQ      $+32, AX
+	CMPQ      AX, CX
+	JLT       loop2
+	MOVQ      16(SP), R11
+	ADDQ      CX, R11
+	MOVQ      R11, 16(SP)
+	MOVQ      16(SP), R11
+	ADDQ      CX, R11
+	MOVQ      R11, 16(SP)
+	MOVQ      24(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      24(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftNearKernel6AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftNearKernel6AVX2(SB), $376-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 320(SP)
 	MOVQ         lanes+24(FP), R11
@@ -473,8 +630,8 @@ TEXT ·weftNearKernel4AVX2(SB), $376-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 368(SP)
-	VSUBPS       Y2, Y1, Y3
-	VADDPS       Y2, Y1, Y2
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y2
 
 loop1:
 	MOVQ         320(SP), R11
@@ -1216,7 +1373,296 @@ loop2:
 
 // func weftNearKernel5AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
-TEXT ·weftNearKernel5AVX512(SB), $120-40
+TEXT ·weftNearKernel5AVX512(SB), $72-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	VADDPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z0
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z8
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      AX, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, DI
+	MOVQ      8(SP), R11
+	ADDQ      R11, DI
+	MOVQ      DI, R11
+	MOVQ      R11, 64(SP)
+	MOVQ      8(SP), R11
+	MOVQ      64(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 64(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(AX*4), Z9
+	VSUBPS    Z0, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(AX*4), Z11
+	VSUBPS    Z5, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, BX
+	VSUBPS    Z2, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z6, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, CX
+	VSUBPS    Z3, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z7, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, R8
+	VSUBPS    Z4, Z9, Z9
+	VMULPS    Z9, Z9, Z9
+	VSUBPS    Z8, Z11, Z10
+	VMULPS    Z10, Z10, Z10
+	VADDPS    Z10, Z9, Z10
+	VCMPPS    $0x11, Z1, Z10, K1
+	KMOVW     K1, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(AX*4), Z9
+	VSUBPS    Z0, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(AX*4), Z11
+	VSUBPS    Z5, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       BX, SI
+	VSUBPS    Z2, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z6, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VSUBPS    Z3, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z7, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VSUBPS    Z4, Z9, Z9
+	VMULPS    Z9, Z9, Z9
+	VSUBPS    Z8, Z11, Z10
+	VMULPS    Z10, Z10, Z10
+	VADDPS    Z10, Z9, Z10
+	VCMPPS    $0x11, Z1, Z10, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(AX*4), Z9
+	VSUBPS    Z0, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(AX*4), Z11
+	VSUBPS    Z5, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       SI, DX
+	VSUBPS    Z2, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z6, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, SI
+	SHLQ      $0x20, SI
+	ORQ       BX, SI
+	VSUBPS    Z3, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z7, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, BX
+	SHLQ      $0x20, BX
+	ORQ       CX, BX
+	VSUBPS    Z4, Z9, Z9
+	VMULPS    Z9, Z9, Z9
+	VSUBPS    Z8, Z11, Z10
+	VMULPS    Z10, Z10, Z10
+	VADDPS    Z10, Z9, Z10
+	VCMPPS    $0x11, Z1, Z10, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(AX*4), Z9
+	VSUBPS    Z0, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(AX*4), Z11
+	VSUBPS    Z5, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       DX, R8
+	VSUBPS    Z2, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z6, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       SI, DX
+	VSUBPS    Z3, Z9, Z10
+	VMULPS    Z10, Z10, Z10
+	VSUBPS    Z7, Z11, Z12
+	VMULPS    Z12, Z12, Z12
+	VADDPS    Z12, Z10, Z12
+	VCMPPS    $0x11, Z1, Z12, K1
+	KMOVW     K1, SI
+	SHLQ      $0x30, SI
+	ORQ       BX, SI
+	VSUBPS    Z4, Z9, Z9
+	VMULPS    Z9, Z9, Z9
+	VSUBPS    Z8, Z11, Z10
+	VMULPS    Z10, Z10, Z10
+	VADDPS    Z10, Z9, Z10
+	VCMPPS    $0x11, Z1, Z10, K1
+	KMOVW     K1, BX
+	SHLQ      $0x30, BX
+	ORQ       CX, BX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R10*1)
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVQ      SI, (R11)(DI*1)
+	MOVQ      64(SP), R11
+	MOVQ      R11, CX
+	SHRQ      $0x03, CX
+	MOVQ      24(SP), R11
+	MOVQ      BX, (R11)(CX*1)
+	ADDQ      $+64, AX
+	MOVQ      8(SP), R11
+	CMPQ      AX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftNearKernel7AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftNearKernel7AVX512(SB), $120-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -1241,8 +1687,8 @@ TEXT ·weftNearKernel5AVX512(SB), $120-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 48(SP)
-	VSUBPS       Z1, Z0, Z2
-	VADDPS       Z1, Z0, Z1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z0, Z1
 
 loop1:
 	MOVQ         (SP), R11

@@ -509,7 +509,243 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftNearKernel5NEON(SB), $176-40
+TEXT ·weftNearKernel5NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table2<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 64(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 80(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 96(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V1.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V3.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V4.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V5.S4]
+	MOVD 32(R0), R6
+	MOVD 40(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 48(R0), R6
+	MOVD 56(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V6.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V7.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V8.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V9.S4]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R9
+	ADD R1, R9, R10
+	ADD R1, R10, R11
+	ADD R1, R11, R12
+	ADD R6<<2, R7, R13
+	FMOVQ 0(R13), F10
+	WORD $0x4ea1d54b // fsub v11.4s, v10.4s, v1.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	ADD R6<<2, R8, R13
+	FMOVQ 0(R13), F12
+	WORD $0x4ea6d58d // fsub v13.4s, v12.4s, v6.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4e2dd56d // fadd v13.4s, v11.4s, v13.4s
+	WORD $0x6eade44d // fcmgt v13.4s, v2.4s, v13.4s
+	WORD $0x4ea3d54b // fsub v11.4s, v10.4s, v3.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4ea7d58e // fsub v14.4s, v12.4s, v7.4s
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x4e2ed56e // fadd v14.4s, v11.4s, v14.4s
+	WORD $0x6eaee44e // fcmgt v14.4s, v2.4s, v14.4s
+	WORD $0x4ea4d54b // fsub v11.4s, v10.4s, v4.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4e2fd56f // fadd v15.4s, v11.4s, v15.4s
+	WORD $0x6eafe44f // fcmgt v15.4s, v2.4s, v15.4s
+	WORD $0x4ea5d54a // fsub v10.4s, v10.4s, v5.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x4ea9d58b // fsub v11.4s, v12.4s, v9.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x4e2bd54b // fadd v11.4s, v10.4s, v11.4s
+	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
+	ADD R6<<2, R7, R13
+	FMOVQ 16(R13), F10
+	WORD $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	ADD R6<<2, R8, R13
+	FMOVQ 16(R13), F16
+	WORD $0x4ea6d611 // fsub v17.4s, v16.4s, v6.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d591 // fadd v17.4s, v12.4s, v17.4s
+	WORD $0x6eb1e451 // fcmgt v17.4s, v2.4s, v17.4s
+	WORD $0x4ea3d54c // fsub v12.4s, v10.4s, v3.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	WORD $0x4ea7d612 // fsub v18.4s, v16.4s, v7.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d592 // fadd v18.4s, v12.4s, v18.4s
+	WORD $0x6eb2e452 // fcmgt v18.4s, v2.4s, v18.4s
+	WORD $0x4ea4d54c // fsub v12.4s, v10.4s, v4.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	WORD $0x4ea8d613 // fsub v19.4s, v16.4s, v8.4s
+	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
+	WORD $0x4e33d593 // fadd v19.4s, v12.4s, v19.4s
+	WORD $0x6eb3e453 // fcmgt v19.4s, v2.4s, v19.4s
+	WORD $0x4ea5d54a // fsub v10.4s, v10.4s, v5.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x4ea9d60c // fsub v12.4s, v16.4s, v9.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	WORD $0x4e2cd54c // fadd v12.4s, v10.4s, v12.4s
+	WORD $0x6eace44c // fcmgt v12.4s, v2.4s, v12.4s
+	ADD R6<<2, R7, R13
+	FMOVQ 32(R13), F10
+	WORD $0x4ea1d550 // fsub v16.4s, v10.4s, v1.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	ADD R6<<2, R8, R13
+	FMOVQ 32(R13), F20
+	WORD $0x4ea6d695 // fsub v21.4s, v20.4s, v6.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d615 // fadd v21.4s, v16.4s, v21.4s
+	WORD $0x6eb5e455 // fcmgt v21.4s, v2.4s, v21.4s
+	WORD $0x4ea3d550 // fsub v16.4s, v10.4s, v3.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4ea7d696 // fsub v22.4s, v20.4s, v7.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	WORD $0x4e36d616 // fadd v22.4s, v16.4s, v22.4s
+	WORD $0x6eb6e456 // fcmgt v22.4s, v2.4s, v22.4s
+	WORD $0x4ea4d550 // fsub v16.4s, v10.4s, v4.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4ea8d697 // fsub v23.4s, v20.4s, v8.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4e37d617 // fadd v23.4s, v16.4s, v23.4s
+	WORD $0x6eb7e457 // fcmgt v23.4s, v2.4s, v23.4s
+	WORD $0x4ea5d54a // fsub v10.4s, v10.4s, v5.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x4ea9d690 // fsub v16.4s, v20.4s, v9.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4e30d550 // fadd v16.4s, v10.4s, v16.4s
+	WORD $0x6eb0e450 // fcmgt v16.4s, v2.4s, v16.4s
+	ADD R6<<2, R7, R13
+	FMOVQ 48(R13), F10
+	WORD $0x4ea1d554 // fsub v20.4s, v10.4s, v1.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	ADD R6<<2, R8, R13
+	FMOVQ 48(R13), F24
+	WORD $0x4ea6d719 // fsub v25.4s, v24.4s, v6.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	WORD $0x6eb9e459 // fcmgt v25.4s, v2.4s, v25.4s
+	VUZP1 V17.H8, V13.H8, V17.H8
+	VUZP1 V25.H8, V21.H8, V25.H8
+	VUZP1 V25.B16, V17.B16, V25.B16
+	VAND V0.B16, V25.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R13
+	WORD $0x4ea3d54d // fsub v13.4s, v10.4s, v3.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4ea7d711 // fsub v17.4s, v24.4s, v7.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d5b1 // fadd v17.4s, v13.4s, v17.4s
+	WORD $0x6eb1e451 // fcmgt v17.4s, v2.4s, v17.4s
+	VUZP1 V18.H8, V14.H8, V18.H8
+	VUZP1 V17.H8, V22.H8, V17.H8
+	VUZP1 V17.B16, V18.B16, V17.B16
+	VAND V0.B16, V17.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R14
+	WORD $0x4ea4d54d // fsub v13.4s, v10.4s, v4.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4ea8d70e // fsub v14.4s, v24.4s, v8.4s
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x4e2ed5ae // fadd v14.4s, v13.4s, v14.4s
+	WORD $0x6eaee44e // fcmgt v14.4s, v2.4s, v14.4s
+	VUZP1 V19.H8, V15.H8, V19.H8
+	VUZP1 V14.H8, V23.H8, V14.H8
+	VUZP1 V14.B16, V19.B16, V14.B16
+	VAND V0.B16, V14.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VADDP V13.B16, V13.B16, V13.B16
+	VMOV V13.H[0], R15
+	WORD $0x4ea5d54a // fsub v10.4s, v10.4s, v5.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x4ea9d70d // fsub v13.4s, v24.4s, v9.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x4e2dd54d // fadd v13.4s, v10.4s, v13.4s
+	WORD $0x6eade44d // fcmgt v13.4s, v2.4s, v13.4s
+	VUZP1 V12.H8, V11.H8, V12.H8
+	VUZP1 V13.H8, V16.H8, V13.H8
+	VUZP1 V13.B16, V12.B16, V13.B16
+	VAND V0.B16, V13.B16, V10.B16
+	VADDP V10.B16, V10.B16, V10.B16
+	VADDP V10.B16, V10.B16, V10.B16
+	VADDP V10.B16, V10.B16, V10.B16
+	VMOV V10.H[0], R19
+	LSR $3, R9, R9
+	ADD R9<<0, R3, R9
+	MOVH R13, 0(R9)
+	LSR $3, R10, R10
+	ADD R10<<0, R3, R10
+	MOVH R14, 0(R10)
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVH R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R19, 0(R12)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftNearKernel7NEON(SB), $176-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table2<>(SB), R2
@@ -523,8 +759,8 @@ TEXT ·weftNearKernel5NEON(SB), $176-40
 	MOVD 112(R0), R4
 	MOVD $0, R5
 	MOVD $0, R6
-	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
-	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 loop1:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8

@@ -105,6 +105,16 @@ type Table struct {
 	// and of the value at neutral. It is indexed by the type, int64 or float64, and then by those three.
 	Reduce [2][3]func(dst, src, mask unsafe.Pointer, words int, neutral unsafe.Pointer)
 
+	// Prefetch has kernels that only ask for memory which is soon to be read, and never fault. The values have 1<<shift bytes.
+	Prefetch struct {
+		// Picks is for a gather's values, in its two forms.
+		Picks [2]func(src, segments, offsets unsafe.Pointer, n, shift int)
+		// Words is for the values from base on that some 64-bit words number.
+		Words func(base, words unsafe.Pointer, n, shift int)
+		// Homes is for Lookup.
+		Homes func(table, keys unsafe.Pointer, n, buckets int)
+	}
+
 	// Lookup writes the values of n keys in a hash table, whose first buckets are the keys' homes.
 	Lookup func(dst, table, keys unsafe.Pointer, n, buckets int)
 	// Halve takes one step of n binary searches among int64 values. Each has the middle and the length of what is left to it.

@@ -376,6 +376,10 @@ func layScalar(s *Table) {
 	s.Reduce[1][0] = reduceSumFloat
 	s.Reduce[1][1] = reduceLeastFloat
 	s.Reduce[1][2] = reduceGreatestFloat
+	s.Prefetch.Picks[0] = prefetchPicksFromOne
+	s.Prefetch.Picks[1] = prefetchPicksFromMany
+	s.Prefetch.Words = prefetchWords
+	s.Prefetch.Homes = prefetchHomes
 	s.Lookup = lookup
 	s.Halve = halve
 	s.Merge = merge
@@ -7803,6 +7807,18 @@ func reduceGreatestFloat(dst, src, mask unsafe.Pointer, words int, neutral unsaf
 		w += 1
 	}
 }
+
+// prefetchPicksFromOne asks for picked values.
+func prefetchPicksFromOne(src, segments, offsets unsafe.Pointer, n, shift int) {}
+
+// prefetchPicksFromMany asks for picked values.
+func prefetchPicksFromMany(src, segments, offsets unsafe.Pointer, n, shift int) {}
+
+// prefetchWords asks for the values that some words number.
+func prefetchWords(base, words unsafe.Pointer, n, shift int) {}
+
+// prefetchHomes asks for the first buckets of some keys.
+func prefetchHomes(table, keys unsafe.Pointer, n, buckets int) {}
 
 // lookup finds keys in a hash table.
 func lookup(dst, table, keys unsafe.Pointer, n, buckets int) {

@@ -183,7 +183,7 @@ func (s *shard) evict() {
 
 func newBlock(size int) []byte {
 	size = (max(size, 1) + alignment - 1) &^ (alignment - 1)
-	if block := large.FromStart(size); block != nil {
+	if block := large.ForPool(size); block != nil {
 		return block
 	}
 	// Go's heap aligns such sizes by itself, though it does not promise to.

@@ -47,7 +47,8 @@ func (f *File) Add(backend mach.Backend, kernel *ir.Func) (features []string, er
 	}
 	f.functions = append(f.functions, out)
 	err = pass.RequiredISAExtensions(out)
-	return slices.Clone(out.ISA), err
+	// Every amd64 has the prefetches.
+	return slices.DeleteFunc(slices.Clone(out.ISA), func(feature string) bool { return feature == "MMX+" }), err
 }
 
 func signature(kernel *ir.Func) *gotypes.Signature {

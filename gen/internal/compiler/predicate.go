@@ -135,7 +135,7 @@ func (p Predicate) withWholes(list []kernel, wholes []*fuse.Whole) []kernel {
 		for _, use := range fuse.Uses {
 			for _, registers := range []int{optable.AVX2.Target().Registers, optable.NEON.Target().Registers} {
 				f := w.Kernel(use, registers)
-				if f.Steps == nil || f.Rows == 1 && !use.Screens {
+				if f.Steps == nil || f.Rows == 1 && use.Manner == fuse.Exact {
 					continue
 				}
 				at := slices.IndexFunc(list, func(k kernel) bool { return k.shape == f.String() })

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -92,7 +93,7 @@ func movingKernels() (list []kernel) {
 		for _, i := range indexes {
 			slot.Index(jen.Lit(i))
 		}
-		list = append(list, kernel{name: untitle(field) + suffix, doc: doc, build: build, slot: slot})
+		list = append(list, kernel{name: untitle(strings.ReplaceAll(field, ".", "")) + suffix, doc: doc, build: build, slot: slot})
 	}
 	add("Index", "", "lists the set bits of a mask.", loops.Index)
 	add("Greatest", "", "finds the greatest row number.", loops.Greatest)
@@ -131,6 +132,10 @@ func movingKernels() (list []kernel) {
 			add("Reduce", suffix, "combines the values whose bit is set, for each word.", func(b *ir.Builder) { loops.Reduce(b, t, op) }, i, j)
 		}
 	}
+	add("Prefetch.Picks", "FromOne", "asks for picked values.", func(b *ir.Builder) { loops.PrefetchPicks(b, false) }, 0)
+	add("Prefetch.Picks", "FromMany", "asks for picked values.", func(b *ir.Builder) { loops.PrefetchPicks(b, true) }, 1)
+	add("Prefetch.Words", "", "asks for the values that some words number.", loops.PrefetchWords)
+	add("Prefetch.Homes", "", "asks for the first buckets of some keys.", loops.PrefetchHomes)
 	add("Lookup", "", "finds keys in a hash table.", loops.Lookup)
 	add("Halve", "", "takes one step of many binary searches.", loops.Halve)
 	add("Merge", "", "finds rising targets among rising values.", loops.Merge)

@@ -7,6 +7,10 @@ import "sync"
 var start struct {
 	sync.Mutex
 	free []byte
+	// more goes on where that ends, for a pool's blocks. No more of it is taken than held says that the pool has in use.
+	more  []byte
+	taken int64
+	held  func() int64
 }
 
 // Blocks of other sizes are left to Go: small ones share pages there, and large ones get huge pages of their own.
@@ -21,6 +25,27 @@ func Start(bytes int) {
 	defer start.Unlock()
 	start.free = wholePages(mapped(bytes + hugePage))
 	advise(start.free)
+}
+
+// Extend adds a region for ForPool. held gives the bytes that the pool has in use, and must not call this package.
+func Extend(bytes int, held func() int64) {
+	start.Lock()
+	defer start.Unlock()
+	start.more, start.taken, start.held = wholePages(mapped(bytes+hugePage)), 0, held
+	advise(start.more)
+}
+
+// ForPool is FromStart for a block that a pool counts. While a query holds ever more, those go on coming from huge pages.
+func ForPool(size int) (block []byte) {
+	if block = FromStart(size); block != nil || size < leastFromStart || size > mostFromStart {
+		return block
+	}
+	start.Lock()
+	defer start.Unlock()
+	if taken := (size + 63) &^ 63; taken <= len(start.more) && start.taken+int64(taken) <= start.held() {
+		block, start.more, start.taken = start.more[:size:size], start.more[taken:], start.taken+int64(taken)
+	}
+	return block
 }
 
 // FromStart returns zeroed bytes that are aligned to 64, or nil if the region does not serve them.

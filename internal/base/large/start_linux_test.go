@@ -32,3 +32,25 @@ func TestTheStartIsHandedOutOnceAndThenTheHeapServes(t *testing.T) {
 		t.Error("the start never ran out")
 	}
 }
+
+func TestAPoolGetsNoMoreHugePagesThanItHasInUse(t *testing.T) {
+	const size = 1 << 20
+	start.free = nil
+	held := int64(2 * size)
+	if Extend(8*size, func() int64 { return held }); len(start.more) == 0 {
+		t.Skip("this system has no huge pages")
+	}
+	defer Extend(0, nil)
+	for _, want := range []int{2, 0, 3} {
+		got := 0
+		for ForPool(size) != nil {
+			got++
+		}
+		if got != want {
+			t.Errorf("%d blocks with %d bytes in use, want %d", got, held, want)
+		}
+		if want == 0 {
+			held += 3 * size
+		}
+	}
+}

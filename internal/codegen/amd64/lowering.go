@@ -51,13 +51,6 @@ func BlendByMask(name string) Lowering {
 	}
 }
 
-// AgainstZero lowers to an instruction whose second source is zero.
-func AgainstZero(name string) Lowering {
-	return func(e *Emitter, in *ir.Instr, args []*mach.Reg) *mach.Reg {
-		return Inst(name)(e, in, []*mach.Reg{args[0], e.constant(make([]byte, e.vectorBytes()))})
-	}
-}
-
 func (e *Emitter) classOf(t lane.Type) mach.Class {
 	if e.Wide && t == lane.Mask {
 		return mach.Predicate

@@ -112,6 +112,9 @@ func (e *Emitter) load(in *ir.Instr) *mach.Reg {
 	return e.result(mach.Vector, e.unalignedMove(), at)
 }
 
+// Prefetch implements mach.Selector.
+func (e *Emitter) Prefetch(at ir.Address) { e.code.Emit("PREFETCHT0", e.address(at)) }
+
 // Store implements mach.Selector.
 func (e *Emitter) Store(in *ir.Instr) {
 	v, at := e.read(e.Reg(in.Args[0])), e.address(in.Address)

@@ -119,6 +119,11 @@ func (e *Emitter) load(in *ir.Instr) *mach.Reg {
 	return v
 }
 
+// Prefetch implements mach.Selector.
+func (e *Emitter) Prefetch(at ir.Address) {
+	e.code.Emit("PRFM", within("(", whole(e.pointer(at)), ")"), mach.Arg{Operand: mach.Operand{Kind: mach.Literal, Format: "PLDL1KEEP"}})
+}
+
 // Store implements mach.Selector.
 func (e *Emitter) Store(in *ir.Instr) {
 	v := e.Reg(in.Args[0])

@@ -66,6 +66,9 @@ func (b *Builder) LoadInt(stored lane.Type, at Address) *Value {
 // StoreInt writes the low bits of an Int.
 func (b *Builder) StoreInt(stored lane.Type, at Address, v *Value) { b.Store(stored, stored, at, v) }
 
+// Prefetch asks for a cache line. Scalar code has no way to.
+func (b *Builder) Prefetch(at Address) { b.emit(&Instr{Kind: Prefetch, Address: at}) }
+
 // Condition is a test of integers.
 type Condition []*Value
 

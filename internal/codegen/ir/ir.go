@@ -56,6 +56,7 @@ const (
 	Locate               // Dst = Address
 	Load                 // an Int or a Pointer extends with zeros; a Vector widens from Stored
 	Store                // Args[0], narrowed to Stored
+	Prefetch             // asks for the cache line at Address, which may be any address
 	Splat                // the value at Address, or the Int Args[0], in every lane
 	ToBits               // one bit for each lane of the masks in Args
 	FromBits             // the mask that the low bits of Args[0] stand for
@@ -69,14 +70,18 @@ const (
 
 // Operations that only sequences use.
 const (
-	ShlImm   = lane.OpCount + iota // by Imm
-	ShrImm                         // by Imm, filling with zeros
-	MulLow                         // the 64-bit product of the low halves
-	Lookup                         // in each block, byte b[i] of a
-	SumBytes                       // of each 64-bit lane
+	ShlImm       = lane.OpCount + iota // by Imm
+	ShrImm                             // by Imm, filling with zeros
+	MulLow                             // the 64-bit product of the low halves
+	Lookup                             // in each block, byte b[i] of a
+	SumBytes                           // of each 64-bit lane
+	SumDistances                       // between the bytes of two values, in each 64-bit lane
 	// TrailingZeros applies to an Int that is not zero.
 	TrailingZeros
 )
+
+// MostCounted operands may go to the sequence for Popcount in 64-bit lanes, which gives the sum of their counts.
+const MostCounted = 31
 
 // Instr is one instruction. The condition of While and If is Args[0] < Args[1], or Args[0] != 0 if there is one.
 type Instr struct {

@@ -15,7 +15,13 @@ const (
 	LeafPoints = 32
 )
 
-const wordBytes = 8
+const wordBytes, bucketBytes = 8, 2 * BucketKeys * 8
+
+// home is as move.Home.
+func home(b *ir.Builder, key ir.Address, buckets *ir.Value) *ir.Value {
+	const half = 32
+	return b.Int(lane.Shr, b.Int(lane.Mul, b.Int(lane.Shr, b.LoadInt(lane.I64, key), ir.Imm(half)), buckets), ir.Imm(half))
+}
 
 // testWords compares some consecutive int64 with a vector, and returns a bit for each.
 func testWords(b *ir.Builder, op lane.Op, from *ir.Value, words int, with *ir.Value) *ir.Value {
@@ -34,16 +40,15 @@ func testWords(b *ir.Builder, op lane.Op, from *ir.Value, words int, with *ir.Va
 // Lookup writes the kernel for Table.Lookup. Only a full bucket that lacks the key takes a branch,
 // so the CPU runs ahead, and waits for many buckets at once.
 func Lookup(b *ir.Builder) {
-	const t, half = lane.I64, 32
+	const t = lane.I64
 	dst, table, keys := b.Param("dst", ir.Pointer), b.Param("table", ir.Pointer), b.Param("keys", ir.Pointer)
 	n, buckets := b.Param("n", ir.Int), b.Param("buckets", ir.Int)
 	b.Count("i", n, 1, func(i *ir.Value) {
 		key := b.At(keys, i, wordBytes, 0)
-		wanted, leading := b.SplatFrom(t, key), b.Int(lane.Shr, b.LoadInt(t, key), ir.Imm(half))
-		at := b.Var("at", b.Int(lane.Shr, b.Int(lane.Mul, leading, buckets), ir.Imm(half)))
+		wanted, at := b.SplatFrom(t, key), b.Var("at", home(b, key, buckets))
 		goesOn := b.Var("goesOn", ir.Imm(1))
 		b.Repeat(ir.NotZero(goesOn), func() {
-			bucket := b.Locate(b.At(table, at, 2*BucketKeys*wordBytes, 0))
+			bucket := b.Locate(b.At(table, at, bucketBytes, 0))
 			slot := b.Int(ir.TrailingZeros, b.Int(lane.Or, testWords(b, lane.Eq, bucket, BucketKeys, wanted), ir.Imm(1<<BucketKeys)))
 			// A miss is the slot after the last, and makes this 0 where a hit makes it all ones.
 			hit := b.Int(lane.Sub, b.Int(lane.Shr, slot, ir.Imm(2)), ir.Imm(1))

@@ -15,6 +15,7 @@ type Selector interface {
 	Value(in *ir.Instr, args []*Reg) *Reg
 	Move(to, from *Reg)
 	Store(in *ir.Instr)
+	Prefetch(at ir.Address)
 	Return(result *Reg)
 	Jump(label string)
 	// Branch jumps if the condition is as wanted.
@@ -67,6 +68,8 @@ func (f *Func) pick(in *ir.Instr, s Selector) {
 	switch {
 	case in.Kind == ir.Store:
 		s.Store(in)
+	case in.Kind == ir.Prefetch:
+		s.Prefetch(in.Address)
 	case in.Kind == ir.Assign:
 		s.Move(s.Reg(in.Dst), s.Reg(in.Args[0]))
 	case in.Kind == ir.Return:

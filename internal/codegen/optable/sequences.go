@@ -102,15 +102,48 @@ func shiftInPairs(op lane.Op) ir.Sequence {
 	}
 }
 
+// byNibbles looks the low and the high half of each byte up in a table for each.
+func byNibbles(b *ir.Builder, v *ir.Value, ofLow, ofHigh func(count int64) int64) (low, high *ir.Value) {
+	const t = lane.I8
+	lookUp := func(v *ir.Value, of func(int64) int64) *ir.Value {
+		table := b.Table(t, func(i int) int64 { return of(int64(bits.OnesCount(uint(i % 16)))) })
+		return b.Op(ir.Lookup, t, table, b.Op(lane.And, t, v, b.Const(t, 15)))
+	}
+	return lookUp(v, ofLow), lookUp(b.Shift(ir.ShrImm, lane.I16, v, 4), ofHigh)
+}
+
+// countLongs adds up the counts of up to ir.MostCounted values while those are still bytes.
+func countLongs(b *ir.Builder, values []*ir.Value) *ir.Value {
+	var sums [2]*ir.Value
+	add := func(i int, v *ir.Value) {
+		if sums[i] != nil {
+			v = b.Op(lane.Add, lane.I8, sums[i], v)
+		}
+		sums[i] = v
+	}
+	if b.Has(lane.Popcount, lane.I8) {
+		for _, v := range values {
+			add(0, b.Op(lane.Popcount, lane.I8, v))
+		}
+		return b.Op(ir.SumBytes, lane.I64, sums[0])
+	}
+	// The distance of 4 + low from 4 - high is their sum, which so takes no step of its own.
+	for _, v := range values {
+		low, high := byNibbles(b, v, func(count int64) int64 { return 4 + count }, func(count int64) int64 { return 4 - count })
+		add(0, low)
+		add(1, high)
+	}
+	return b.Op(ir.SumDistances, lane.I64, sums[0], sums[1])
+}
+
 func countBits(b *ir.Builder, t lane.Type, args ...*ir.Value) *ir.Value {
 	v := args[0]
-	switch t {
+	switch same := func(count int64) int64 { return count }; t {
 	case lane.I8:
-		counts := b.Table(t, func(i int) int64 { return int64(bits.OnesCount(uint(i % 16))) })
-		nibble := func(v *ir.Value) *ir.Value { return b.Op(ir.Lookup, t, counts, b.Op(lane.And, t, v, b.Const(t, 15))) }
-		return b.Op(lane.Add, t, nibble(v), nibble(b.Shift(ir.ShrImm, lane.I16, v, 4)))
+		low, high := byNibbles(b, v, same, same)
+		return b.Op(lane.Add, t, low, high)
 	case lane.I64:
-		return b.Op(ir.SumBytes, t, b.Op(lane.Popcount, lane.I8, v))
+		return countLongs(b, args)
 	}
 	half := ir.IntOfSize(t.Bytes() / 2)
 	halves := b.Op(lane.Popcount, half, v)

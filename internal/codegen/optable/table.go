@@ -186,14 +186,11 @@ var table = sync.OnceValue(func() map[lane.Op]row {
 			neon: all[arm64.Lowering](arm64.BitSelect),
 		},
 
-		ir.ShlImm: shiftBy("VPSLLW", "VPSLLD", "VPSLLQ", "VSHL"),
-		ir.ShrImm: shiftBy("VPSRLW", "VPSRLD", "VPSRLQ", "VUSHR"),
-		ir.MulLow: {avx2: all[any]("VPMULUDQ"), avx512: all[any]("VPMULUDQ"), neon: all[arm64.Lowering](arm64.MultiplyLong)},
-		ir.Lookup: {avx2: all[any]("VPSHUFB"), avx512: all[any]("VPSHUFB"), neon: all[arm64.Lowering](arm64.TableLookup)},
-		ir.SumBytes: {
-			avx2:   all[any](amd64.AgainstZero("VPSADBW")),
-			avx512: all[any](amd64.AgainstZero("VPSADBW")),
-			neon:   all[arm64.Lowering](arm64.AddPairs),
-		},
+		ir.ShlImm:       shiftBy("VPSLLW", "VPSLLD", "VPSLLQ", "VSHL"),
+		ir.ShrImm:       shiftBy("VPSRLW", "VPSRLD", "VPSRLQ", "VUSHR"),
+		ir.MulLow:       {avx2: all[any]("VPMULUDQ"), avx512: all[any]("VPMULUDQ"), neon: all[arm64.Lowering](arm64.MultiplyLong)},
+		ir.Lookup:       {avx2: all[any]("VPSHUFB"), avx512: all[any]("VPSHUFB"), neon: all[arm64.Lowering](arm64.TableLookup)},
+		ir.SumBytes:     {neon: all[arm64.Lowering](arm64.AddPairs)},
+		ir.SumDistances: {avx2: all[any]("VPSADBW"), avx512: all[any]("VPSADBW")},
 	}
 })

@@ -17,8 +17,9 @@ type Kernel struct {
 // Whole is the kernels that each do all of a program's work. weftgen and the run-time compiler both make these.
 type Whole struct {
 	// Screen is nil unless the program can be tested in float32 first.
-	Screen          *screen.Screen
-	exact, screened Kernel
+	Screen *screen.Screen
+	roots  []*lane.Node
+	role   func(*lane.Node) lane.Role
 }
 
 // PairRole is that of a narrowed node in a program over pairs.
@@ -36,33 +37,42 @@ func PairRole(n *lane.Node) lane.Role {
 
 // NewWhole takes narrowed roots.
 func NewWhole(roots []*lane.Node, role func(*lane.Node) lane.Role) *Whole {
-	w := new(Whole)
-	if w.exact.Fusion, w.exact.Operands = lane.Fuse(roots, role); len(w.exact.Steps) > MaxSteps {
-		return new(Whole)
-	}
-	if w.Screen = screen.New(roots, func(n *lane.Node) bool { return role(n) != lane.Computed }); w.Screen != nil {
-		w.screened.Fusion, w.screened.Operands = w.Screen.Fuse(role)
-	}
-	return w
+	return &Whole{screen.New(roots, func(n *lane.Node) bool { return role(n) != lane.Computed }), roots, role}
 }
+
+// Manner is how a Kernel goes about its work.
+type Manner uint8
+
+// The manners.
+const (
+	Exact Manner = iota
+	// Sifting gives only the masks that may be set, in float32. That is the least work where few are.
+	Sifting
+	// Screening gives the masks that are sure too.
+	Screening
+)
 
 // Use says what a Kernel is for.
 type Use struct {
-	// Screens asks for the one in float32. Shared says that all rows meet the same lanes.
-	Screens, Shared bool
+	Manner Manner
+	// Shared says that all rows meet the same lanes.
+	Shared bool
 }
 
 // Uses lists them all.
-var Uses = [...]Use{{false, false}, {false, true}, {true, false}, {true, true}}
+var Uses = [...]Use{{Exact, false}, {Exact, true}, {Sifting, false}, {Sifting, true}, {Screening, false}, {Screening, true}}
 
 // Kernel returns the kernel for a use, on a target with so many vector registers.
-func (w *Whole) Kernel(use Use, registers int) Kernel {
-	k := w.exact
-	if use.Screens {
-		// Where no lane is used twice, making its float32 costs more than that saves, unless a polynomial follows.
-		if k = w.screened; w.Screen == nil || !use.Shared && !w.Screen.Curved || len(k.Steps) > MaxSteps {
-			return Kernel{}
-		}
+func (w *Whole) Kernel(use Use, registers int) (k Kernel) {
+	switch {
+	case use.Manner == Exact:
+		k.Fusion, k.Operands = lane.Fuse(w.roots, w.role)
+	// Where no lane is used twice, making its float32 costs more than that saves, unless a polynomial follows.
+	case w.Screen != nil && (use.Shared || w.Screen.Curved):
+		k.Fusion, k.Operands = w.Screen.Fuse(w.role, use.Manner == Screening)
+	}
+	if len(k.Steps) > MaxSteps {
+		return Kernel{}
 	}
 	if use.Shared && k.Steps != nil {
 		k.Fusion = k.Blocked(registers)

@@ -7,8 +7,13 @@ import (
 )
 
 // Fuse returns the Screen as one kernel, and the node of each operand. role is that of the program's own nodes.
-func (s *Screen) Fuse(role func(*lane.Node) lane.Role) (lane.Fusion, []*lane.Node) {
-	return lane.Fuse(s.Roots, func(n *lane.Node) lane.Role {
+// The results are the masks that may be set, and with sure, then those that surely are.
+func (s *Screen) Fuse(role func(*lane.Node) lane.Role, sure bool) (lane.Fusion, []*lane.Node) {
+	roots := s.Maybe
+	if sure {
+		roots = slices.Concat(roots, s.Sure)
+	}
+	return lane.Fuse(roots, func(n *lane.Node) lane.Role {
 		switch single := slices.Index(s.Singles, n); {
 		case single >= 0:
 			return role(s.Sources[single])

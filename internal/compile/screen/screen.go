@@ -14,8 +14,8 @@ import (
 
 // Screen is a program's stand-in. It never changes.
 type Screen struct {
-	// Roots has, for each of the program's, the mask that is sure and then the one that may be.
-	Roots []*lane.Node
+	// These have a mask for each of the program's roots.
+	Maybe, Sure []*lane.Node
 	// Singles are the float32 copies of those of the program's operands that are in Sources.
 	Singles, Sources []*lane.Node
 	// Margins are constants whose values come from Measure.
@@ -64,7 +64,7 @@ func New(roots []*lane.Node, isOperand func(*lane.Node) bool) *Screen {
 			return nil
 		}
 		v := b.verdict(root)
-		b.Roots = append(b.Roots, v.sure, v.maybe)
+		b.Maybe, b.Sure = append(b.Maybe, v.maybe), append(b.Sure, v.sure)
 	}
 	if len(b.Margins) == 0 {
 		return nil

@@ -21,7 +21,7 @@ func TestEachFunctionKeepsToItsBound(t *testing.T) {
 		x := g.Input(0, lane.F64, lane.Build, lane.AnyFloat)
 		root := g.Less(g.Op(op, x), g.Float(0))
 		s := screen.New([]*lane.Node{root}, (*lane.Node).Loaded)
-		value := s.Roots[0].Args[0]
+		value := s.Sure[0].Args[0]
 		f, operands := lane.Fuse([]*lane.Node{value}, func(n *lane.Node) lane.Role {
 			return map[bool]lane.Role{true: lane.VectorOperand, false: lane.Computed}[n.Op == lane.Const || n == s.Singles[0]]
 		})

@@ -23,7 +23,9 @@ const nullRow = -1
 
 var firstColumn = []int{0}
 
-func scalarEnv() flow.Env { return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0, pool.WithRecycling(true))} }
+func scalarEnv() flow.Env {
+	return flow.Env{Kernels: kernels.Scalar(), Pool: pool.New(0, pool.WithRecycling(true))}
+}
 
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)) }
 

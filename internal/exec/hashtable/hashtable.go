@@ -35,6 +35,8 @@ type Table struct {
 	kernels *kernels.Set
 	buckets []move.Bucket
 	homes   int
+	// direct, unless it is nil, has the value of each key at the key's own place.
+	direct []uint64
 }
 
 const (
@@ -55,6 +57,19 @@ func New(m Means, keys []uint64) (*Table, error) {
 	return newSized(m, keys, distinct*KeyBytes/(8*bucketWords)+1)
 }
 
+// NewDirect is New for keys that are not mixed, but are all below a limit, as are those that will be looked up.
+func NewDirect(m Means, keys []uint64, limit int) (*Table, error) {
+	if err := m.Memory.Reserve(8 * int64(limit)); err != nil {
+		return nil, err
+	}
+	t := &Table{kernels: m.Kernels, direct: large.Make[uint64](limit)}
+	err := m.InStretches(limit, func(first, end int) { clear(t.direct[first:end]) })
+	if err == nil {
+		_, err = t.insertAll(m, keys)
+	}
+	return t, err
+}
+
 func newSized(m Means, keys []uint64, homes int) (*Table, error) {
 	for ; ; homes *= 2 {
 		t := &Table{kernels: m.Kernels, homes: homes}
@@ -72,7 +87,12 @@ func newSized(m Means, keys []uint64, homes int) (*Table, error) {
 }
 
 // Bytes is the table's size.
-func (t *Table) Bytes() int64 { return 8 * bucketWords * int64(t.homes+farthest+1) }
+func (t *Table) Bytes() int64 {
+	if t.direct != nil {
+		return 8 * int64(len(t.direct))
+	}
+	return 8 * bucketWords * int64(t.homes+farthest+1)
+}
 
 func (t *Table) fill(m Means, keys []uint64) (fits bool, _ error) {
 	words := large.Make[uint64](int(t.Bytes() / 8))
@@ -81,15 +101,26 @@ func (t *Table) fill(m Means, keys []uint64) (fits bool, _ error) {
 	if err := m.InStretches(len(t.buckets), func(first, end int) { clear(t.buckets[first:end]) }); err != nil {
 		return false, err
 	}
+	return t.insertAll(m, keys)
+}
+
+func (t *Table) insertAll(m Means, keys []uint64) (fits bool, _ error) {
 	var (
 		distinct         atomic.Int64
 		repeats, crowded atomic.Bool
 	)
 	err := m.InStretches(len(keys), func(first, end int) {
 		var outcomes [full + 1]int64
-		for ; first < end && outcomes[full] == 0 && !crowded.Load(); first += ahead {
-			some := keys[first:min(end, first+ahead)]
-			t.touch(some)
+		for ; first < end && outcomes[full] == 0 && !crowded.Load(); first += move.Ahead {
+			some := keys[first:min(end, first+move.Ahead)]
+			// An atomic write would wait for each bucket in turn.
+			switch {
+			case t.Bytes() <= move.CachedBytes:
+			case t.direct != nil:
+				move.Prefetch(t.kernels, t.direct, some)
+			default:
+				move.PrefetchHomes(t.kernels, t.buckets, t.homes, some)
+			}
 			for i, key := range some {
 				if key != 0 {
 					outcomes[t.insert(key, uint64(first+i+1))]++
@@ -104,15 +135,6 @@ func (t *Table) fill(m Means, keys []uint64) (fits bool, _ error) {
 	return !crowded.Load(), err
 }
 
-// ahead buckets are fetched together, in a loop that neither an atomic write nor a full bucket holds up.
-const ahead = 128
-
-func (t *Table) touch(keys []uint64) {
-	for _, key := range keys {
-		atomic.LoadUint64(&t.buckets[move.Home(key, t.homes)].Keys[0])
-	}
-}
-
 type outcome uint8
 
 const (
@@ -123,58 +145,63 @@ const (
 
 // insert keeps the least of a key's values.
 func (t *Table) insert(key, value uint64) outcome {
+	if t.direct != nil {
+		return keepLeast(&t.direct[key], value)
+	}
 	home := move.Home(key, t.homes)
 	for at := home; at < home+farthest; at++ {
 		b := &t.buckets[at]
 		for slot := range b.Keys {
-			result, held := repeated, atomic.LoadUint64(&b.Keys[slot])
+			held := atomic.LoadUint64(&b.Keys[slot])
 			if held == 0 {
-				if atomic.CompareAndSwapUint64(&b.Keys[slot], 0, key) {
-					result = added
-				}
+				atomic.CompareAndSwapUint64(&b.Keys[slot], 0, key)
 				held = atomic.LoadUint64(&b.Keys[slot])
 			}
 			if held == key {
-				keepLeast(&b.Values[slot], value)
-				return result
+				return keepLeast(&b.Values[slot], value)
 			}
 		}
 	}
 	return full
 }
 
-func keepLeast(at *uint64, value uint64) {
+func keepLeast(at *uint64, value uint64) outcome {
 	for {
-		held := atomic.LoadUint64(at)
-		if held != 0 && held <= value || atomic.CompareAndSwapUint64(at, held, value) {
-			return
+		switch held := atomic.LoadUint64(at); {
+		case held == 0 && atomic.CompareAndSwapUint64(at, 0, value):
+			return added
+		case held != 0 && (held <= value || atomic.CompareAndSwapUint64(at, held, value)):
+			return repeated
 		}
 	}
 }
 
 // Lookup writes the value of each key, or 0 for one that is absent. dst may be the keys themselves.
 func (t *Table) Lookup(dst, keys []uint64) {
-	const staysInCache = 1 << 19
-	if t.Bytes() <= staysInCache {
+	if t.direct == nil {
 		move.Lookup(t.kernels, dst, t.buckets, t.homes, keys)
 		return
 	}
-	for first := 0; first < len(keys); first += ahead {
-		some := keys[first:min(len(keys), first+ahead)]
-		t.touch(some)
-		move.Lookup(t.kernels, dst[first:], t.buckets, t.homes, some)
+	for i, key := range keys {
+		dst[i] = t.direct[key]
 	}
 }
 
 // Revalue gives each key the entry of a list at its first place.
 func (t *Table) Revalue(m Means, values []uint64) error {
+	revalue := func(old []uint64) {
+		for i, value := range old {
+			if value != 0 {
+				old[i] = values[value-1]
+			}
+		}
+	}
+	if t.direct != nil {
+		return m.InStretches(len(t.direct), func(first, end int) { revalue(t.direct[first:end]) })
+	}
 	return m.InStretches(len(t.buckets), func(first, end int) {
 		for at := first; at < end; at++ {
-			for slot, value := range &t.buckets[at].Values {
-				if value != 0 {
-					t.buckets[at].Values[slot] = values[value-1]
-				}
-			}
+			revalue(t.buckets[at].Values[:])
 		}
 	})
 }

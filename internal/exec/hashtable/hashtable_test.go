@@ -58,3 +58,17 @@ func TestEachKeyHasItsFirstPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestDenseKeysNeedNoBuckets(t *testing.T) {
+	m, got := testMeans(t), make([]uint64, 6)
+	table, err := NewDirect(m, []uint64{3, 0, 1, 3, 5}, 6)
+	if err == nil {
+		err = table.Revalue(m, []uint64{10, 20, 30, 40, 50})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if table.Lookup(got, []uint64{0, 1, 2, 3, 4, 5}); !slices.Equal(got, []uint64{0, 30, 0, 10, 0, 50}) || table.Distinct != 3 || !table.Repeats {
+		t.Errorf("got %v, of %d keys", got, table.Distinct)
+	}
+}

@@ -108,7 +108,7 @@ func (l *Lease) count(k *kernel) {
 	if l.Counts == nil {
 		return
 	}
-	if l.Counts.Kernels.Add(1); k.use.Screens {
+	if l.Counts.Kernels.Add(1); k.use.Manner != fuse.Exact {
 		l.Counts.Screens.Add(1)
 	}
 }
@@ -169,7 +169,7 @@ type ready struct {
 
 func (p *program) plan(use fuse.Use) *kernel {
 	k := &kernel{Kernel: p.whole().Kernel(use, p.lease.target.Target().Registers), use: use}
-	if k.Steps == nil || !use.Screens && p.Calls() == 1 && k.Rows == 1 && p.lease.mode != kernels.AlwaysCompile {
+	if k.Steps == nil || use.Manner == fuse.Exact && p.Calls() == 1 && k.Rows == 1 && p.lease.mode != kernels.AlwaysCompile {
 		return nil
 	}
 	k.text = k.String()
@@ -229,8 +229,8 @@ func (l *Lease) Describe(p *cover.Program, shared bool) string {
 	}
 	when := map[bool]string{true: "at once", false: "once the work repays it"}[l.mode == kernels.AlwaysCompile]
 	var cause error
-	for _, screens := range []bool{true, false} {
-		k := l.program(p).slots[slices.Index(fuse.Uses[:], fuse.Use{Screens: screens, Shared: shared})].planned()
+	for _, manner := range []fuse.Manner{fuse.Sifting, fuse.Exact} {
+		k := l.program(p).slots[slices.Index(fuse.Uses[:], fuse.Use{Manner: manner, Shared: shared})].planned()
 		if k == nil {
 			continue
 		}
@@ -238,7 +238,7 @@ func (l *Lease) Describe(p *cover.Program, shared bool) string {
 		if c, cause = l.cache.acquire(l.target, k.Fusion, k.text); cause == nil {
 			l.cache.release(c)
 			return fmt.Sprintf("compiled into one kernel %s, for %d of the probe rows at a time%s", when, k.Rows,
-				map[bool]string{true: ", in float32 with near ties tested again"}[screens])
+				map[bool]string{true: ", in float32 with near ties tested again"}[manner != fuse.Exact])
 		}
 	}
 	if cause != nil {

@@ -70,6 +70,8 @@ func (d *drawer) fresh(t lane.Type, depth int) *lane.Node {
 		return d.Raw(lane.Select, t, d.node(lane.Mask, depth-1), d.node(t, depth-1), d.node(t, depth-1))
 	case choice == 2 && t == lane.F64:
 		return apply(lane.ToFloat, lane.I64, 1)
+	case choice == 2 && t == lane.I64:
+		return d.Raw(lane.Add, t, apply(lane.Popcount, t, 1), d.Raw(lane.Add, t, apply(lane.Popcount, t, 1), apply(lane.Popcount, t, 1)))
 	case choice < 5 && t.IsFloat():
 		return apply(anyOf(d.Rand, lane.Neg, lane.Abs, lane.Square, lane.Sqrt), t, 1)
 	case choice < 5:

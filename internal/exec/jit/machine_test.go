@@ -93,7 +93,10 @@ func below(name string, scale, offset float64) formula {
 }
 
 var formulas = map[string]formula{
-	"cross": cross, "sin": below("sin", 300, 0), "cos": below("cos", 9, 0), "tan": below("tan", 1.5, 0), "asin": below("asin", 0.999, 0),
+	"cross": cross, "rare": func(g *lane.Graph, x, y, a, b *lane.Node) *lane.Node {
+		return g.Less(g.Op(lane.Abs, g.Op(lane.Sub, g.Op(lane.Mul, x, b), g.Op(lane.Mul, y, a))), g.Float(0.0004))
+	},
+	"sin": below("sin", 300, 0), "cos": below("cos", 9, 0), "tan": below("tan", 1.5, 0), "asin": below("asin", 0.999, 0),
 	"acos": below("acos", 0.999, 0), "atan": below("atan", 30, 0), "exp": below("exp", 3, 1), "ln": below("ln", 50, 50.1),
 	"log2": below("log2", 1, 1.5), "log10": below("log10", 1e9, 2e9), "sqrt": below("sqrt", 1, 1.001),
 	"choice": func(g *lane.Graph, x, y, a, b *lane.Node) *lane.Node {

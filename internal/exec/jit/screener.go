@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"bytes"
 	"slices"
 	"unsafe"
 
@@ -30,10 +29,11 @@ type screener struct {
 	operands  [1]kernels.Operand
 	extremes  [3][16]float32
 
-	// results has the caller's arrays and the screener's own in turns.
-	results []cover.Array
-	exact   *cover.Machine
-	near    nearTies
+	// dense says that too many words had a lane set for sifting to pay. results has the caller's arrays, and then sure.
+	dense         bool
+	results, sure []cover.Array
+	exact         *cover.Machine
+	near          nearTies
 
 	// After a run that it did not pay for, the screener rests for some, and for twice as many each time.
 	rest, nextRest int
@@ -52,7 +52,7 @@ func (m *machine) newScreener() *screener {
 	s := &screener{Screen: m.whole().Screen, set: set, convert: cover.CatalogOf(set).Converter(lane.F64, lane.F32), exact: m.NewMachine(), nextRest: 1}
 	s.exact.Use(&machine{program: m.program, exactOnly: true})
 	s.singles, s.bounds = make([][]float32, len(s.Sources)), make([]screen.Enclosure, len(s.Sources))
-	s.margins, s.results = make([]float32, len(s.Margins)), make([]cover.Array, len(s.Roots))
+	s.margins, s.sure = make([]float32, len(s.Margins)), make([]cover.Array, len(s.Sure))
 	for i, n := range s.Sources {
 		if s.sources = append(s.sources, m.sourceOf(n)); n.Op == lane.Const {
 			value := float32(n.Float64())
@@ -67,7 +67,11 @@ func (m *machine) tryScreen(c *cover.Call, shared bool) bool {
 		m.screener.rest--
 		return false
 	}
-	k := m.kernel(fuse.Use{Screens: true, Shared: shared}, len(c.Rows)*c.Lanes)
+	use := fuse.Use{Manner: fuse.Sifting, Shared: shared}
+	if m.screener != nil && m.screener.dense {
+		use.Manner = fuse.Screening
+	}
+	k := m.kernel(use, len(c.Rows)*c.Lanes)
 	if k == nil {
 		return false
 	}
@@ -80,6 +84,10 @@ func (m *machine) tryScreen(c *cover.Call, shared bool) bool {
 		if s.settleNearTies(c) {
 			s.nextRest = 1
 			return true
+		}
+		// A screen that fails too is tried again as a sieve, after its rest.
+		if s.dense = !s.dense; s.dense {
+			return false
 		}
 	}
 	const longestRest = 1 << 10
@@ -151,9 +159,10 @@ func (s *screener) convertOne(i int, from cover.Array, starts []uint32, lanes, c
 }
 
 func (s *screener) resultsFor(c *cover.Call) []cover.Array {
-	for root, sure := range c.Results {
-		s.results[2*root], s.results[2*root+1] = sure, slices.Grow(s.results[2*root+1][:0], len(sure))[:len(sure)]
+	for root, maybe := range c.Results {
+		s.sure[root] = slices.Grow(s.sure[root][:0], len(maybe))[:len(maybe)]
 	}
+	s.results = append(append(s.results[:0], c.Results...), s.sure...)
 	return s.results
 }
 
@@ -161,15 +170,30 @@ func (s *screener) resultsFor(c *cover.Call) []cover.Array {
 func (s *screener) settleNearTies(c *cover.Call) bool {
 	near, words := &s.near, len(c.Results[0])
 	near.words = near.words[:0]
-	for root, sure := range c.Results {
-		near.words = appendDifferent(near.words, sure, s.results[2*root+1])
+	for root, maybe := range c.Results {
+		// A sieve leaves all lanes that may be set in doubt.
+		doubts := maybe
+		if s.dense {
+			doubts = s.sure[root]
+			for word := range doubts {
+				doubts[word] ^= maybe[word]
+			}
+		}
+		near.words = appendNonZero(near.words, doubts)
 	}
 	if len(c.Results) > 1 {
 		slices.Sort(near.words)
 		near.words = slices.Compact(near.words)
 	}
-	// A word costs several times more out of its turn. That matters less where its lanes take long.
-	if most := words / 8; len(near.words) > most && (!s.Curved || len(near.words) > 4*most) {
+	// A word costs several times more out of its turn. A sieve must also beat the screen, and any screen soon beats a curve.
+	most := words / 8
+	switch {
+	case !s.dense && s.Curved:
+		most = words / 256
+	case s.Curved:
+		most = words / 2
+	}
+	if len(near.words) > most {
 		return false
 	}
 	s.exact.Bind(c.Vectors, c.Scalars)
@@ -190,18 +214,20 @@ func (s *screener) settleNearTies(c *cover.Call) bool {
 	return true
 }
 
-func appendDifferent(words []int, a, b cover.Array) []int {
-	const block = 32
-	for first := 0; first < len(a); first += block {
-		end := min(len(a), first+block)
-		if bytes.Equal(cover.As[byte](a[first:end]), cover.As[byte](b[first:end])) {
+// appendNonZero lists words, without a branch on each.
+func appendNonZero(list []int, words cover.Array) []int {
+	const block = 8
+	count := len(list)
+	list = slices.Grow(list, len(words))[:count+len(words)]
+	for first := 0; first < len(words); first += block {
+		some := words[first:min(len(words), first+block)]
+		if len(some) == block && some[0]|some[1]|some[2]|some[3]|some[4]|some[5]|some[6]|some[7] == 0 {
 			continue
 		}
-		for word := first; word < end; word++ {
-			if a[word] != b[word] {
-				words = append(words, word)
-			}
+		for i, word := range some {
+			list[count] = first + i
+			count += int((word | -word) >> 63)
 		}
 	}
-	return words
+	return list[:count]
 }

@@ -34,6 +34,11 @@ type Search struct {
 	// Found is the result: the nearest first if Want is set.
 	Found []Found
 
+	// home is the way from root, in tree, to the last ball's own leaf. The next ball's mostly starts alike.
+	tree *Tree
+	root uint32
+	home []turn
+
 	waiting   []branch
 	distances [move.LeafPoints]float64
 }
@@ -44,44 +49,102 @@ type branch struct {
 	node uint32
 }
 
+// turn is a step on the way to a home leaf. It goes to the node near, and puts the other child off.
+type turn struct {
+	branch
+	split float64
+	near  uint32
+	axis  uint8
+	// below is the sign bit of the ball's coordinate less split.
+	below uint8
+}
+
+// Forget lets go of the last tree.
+func (s *Search) Forget() { s.tree = nil }
+
 // Run searches the group that has the places from first to end. It gives up, and returns false, at more than Most points.
 func (s *Search) Run(t *Tree, first, end uint32) bool {
 	s.Found = s.Found[:0]
 	if end-first <= move.LeafPoints {
 		return s.scan(t, int(first), int(end))
 	}
-	var at uint32
+	var root uint32
 	if len(t.roots) > 1 {
-		at = t.roots[first]
+		root = t.roots[first]
 	}
-	nodes, waiting := t.nodes, s.waiting[:0]
-	for leaves := 0; ; leaves++ {
-		if leaves >= fewLeaves {
-			at, waiting = t.descendByBoxes(at, waiting, &s.Ball)
-		}
-		n := &nodes[at]
-		for n.count <= 0 {
-			gap := s.Ball.Centre[-n.count] - n.split
-			// A branch here would be guessed wrongly every other time.
-			swap := (at + 1 ^ n.link) & uint32(int64(math.Float64bits(gap))>>63)
-			waiting = append(waiting, branch{gap * gap, at + 1 ^ swap})
-			at = n.link ^ swap
-			n = &nodes[at]
-		}
-		// Any number of points may lie at one place, and then share a leaf.
-		passed := n.count > move.LeafPoints && t.boxes[at].distance(&s.Ball.Centre) > s.Ball.Reach
-		if s.waiting = waiting; !passed && !s.scan(t, int(n.link), int(n.link)+int(n.count)) {
+	if !s.scanLeaf(t, s.goHome(t, root)) {
+		return false
+	}
+	leaves := 1
+	for i := len(s.home) - 1; i >= 0; i-- {
+		if other := &s.home[i].branch; other.gap <= s.Ball.Reach && !s.explore(t, *other, &leaves) {
 			return false
 		}
-		last, reach := len(waiting)-1, s.Ball.Reach
-		for last >= 0 && (waiting[last].gap > reach || t.boxes[waiting[last].node].distance(&s.Ball.Centre) > reach) {
-			last--
-		}
-		if last < 0 {
-			return true
-		}
-		at, waiting = waiting[last].node, waiting[:last]
 	}
+	return true
+}
+
+// goHome returns the leaf in whose cell the ball's centre is.
+func (s *Search) goHome(t *Tree, root uint32) (at uint32) {
+	if s.tree != t || s.root != root {
+		s.tree, s.root, s.home = t, root, s.home[:0]
+	}
+	// No step along the last way waits for the one before, as each of a new way does.
+	home, centre, kept := s.home, &s.Ball.Centre, 0
+	for ; kept < len(home); kept++ {
+		h := &home[kept]
+		gap := centre[h.axis] - h.split
+		if uint8(math.Float64bits(gap)>>63) != h.below {
+			break
+		}
+		h.gap = gap * gap
+	}
+	if home, at = home[:kept], root; kept > 0 {
+		at = home[kept-1].near
+	}
+	for n := &t.nodes[at]; n.count <= 0; n = &t.nodes[at] {
+		gap := centre[-n.count] - n.split
+		near, far := n.children(at, gap)
+		home, at = append(home, turn{branch{gap * gap, far}, n.split, near, uint8(-n.count), uint8(math.Float64bits(gap) >> 63)}), near
+	}
+	s.home = home
+	return at
+}
+
+// children takes the node's number, and a point's coordinate less split. A branch here would be guessed wrongly every other time.
+func (n *node) children(at uint32, gap float64) (near, far uint32) {
+	swap := (at + 1 ^ n.link) & uint32(int64(math.Float64bits(gap))>>63)
+	return n.link ^ swap, at + 1 ^ swap
+}
+
+// explore searches all below a node, and counts the leaves.
+func (s *Search) explore(t *Tree, from branch, leaves *int) bool {
+	for waiting := append(s.waiting[:0], from); len(waiting) > 0; {
+		last := len(waiting) - 1
+		at, gap := waiting[last].node, waiting[last].gap
+		if waiting = waiting[:last]; gap > s.Ball.Reach || t.boxes[at].distance(&s.Ball.Centre) > s.Ball.Reach {
+			continue
+		}
+		if *leaves++; *leaves > fewLeaves {
+			at, waiting = t.descendByBoxes(at, waiting, &s.Ball)
+		}
+		for n := &t.nodes[at]; n.count <= 0; n = &t.nodes[at] {
+			gap := s.Ball.Centre[-n.count] - n.split
+			near, far := n.children(at, gap)
+			waiting, at = append(waiting, branch{gap * gap, far}), near
+		}
+		if s.waiting = waiting; !s.scanLeaf(t, at) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Search) scanLeaf(t *Tree, at uint32) bool {
+	// Any number of points may lie at one place, and then share a leaf.
+	n := &t.nodes[at]
+	passed := n.count > move.LeafPoints && t.boxes[at].distance(&s.Ball.Centre) > s.Ball.Reach
+	return passed || s.scan(t, int(n.link), int(n.link)+int(n.count))
 }
 
 // After so many leaves, a search no longer trusts the planes. They can lead it to the far end of points that lie
@@ -118,7 +181,8 @@ func (s *Search) scan(t *Tree, first, end int) bool {
 		count := min(end-first, move.LeafPoints)
 		near := move.Near(t.kernels, &s.distances, t.axes, first, &s.Ball) & uint32(bitset.Low(count))
 		if s.Want == 1 && near&(near-1) != 0 {
-			near = s.shrinkToNearest(count)
+			s.shrink(least(s.distances[:count]))
+			near &= move.Near(t.kernels, &s.distances, t.axes, first, &s.Ball)
 		}
 		for ; near != 0; near &= near - 1 {
 			i := bits.TrailingZeros32(near) % move.LeafPoints
@@ -135,18 +199,13 @@ func (s *Search) scan(t *Tree, first, end int) bool {
 	return true
 }
 
-// shrinkToNearest returns the points of a leaf that are still in the ball. It does not branch on their distances.
-func (s *Search) shrinkToNearest(count int) (near uint32) {
-	least := uint64(math.MaxUint64)
-	for _, distance := range s.distances[:count] {
-		least = min(least, math.Float64bits(distance))
+// least takes two distances or more, and does not branch on them.
+func least(distances []float64) float64 {
+	a, b := math.Float64bits(distances[0]), math.Float64bits(distances[len(distances)-1])
+	for i := 2; i < len(distances); i += 2 {
+		a, b = min(a, math.Float64bits(distances[i-1])), min(b, math.Float64bits(distances[i]))
 	}
-	s.shrink(math.Float64frombits(least))
-	reach := math.Float64bits(s.Ball.Reach)
-	for i := count - 1; i >= 0; i-- {
-		near = near<<1 | uint32((math.Float64bits(s.distances[i%move.LeafPoints])-reach-1)>>63)
-	}
-	return near
+	return math.Float64frombits(min(a, b))
 }
 
 func (s *Search) shrink(distance float64) {

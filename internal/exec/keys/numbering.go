@@ -3,17 +3,21 @@ package keys
 import (
 	"hash/maphash"
 	"slices"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/large"
 	"github.com/weft/weft/internal/compile/lower"
 	"github.com/weft/weft/internal/exec/hashtable"
+	"github.com/weft/weft/internal/exec/move"
+	"github.com/weft/weft/internal/kernels"
 )
 
 // numbering numbers the distinct texts of a build-side input from 1, in the order in which they first come.
 type numbering struct {
-	hash  func(string) uint64
-	table *hashtable.Table
-	texts []string
+	kernels *kernels.Set
+	hash    func(string) uint64
+	table   *hashtable.Table
+	texts   []string
 	// collided has the texts whose hash an earlier one has too.
 	collided map[string]uint32
 }
@@ -55,7 +59,7 @@ func (s *Side) number(m hashtable.Means, input lower.Input, hash func(string) ui
 		return nil, err
 	}
 	defer m.Memory.Release(8 * int64(rows))
-	n := &numberer{numbering: &numbering{hash: hash}, side: s, input: input, means: m, words: large.Make[uint64](rows), starts: []int{0}}
+	n := &numberer{numbering: &numbering{kernels: m.Kernels, hash: hash}, side: s, input: input, means: m, words: large.Make[uint64](rows), starts: []int{0}}
 	for i, b := range s.Batches {
 		n.starts = append(n.starts, n.starts[i]+b.rows)
 	}
@@ -150,27 +154,32 @@ func (n *numberer) findCollisions() error {
 // lookupTexts are looked up at once.
 const lookupTexts = 256
 
-// lookup writes the number of each text, or 0. Each loop lets its own cache misses overlap.
-func (n *numbering) lookup(numbers []uint64, texts []string) {
+// lookup writes the number of each text, or 0. Each step asks for all the memory that the next one reads.
+func (n *numbering) lookup(numbers []uint64, texts []string, room *lookupRoom) {
 	for i, text := range texts {
 		numbers[i] = n.hash(text)
 	}
-	n.table.Lookup(numbers, numbers[:len(texts)])
-	var held [lookupTexts]string
-	for i, number := range numbers[:len(texts)] {
-		if number != 0 {
-			held[i] = n.texts[uint32(number)-1]
-		}
+	n.table.Lookup(numbers, numbers)
+	for i := range numbers {
+		numbers[i] &^= isNumber
+		room.words[i] = max(numbers[i], 1) - 1
 	}
-	// This one only fetches the bytes.
-	for i, text := range texts {
-		if numbers[i] &^= isNumber; held[i] != "" && text != "" && held[i][0] != text[0] {
-			held[i] = ""
+	if len(n.texts) > move.CachedBytes/64 {
+		move.Prefetch(n.kernels, n.texts, room.words[:len(texts)])
+		for i, at := range room.words[:len(texts)] {
+			room.words[i] = uint64(uintptr(unsafe.Pointer(unsafe.StringData(n.texts[at]))))
 		}
+		move.Prefetch[byte](n.kernels, nil, room.words[:len(texts)])
 	}
 	for i, text := range texts {
-		if numbers[i] != 0 && held[i] != text {
+		if numbers[i] != 0 && n.texts[numbers[i]-1] != text {
 			numbers[i] = uint64(n.collided[text])
 		}
 	}
+}
+
+// lookupRoom is for lookupTexts texts.
+type lookupRoom struct {
+	texts [lookupTexts]string
+	words [lookupTexts]uint64
 }

@@ -50,7 +50,7 @@ func TestTextsThatShareAHashGetNumbersOfTheirOwn(t *testing.T) {
 	must(err)
 	texts := []string{"ab", "", "xyz", "cd", "ax", "ay", "xy", "long"}
 	got := make([]uint64, len(texts))
-	if n.lookup(got, texts); !slices.Equal(got, []uint64{1, 2, 3, 4, 5, 0, 0, 0}) {
+	if n.lookup(got, texts, new(lookupRoom)); !slices.Equal(got, []uint64{1, 2, 3, 4, 5, 0, 0, 0}) {
 		t.Errorf("%q have the numbers %d", texts, got)
 	}
 }

@@ -213,10 +213,11 @@ func (o *Order) code(text string) int64 {
 }
 
 // codes writes those of up to lookupTexts texts.
-func (o *Order) codes(codes []int64, texts []string) {
+func (o *Order) codes(codes []int64, room *lookupRoom) {
+	texts := room.texts[:len(codes)]
 	if o.numbering == nil {
 		clear(codes)
-	} else if o.numbering.lookup(recast[uint64](codes), texts); o.ranked == nil {
+	} else if o.numbering.lookup(recast[uint64](codes), texts, room); o.ranked == nil {
 		return
 	}
 	for i, number := range codes {
@@ -268,15 +269,15 @@ func (k *key) encode(order *Order, past bool, codes []int64) {
 // encode gives an entry that has no text a code above all others.
 func (o *Order) encode(codes []int64, textOf func(entry int) (string, bool)) {
 	var (
-		texts  [lookupTexts]string
+		room   lookupRoom
 		exists [lookupTexts]bool
 	)
 	for first := 0; first < len(codes); first += lookupTexts {
 		some := codes[first:min(len(codes), first+lookupTexts)]
 		for i := range some {
-			texts[i], exists[i] = textOf(first + i)
+			room.texts[i], exists[i] = textOf(first + i)
 		}
-		o.codes(some, texts[:len(some)])
+		o.codes(some, &room)
 		for i := range some {
 			if !exists[i] {
 				some[i] = o.top + 1

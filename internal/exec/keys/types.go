@@ -55,7 +55,7 @@ func TypeOf(t arrow.DataType) expr.Type {
 			return expr.Type{Kind: expr.Text, Form: expr.UUID}
 		}
 		stored := TypeOf(t.StorageType())
-		if stored.Kind == expr.Other {
+		if stored.Kind == expr.Other || stored.Kind == expr.List {
 			stored.Name = t.String()
 		}
 		return stored

@@ -140,6 +140,13 @@ func halfToFloat(half uint16) float64 {
 // textReader returns nil unless the array holds text or bytes. The strings are the array's own memory.
 func textReader(values arrow.Array) func(int) string {
 	switch a := values.(type) {
+	case *array.FixedSizeBinary:
+		// Its Value works the width out anew for each.
+		if width, bytes := a.DataType().(*arrow.FixedSizeBinaryType).ByteWidth, a.Data().Buffers()[1]; bytes != nil {
+			all, offset := unsafe.String(unsafe.SliceData(bytes.Bytes()), bytes.Len()), a.Data().Offset()
+			return func(i int) string { return all[(offset+i)*width:][:width] }
+		}
+		return func(int) string { return "" }
 	case interface{ Value(int) string }:
 		return a.Value
 	case interface{ Value(int) []byte }:

@@ -23,8 +23,16 @@ func Home(key uint64, homes int) int { return int(key >> 32 * uint64(homes) >> 3
 // that had room for it. The last bucket is no key's home, and is not full.
 func Lookup(k *kernels.Set, dst []uint64, table []Bucket, homes int, keys []uint64) {
 	require(len(dst) >= len(keys) && homes < len(table) && table[len(table)-1].Keys[BucketKeys-1] == 0)
-	for i := 0; i < len(keys); i += piece {
-		kernels.Of(k).Lookup(start(dst[i:]), start(table), start(keys[i:]), min(piece, len(keys)-i), homes)
+	step, prefetches := piece, len(table) > CachedBytes/int(unsafe.Sizeof(table[0]))
+	if prefetches {
+		step = Ahead
+		PrefetchHomes(k, table, homes, keys[:min(len(keys), step)])
+	}
+	for i := 0; i < len(keys); i += step {
+		if prefetches {
+			PrefetchHomes(k, table, homes, keys[min(len(keys), i+step):min(len(keys), i+2*step)])
+		}
+		kernels.Of(k).Lookup(start(dst[i:]), start(table), start(keys[i:]), min(step, len(keys)-i), homes)
 	}
 }
 
@@ -41,7 +49,12 @@ func Search(k *kernels.Set, places, lengths, targets, values []int64) {
 		places[i] += length / 2
 		longest |= length
 	}
+	// The first steps of all searches read the same few lines, and the last stay within one.
+	const lineValues, cachedLines = 8, CachedBytes / 64 / 4
 	for ; longest > 0; longest /= 2 {
+		if longest >= lineValues && longest < int64(len(values))/cachedLines {
+			Prefetch(k, values, places[:n])
+		}
 		kernels.Of(k).Halve(start(places), start(lengths), start(values), start(targets), n)
 	}
 }

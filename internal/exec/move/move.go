@@ -51,6 +51,12 @@ func log2(width int) int { return bits.TrailingZeros(uint(width)) }
 
 // Count returns the number of set bits.
 func Count(mask []uint64) (n int) {
+	// Most masks have few bits, or none.
+	for ; len(mask) >= 4; mask = mask[4:] {
+		if mask[0]|mask[1]|mask[2]|mask[3] != 0 {
+			n += bits.OnesCount64(mask[0]) + bits.OnesCount64(mask[1]) + bits.OnesCount64(mask[2]) + bits.OnesCount64(mask[3])
+		}
+	}
 	for _, word := range mask {
 		n += bits.OnesCount64(word)
 	}
@@ -100,7 +106,31 @@ func Fill(k *kernels.Set, dst, value []byte, count int) {
 
 // Gather copies the picked values, whose width is a power of two up to 32.
 func Gather(k *kernels.Set, dst []byte, src [][]byte, width int, at Picks) {
-	gather(kernels.Of(k).Gather[at.form()][log2(width)], dst, src, width*8, at)
+	kernel := kernels.Of(k).Gather[at.form()][log2(width)]
+	if len(src) == 0 || !at.isScattered(len(src), len(src[0])) {
+		gather(kernel, dst, src, width*8, at)
+		return
+	}
+	require(int64(cap(dst)) >= int64(len(at.Offsets))*int64(width)+Slack)
+	at.ahead(k, start(src), width, func(first, count int) {
+		kernel(start(dst[first*width:first*width]), start(src), at.segmentsFrom(first), start(at.Offsets[first:]), count)
+	})
+}
+
+// Take is Gather for a list of numbers. dst may be the places themselves, and needs no slack.
+func Take(k *kernels.Set, dst, values, places []uint32) {
+	const width = 4
+	at, src := Picks{Offsets: places}, &values
+	copyOut := func(first, count int) {
+		for i, place := range places[first:][:count] {
+			dst[first+i] = values[place]
+		}
+	}
+	if at.isScattered(1, width*len(values)) {
+		at.ahead(k, unsafe.Pointer(src), width, copyOut)
+	} else {
+		copyOut(0, len(places))
+	}
 }
 
 // GatherBits copies the picked bits. Those that remain of the last byte are cleared.
@@ -126,7 +156,12 @@ func Spans[O int32 | int64](k *kernels.Set, offsets, starts []O, src [][]O, at P
 		offsets[:1][0] = 0
 		return 0
 	}
-	kernel := kernels.Of(k).Spans[at.form()][unsafe.Sizeof(O(0))/8]
+	width := int(unsafe.Sizeof(O(0)))
+	kernel := kernels.Of(k).Spans[at.form()][width/8]
+	// The kernel adds up as it goes, so all are asked for first. A batch's lines fit the second cache.
+	if n*Slack <= CachedBytes && at.isScattered(len(src), width*len(src[0])) {
+		at.ahead(k, start(src), width, func(int, int) {})
+	}
 	return kernel(start(offsets), start(starts), start(src), at.segmentsFrom(0), start(at.Offsets), n)
 }
 
@@ -137,6 +172,15 @@ func CopySpans[O int32 | int64](k *kernels.Set, dst []byte, data [][]byte, offse
 	offsets, starts = offsets[:n+1], starts[:n]
 	require(int64(cap(dst)) >= int64(offsets[n])+Slack)
 	kernel := kernels.Of(k).CopySpans[at.form()][unsafe.Sizeof(O(0))/8]
+	if narrow, is := any(starts).([]int32); is && n > 0 {
+		bytes := Picks{at.Segments, unsafe.Slice((*uint32)(start(narrow)), n)}
+		if bytes.isScattered(len(data), len(data[0])) {
+			bytes.ahead(k, start(data), 1, func(i, count int) {
+				kernel(start(dst), start(offsets[i:]), start(starts[i:]), start(data), at.segmentsFrom(i), count)
+			})
+			return
+		}
+	}
 	const strings = piece / 64
 	for i := 0; i < n; i += strings {
 		kernel(start(dst), start(offsets[i:]), start(starts[i:]), start(data), at.segmentsFrom(i), min(strings, n-i))

@@ -9,6 +9,7 @@ import (
 // Groups is an order of rows, cut into stretches.
 type Groups struct {
 	// Rows has the row at each place, or is nil if each row is at the place of its own number.
+	// Until Arrange, those of one group are as they came.
 	Rows []uint32
 	// Bounds has the place at which each group starts, and then the end of the last. Rows outside them stay as they are.
 	Bounds []uint32
@@ -26,7 +27,7 @@ func Sort(ctx context.Context, keys []int64, threads int) ([]uint32, error) {
 // It returns the number of rows in the groups that are not simply sorted.
 func (g *Groups) Arrange(ctx context.Context, rows int, equal, ordered [][]int64, threads int) (unsorted int, _ error) {
 	c := newClusterer(ctx, rows, equal, ordered, threads)
-	if g.Rows == nil && len(equal) == 0 && len(ordered) == 1 && c.rises(ordered[0]) {
+	if len(equal) == 0 && len(ordered) == 1 && c.rises(ordered[0]) {
 		return 0, context.Cause(ctx)
 	}
 	if c.order = g.Rows; g.Rows == nil && !c.startAsTheyCame(rows) {

@@ -102,3 +102,19 @@ func TestNear(t *testing.T) {
 		}
 	})
 }
+
+// A prefetch has no result. It must stay inside its list, change nothing, and bear addresses that are not mapped.
+func TestPrefetchOnlyReadsItsList(t *testing.T) {
+	eachLength(t, func(x trial) {
+		words := output[uint64](x, x.n, 0)
+		for i := range words {
+			words[i] = x.Uint64() >> x.IntN(64)
+		}
+		values, want := x.bytes(64), slices.Clone(words)
+		before := slices.Clone(values)
+		move.Prefetch(x.set, values, words)
+		move.PrefetchHomes(x.set, make([]move.Bucket, 1), 1<<20, words)
+		same(x, "words", words, want)
+		same(x, "values", values, before)
+	})
+}

@@ -168,6 +168,10 @@ func TestMaxIndex(t *testing.T) {
 // picks draws from a few segments, whose sizes it returns. It often takes a segment's first and last values.
 func (x trial) picks(segmented bool) (at move.Picks, sizes []int, segmentOf func(int) uint32) {
 	sizes = []int{1 + x.IntN(100)}
+	if x.n == 64*64+1 {
+		// Wide values then outgrow the cache, and are prefetched.
+		sizes[0] += move.CachedBytes / 15
+	}
 	if segmented {
 		sizes = append(sizes, 1, 8*(1+x.IntN(10)))
 	}
@@ -201,6 +205,22 @@ func TestGather(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestTake(t *testing.T) {
+	values := make([]uint32, move.CachedBytes/3)
+	for i := range values {
+		values[i] = uint32(7 * i)
+	}
+	eachLength(t, func(x trial) {
+		places, want := output[uint32](x, x.n, 0), make([]uint32, x.n)
+		for i := range places {
+			places[i] = x.Uint32N(uint32(len(values)))
+			want[i] = 7 * places[i]
+		}
+		move.Take(x.set, places, values, places)
+		same(x, "in place", places, want)
 	})
 }
 

@@ -14,14 +14,16 @@ func init() {
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 s.f64 lt.mask:8,9 v.mask and.mask:10,11 s.mask and.mask:12,13", Run: weftDistance2DKernel1AVX2},
 	}, Whole: []kernels.Lane{
 		{Shape: "2 rows of 10: v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 const.f64 lt.mask:8,9", Run: weftDistance2DKernel2AVX2},
-		{Shape: "2 rows of 12 14: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 sub.f32:9,10 lt.mask:8,11 add.f32:9,10 lt.mask:8,13", Run: weftDistance2DKernel4AVX2},
+		{Shape: "2 rows of 12: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 add.f32:9,10 lt.mask:8,11", Run: weftDistance2DKernel4AVX2},
+		{Shape: "2 rows of 12 14: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 add.f32:9,10 lt.mask:8,11 sub.f32:9,10 lt.mask:8,13", Run: weftDistance2DKernel6AVX2},
 	}})
 	Distance2D.Variants = append(Distance2D.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 s.f64 lt.mask:8,9", Run: weftDistance2DKernel0AVX512},
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 s.f64 lt.mask:8,9 v.mask and.mask:10,11 s.mask and.mask:12,13", Run: weftDistance2DKernel1AVX512},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 10: v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 const.f64 lt.mask:8,9", Run: weftDistance2DKernel3AVX512},
-		{Shape: "4 rows of 12 14: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 sub.f32:9,10 lt.mask:8,11 add.f32:9,10 lt.mask:8,13", Run: weftDistance2DKernel5AVX512},
+		{Shape: "4 rows of 12: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 add.f32:9,10 lt.mask:8,11", Run: weftDistance2DKernel5AVX512},
+		{Shape: "4 rows of 12 14: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 add.f32:9,10 lt.mask:8,11 sub.f32:9,10 lt.mask:8,13", Run: weftDistance2DKernel7AVX512},
 	}})
 }
 
@@ -45,6 +47,11 @@ func weftDistance2DKernel2AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftDistance2DKernel4AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// weftDistance2DKernel6AVX2 does a whole program.
+//
+//go:noescape
+func weftDistance2DKernel6AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // weftDistance2DKernel0AVX512 computes lt(add(square(sub(v0, s1)), square(sub(v2, s3))), s4).
 //
 //go:noescape
@@ -64,3 +71,8 @@ func weftDistance2DKernel3AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftDistance2DKernel5AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDistance2DKernel7AVX512 does a whole program.
+//
+//go:noescape
+func weftDistance2DKernel7AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

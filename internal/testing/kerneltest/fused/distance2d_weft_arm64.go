@@ -14,7 +14,8 @@ func init() {
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 s.f64 lt.mask:8,9 v.mask and.mask:10,11 s.mask and.mask:12,13", Run: weftDistance2DKernel1NEON},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 10: v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 const.f64 lt.mask:8,9", Run: weftDistance2DKernel3NEON},
-		{Shape: "4 rows of 12 14: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 sub.f32:9,10 lt.mask:8,11 add.f32:9,10 lt.mask:8,13", Run: weftDistance2DKernel5NEON},
+		{Shape: "4 rows of 12: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 add.f32:9,10 lt.mask:8,11", Run: weftDistance2DKernel5NEON},
+		{Shape: "4 rows of 12 14: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 const.f32 const.f32 add.f32:9,10 lt.mask:8,11 sub.f32:9,10 lt.mask:8,13", Run: weftDistance2DKernel7NEON},
 	}})
 }
 
@@ -37,3 +38,8 @@ func weftDistance2DKernel3NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftDistance2DKernel5NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDistance2DKernel7NEON does a whole program.
+//
+//go:noescape
+func weftDistance2DKernel7NEON(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -14,14 +14,16 @@ func init() {
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 s.f64 lt.mask:13,14 v.mask and.mask:15,16 s.mask and.mask:17,18", Run: weftDistance3DKernel1AVX2},
 	}, Whole: []kernels.Lane{
 		{Shape: "2 rows of 15: v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 const.f64 lt.mask:13,14", Run: weftDistance3DKernel2AVX2},
-		{Shape: "1 rows of 17 19: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 sub.f32:14,15 lt.mask:13,16 add.f32:14,15 lt.mask:13,18", Run: weftDistance3DKernel4AVX2},
+		{Shape: "1 rows of 17: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 add.f32:14,15 lt.mask:13,16", Run: weftDistance3DKernel4AVX2},
+		{Shape: "1 rows of 17 19: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 add.f32:14,15 lt.mask:13,16 sub.f32:14,15 lt.mask:13,18", Run: weftDistance3DKernel6AVX2},
 	}})
 	Distance3D.Variants = append(Distance3D.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 s.f64 lt.mask:13,14", Run: weftDistance3DKernel0AVX512},
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 s.f64 lt.mask:13,14 v.mask and.mask:15,16 s.mask and.mask:17,18", Run: weftDistance3DKernel1AVX512},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 15: v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 const.f64 lt.mask:13,14", Run: weftDistance3DKernel3AVX512},
-		{Shape: "4 rows of 17 19: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 sub.f32:14,15 lt.mask:13,16 add.f32:14,15 lt.mask:13,18", Run: weftDistance3DKernel5AVX512},
+		{Shape: "4 rows of 17: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 add.f32:14,15 lt.mask:13,16", Run: weftDistance3DKernel5AVX512},
+		{Shape: "4 rows of 17 19: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 add.f32:14,15 lt.mask:13,16 sub.f32:14,15 lt.mask:13,18", Run: weftDistance3DKernel7AVX512},
 	}})
 }
 
@@ -45,6 +47,11 @@ func weftDistance3DKernel2AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftDistance3DKernel4AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// weftDistance3DKernel6AVX2 does a whole program.
+//
+//go:noescape
+func weftDistance3DKernel6AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // weftDistance3DKernel0AVX512 computes lt(add(add(square(sub(v0, s1)), square(sub(v2, s3))), square(sub(v4, s5))), s6).
 //
 //go:noescape
@@ -64,3 +71,8 @@ func weftDistance3DKernel3AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftDistance3DKernel5AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDistance3DKernel7AVX512 does a whole program.
+//
+//go:noescape
+func weftDistance3DKernel7AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

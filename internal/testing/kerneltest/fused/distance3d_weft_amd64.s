@@ -566,7 +566,118 @@ loop2:
 
 // func weftDistance3DKernel4AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftDistance3DKernel4AVX2(SB), $40-40
+TEXT ·weftDistance3DKernel4AVX2(SB), NOSPLIT, $0-40
+	MOVQ         in+8(FP), AX
+	VMOVDQU      table1<>+0(SB), Y0
+	MOVQ         lanes+24(FP), CX
+	MOVQ         rows+16(FP), DX
+	MOVQ         96(AX), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         112(AX), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         128(AX), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	VADDPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (AX), R8
+	MOVQ         8(AX), R9
+	MOVLQZX      (R9)(DI*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         16(AX), R9
+	MOVQ         24(AX), R10
+	MOVLQZX      (R10)(DI*4), R10
+	VPBROADCASTD (R9)(R10*4), Y1
+	MOVQ         32(AX), R9
+	MOVQ         40(AX), R10
+	MOVLQZX      (R10)(DI*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         48(AX), R10
+	MOVQ         56(AX), R11
+	MOVLQZX      (R11)(DI*4), R11
+	VPBROADCASTD (R10)(R11*4), Y3
+	MOVQ         64(AX), R10
+	MOVQ         72(AX), R11
+	MOVLQZX      (R11)(DI*4), R11
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         80(AX), R11
+	MOVQ         88(AX), R12
+	MOVLQZX      (R12)(DI*4), R12
+	VPBROADCASTD (R11)(R12*4), Y4
+	MOVQ         $+0, R11
+
+loop2:
+	MOVQ      SI, R12
+	ADDQ      R11, R12
+	VMOVDQU   (R8)(R11*4), Y5
+	VSUBPS    Y1, Y5, Y5
+	VMULPS    Y5, Y5, Y5
+	VMOVDQU   (R9)(R11*4), Y6
+	VSUBPS    Y3, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VADDPS    Y6, Y5, Y6
+	VMOVDQU   (R10)(R11*4), Y5
+	VSUBPS    Y4, Y5, Y5
+	VMULPS    Y5, Y5, Y5
+	VADDPS    Y5, Y6, Y5
+	VCMPPS    $0x11, Y2, Y5, Y5
+	VMOVDQU   32(R8)(R11*4), Y6
+	VSUBPS    Y1, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VMOVDQU   32(R9)(R11*4), Y7
+	VSUBPS    Y3, Y7, Y7
+	VMULPS    Y7, Y7, Y7
+	VADDPS    Y7, Y6, Y7
+	VMOVDQU   32(R10)(R11*4), Y6
+	VSUBPS    Y4, Y6, Y6
+	VMULPS    Y6, Y6, Y6
+	VADDPS    Y6, Y7, Y6
+	VCMPPS    $0x11, Y2, Y6, Y6
+	VMOVDQU   64(R8)(R11*4), Y7
+	VSUBPS    Y1, Y7, Y7
+	VMULPS    Y7, Y7, Y7
+	VMOVDQU   64(R9)(R11*4), Y8
+	VSUBPS    Y3, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VADDPS    Y8, Y7, Y8
+	VMOVDQU   64(R10)(R11*4), Y7
+	VSUBPS    Y4, Y7, Y7
+	VMULPS    Y7, Y7, Y7
+	VADDPS    Y7, Y8, Y7
+	VCMPPS    $0x11, Y2, Y7, Y7
+	VMOVDQU   96(R8)(R11*4), Y8
+	VSUBPS    Y1, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VMOVDQU   96(R9)(R11*4), Y9
+	VSUBPS    Y3, Y9, Y9
+	VMULPS    Y9, Y9, Y9
+	VADDPS    Y9, Y8, Y9
+	VMOVDQU   96(R10)(R11*4), Y8
+	VSUBPS    Y4, Y8, Y8
+	VMULPS    Y8, Y8, Y8
+	VADDPS    Y8, Y9, Y8
+	VCMPPS    $0x11, Y2, Y8, Y8
+	VPACKSSDW Y6, Y5, Y6
+	VPACKSSDW Y8, Y7, Y8
+	VPACKSSWB Y8, Y6, Y8
+	VPERMD    Y8, Y0, Y8
+	VPMOVMSKB Y8, R13
+	SHRQ      $0x03, R12
+	MOVL      R13, (BX)(R12*1)
+	ADDQ      $+32, R11
+	CMPQ      R11, CX
+	JLT       loop2
+	ADDQ      CX, SI
+	ADDQ      $+1, DI
+	CMPQ      DI, DX
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDistance3DKernel6AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDistance3DKernel6AVX2(SB), $40-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VMOVDQU      table1<>+0(SB), Y0
@@ -589,8 +700,8 @@ TEXT ·weftDistance3DKernel4AVX2(SB), $40-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 32(SP)
-	VSUBPS       Y2, Y1, Y3
-	VADDPS       Y2, Y1, Y2
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y2
 
 loop1:
 	MOVQ         (SP), R11
@@ -1417,7 +1528,376 @@ loop2:
 
 // func weftDistance3DKernel5AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
-TEXT ·weftDistance3DKernel5AVX512(SB), $152-40
+TEXT ·weftDistance3DKernel5AVX512(SB), $80-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	VADDPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z0
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z12
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      DI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      8(SP), R11
+	MOVQ      72(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 72(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z13
+	VSUBPS    Z0, Z13, Z14
+	VMULPS    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z15
+	VSUBPS    Z5, Z15, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z14
+	VSUBPS    Z9, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, CX
+	VSUBPS    Z2, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z6, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z10, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, R8
+	VSUBPS    Z3, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z7, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z11, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, DX
+	VSUBPS    Z4, Z13, Z13
+	VMULPS    Z13, Z13, Z13
+	VSUBPS    Z8, Z15, Z15
+	VMULPS    Z15, Z15, Z15
+	VADDPS    Z15, Z13, Z15
+	VSUBPS    Z12, Z14, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z15, Z13
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z13
+	VSUBPS    Z0, Z13, Z14
+	VMULPS    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z15
+	VSUBPS    Z5, Z15, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z14
+	VSUBPS    Z9, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, BX
+	SHLQ      $0x10, BX
+	ORQ       CX, BX
+	VSUBPS    Z2, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z6, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z10, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VSUBPS    Z3, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z7, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z11, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VSUBPS    Z4, Z13, Z13
+	VMULPS    Z13, Z13, Z13
+	VSUBPS    Z8, Z15, Z15
+	VMULPS    Z15, Z15, Z15
+	VADDPS    Z15, Z13, Z15
+	VSUBPS    Z12, Z14, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z15, Z13
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z13
+	VSUBPS    Z0, Z13, Z14
+	VMULPS    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z15
+	VSUBPS    Z5, Z15, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z14
+	VSUBPS    Z9, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, AX
+	SHLQ      $0x20, AX
+	ORQ       BX, AX
+	VSUBPS    Z2, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z6, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z10, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, BX
+	SHLQ      $0x20, BX
+	ORQ       CX, BX
+	VSUBPS    Z3, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z7, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z11, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	VSUBPS    Z4, Z13, Z13
+	VMULPS    Z13, Z13, Z13
+	VSUBPS    Z8, Z15, Z15
+	VMULPS    Z15, Z15, Z15
+	VADDPS    Z15, Z13, Z15
+	VSUBPS    Z12, Z14, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z15, Z13
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       DX, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z13
+	VSUBPS    Z0, Z13, Z14
+	VMULPS    Z14, Z14, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z15
+	VSUBPS    Z5, Z15, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z14, Z16
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z14
+	VSUBPS    Z9, Z14, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VCMPPS    $0x11, Z1, Z17, K1
+	KMOVW     K1, DX
+	SHLQ      $0x30, DX
+	ORQ       AX, DX
+	VSUBPS    Z2, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z6, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z10, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       BX, AX
+	VSUBPS    Z3, Z13, Z16
+	VMULPS    Z16, Z16, Z16
+	VSUBPS    Z7, Z15, Z17
+	VMULPS    Z17, Z17, Z17
+	VADDPS    Z17, Z16, Z17
+	VSUBPS    Z11, Z14, Z16
+	VMULPS    Z16, Z16, Z16
+	VADDPS    Z16, Z17, Z16
+	VCMPPS    $0x11, Z1, Z16, K1
+	KMOVW     K1, BX
+	SHLQ      $0x30, BX
+	ORQ       CX, BX
+	VSUBPS    Z4, Z13, Z13
+	VMULPS    Z13, Z13, Z13
+	VSUBPS    Z8, Z15, Z15
+	VMULPS    Z15, Z15, Z15
+	VADDPS    Z15, Z13, Z15
+	VSUBPS    Z12, Z14, Z13
+	VMULPS    Z13, Z13, Z13
+	VADDPS    Z13, Z15, Z13
+	VCMPPS    $0x11, Z1, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVQ      BX, (R11)(SI*1)
+	MOVQ      72(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(AX*1)
+	ADDQ      $+64, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDistance3DKernel7AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftDistance3DKernel7AVX512(SB), $152-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -1442,8 +1922,8 @@ TEXT ·weftDistance3DKernel5AVX512(SB), $152-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 48(SP)
-	VSUBPS       Z1, Z0, Z2
-	VADDPS       Z1, Z0, Z1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z0, Z1
 
 loop1:
 	MOVQ         (SP), R11

@@ -14,7 +14,8 @@ func init() {
 		{Shape: "v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 s.f64 lt.mask:13,14 v.mask and.mask:15,16 s.mask and.mask:17,18", Run: weftDistance3DKernel1NEON},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 15: v.f64 s.f64 sub.f64:0,1 square.f64:2 v.f64 s.f64 sub.f64:4,5 square.f64:6 add.f64:3,7 v.f64 s.f64 sub.f64:9,10 square.f64:11 add.f64:8,12 const.f64 lt.mask:13,14", Run: weftDistance3DKernel3NEON},
-		{Shape: "4 rows of 17 19: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 sub.f32:14,15 lt.mask:13,16 add.f32:14,15 lt.mask:13,18", Run: weftDistance3DKernel5NEON},
+		{Shape: "4 rows of 17: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 add.f32:14,15 lt.mask:13,16", Run: weftDistance3DKernel5NEON},
+		{Shape: "4 rows of 17 19: v.f32 s.f32 sub.f32:0,1 square.f32:2 v.f32 s.f32 sub.f32:4,5 square.f32:6 add.f32:3,7 v.f32 s.f32 sub.f32:9,10 square.f32:11 add.f32:8,12 const.f32 const.f32 add.f32:14,15 lt.mask:13,16 sub.f32:14,15 lt.mask:13,18", Run: weftDistance3DKernel7NEON},
 	}})
 }
 
@@ -37,3 +38,8 @@ func weftDistance3DKernel3NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftDistance3DKernel5NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDistance3DKernel7NEON does a whole program.
+//
+//go:noescape
+func weftDistance3DKernel7NEON(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -650,7 +650,322 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftDistance3DKernel5NEON(SB), $288-40
+TEXT ·weftDistance3DKernel5NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table2<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 96(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 128(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V1.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V3.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V4.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V5.S4]
+	MOVD 32(R0), R6
+	MOVD 40(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 48(R0), R6
+	MOVD 56(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V6.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V7.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V8.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V9.S4]
+	MOVD 64(R0), R6
+	MOVD 72(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 80(R0), R6
+	MOVD 88(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V10.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V11.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V12.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V13.S4]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R10
+	ADD R1, R10, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R6<<2, R7, R14
+	FMOVQ 0(R14), F14
+	WORD $0x4ea1d5cf // fsub v15.4s, v14.4s, v1.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 0(R14), F16
+	WORD $0x4ea6d611 // fsub v17.4s, v16.4s, v6.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d5f1 // fadd v17.4s, v15.4s, v17.4s
+	ADD R6<<2, R9, R14
+	FMOVQ 0(R14), F15
+	WORD $0x4eaad5f2 // fsub v18.4s, v15.4s, v10.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d632 // fadd v18.4s, v17.4s, v18.4s
+	WORD $0x6eb2e452 // fcmgt v18.4s, v2.4s, v18.4s
+	WORD $0x4ea3d5d1 // fsub v17.4s, v14.4s, v3.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4ea7d613 // fsub v19.4s, v16.4s, v7.4s
+	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
+	WORD $0x4e33d633 // fadd v19.4s, v17.4s, v19.4s
+	WORD $0x4eabd5f1 // fsub v17.4s, v15.4s, v11.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d671 // fadd v17.4s, v19.4s, v17.4s
+	WORD $0x6eb1e451 // fcmgt v17.4s, v2.4s, v17.4s
+	WORD $0x4ea4d5d3 // fsub v19.4s, v14.4s, v4.4s
+	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
+	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	WORD $0x4e34d674 // fadd v20.4s, v19.4s, v20.4s
+	WORD $0x4eacd5f3 // fsub v19.4s, v15.4s, v12.4s
+	WORD $0x6e33de73 // fmul v19.4s, v19.4s, v19.4s
+	WORD $0x4e33d693 // fadd v19.4s, v20.4s, v19.4s
+	WORD $0x6eb3e453 // fcmgt v19.4s, v2.4s, v19.4s
+	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x4ea9d610 // fsub v16.4s, v16.4s, v9.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4e30d5d0 // fadd v16.4s, v14.4s, v16.4s
+	WORD $0x4eadd5ee // fsub v14.4s, v15.4s, v13.4s
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x4e2ed60e // fadd v14.4s, v16.4s, v14.4s
+	WORD $0x6eaee44e // fcmgt v14.4s, v2.4s, v14.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 16(R14), F15
+	WORD $0x4ea1d5f0 // fsub v16.4s, v15.4s, v1.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 16(R14), F20
+	WORD $0x4ea6d695 // fsub v21.4s, v20.4s, v6.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d615 // fadd v21.4s, v16.4s, v21.4s
+	ADD R6<<2, R9, R14
+	FMOVQ 16(R14), F16
+	WORD $0x4eaad616 // fsub v22.4s, v16.4s, v10.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	WORD $0x4e36d6b6 // fadd v22.4s, v21.4s, v22.4s
+	WORD $0x6eb6e456 // fcmgt v22.4s, v2.4s, v22.4s
+	WORD $0x4ea3d5f5 // fsub v21.4s, v15.4s, v3.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4ea7d697 // fsub v23.4s, v20.4s, v7.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4e37d6b7 // fadd v23.4s, v21.4s, v23.4s
+	WORD $0x4eabd615 // fsub v21.4s, v16.4s, v11.4s
+	WORD $0x6e35deb5 // fmul v21.4s, v21.4s, v21.4s
+	WORD $0x4e35d6f5 // fadd v21.4s, v23.4s, v21.4s
+	WORD $0x6eb5e455 // fcmgt v21.4s, v2.4s, v21.4s
+	WORD $0x4ea4d5f7 // fsub v23.4s, v15.4s, v4.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4ea8d698 // fsub v24.4s, v20.4s, v8.4s
+	WORD $0x6e38df18 // fmul v24.4s, v24.4s, v24.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x4eacd617 // fsub v23.4s, v16.4s, v12.4s
+	WORD $0x6e37def7 // fmul v23.4s, v23.4s, v23.4s
+	WORD $0x4e37d717 // fadd v23.4s, v24.4s, v23.4s
+	WORD $0x6eb7e457 // fcmgt v23.4s, v2.4s, v23.4s
+	WORD $0x4ea5d5ef // fsub v15.4s, v15.4s, v5.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4ea9d694 // fsub v20.4s, v20.4s, v9.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	WORD $0x4e34d5f4 // fadd v20.4s, v15.4s, v20.4s
+	WORD $0x4eadd60f // fsub v15.4s, v16.4s, v13.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4e2fd68f // fadd v15.4s, v20.4s, v15.4s
+	WORD $0x6eafe44f // fcmgt v15.4s, v2.4s, v15.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 32(R14), F16
+	WORD $0x4ea1d614 // fsub v20.4s, v16.4s, v1.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 32(R14), F24
+	WORD $0x4ea6d719 // fsub v25.4s, v24.4s, v6.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	ADD R6<<2, R9, R14
+	FMOVQ 32(R14), F20
+	WORD $0x4eaad69a // fsub v26.4s, v20.4s, v10.4s
+	WORD $0x6e3adf5a // fmul v26.4s, v26.4s, v26.4s
+	WORD $0x4e3ad73a // fadd v26.4s, v25.4s, v26.4s
+	WORD $0x6ebae45a // fcmgt v26.4s, v2.4s, v26.4s
+	WORD $0x4ea3d619 // fsub v25.4s, v16.4s, v3.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	WORD $0x4ea7d71b // fsub v27.4s, v24.4s, v7.4s
+	WORD $0x6e3bdf7b // fmul v27.4s, v27.4s, v27.4s
+	WORD $0x4e3bd73b // fadd v27.4s, v25.4s, v27.4s
+	WORD $0x4eabd699 // fsub v25.4s, v20.4s, v11.4s
+	WORD $0x6e39df39 // fmul v25.4s, v25.4s, v25.4s
+	WORD $0x4e39d779 // fadd v25.4s, v27.4s, v25.4s
+	WORD $0x6eb9e459 // fcmgt v25.4s, v2.4s, v25.4s
+	WORD $0x4ea4d61b // fsub v27.4s, v16.4s, v4.4s
+	WORD $0x6e3bdf7b // fmul v27.4s, v27.4s, v27.4s
+	WORD $0x4ea8d71c // fsub v28.4s, v24.4s, v8.4s
+	WORD $0x6e3cdf9c // fmul v28.4s, v28.4s, v28.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x4eacd69b // fsub v27.4s, v20.4s, v12.4s
+	WORD $0x6e3bdf7b // fmul v27.4s, v27.4s, v27.4s
+	WORD $0x4e3bd79b // fadd v27.4s, v28.4s, v27.4s
+	WORD $0x6ebbe45b // fcmgt v27.4s, v2.4s, v27.4s
+	WORD $0x4ea5d610 // fsub v16.4s, v16.4s, v5.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4ea9d718 // fsub v24.4s, v24.4s, v9.4s
+	WORD $0x6e38df18 // fmul v24.4s, v24.4s, v24.4s
+	WORD $0x4e38d618 // fadd v24.4s, v16.4s, v24.4s
+	WORD $0x4eadd690 // fsub v16.4s, v20.4s, v13.4s
+	WORD $0x6e30de10 // fmul v16.4s, v16.4s, v16.4s
+	WORD $0x4e30d710 // fadd v16.4s, v24.4s, v16.4s
+	WORD $0x6eb0e450 // fcmgt v16.4s, v2.4s, v16.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 48(R14), F20
+	WORD $0x4ea1d698 // fsub v24.4s, v20.4s, v1.4s
+	WORD $0x6e38df18 // fmul v24.4s, v24.4s, v24.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 48(R14), F28
+	WORD $0x4ea6d79d // fsub v29.4s, v28.4s, v6.4s
+	WORD $0x6e3ddfbd // fmul v29.4s, v29.4s, v29.4s
+	WORD $0x4e3dd71d // fadd v29.4s, v24.4s, v29.4s
+	ADD R6<<2, R9, R14
+	FMOVQ 48(R14), F24
+	WORD $0x4eaad71e // fsub v30.4s, v24.4s, v10.4s
+	WORD $0x6e3edfde // fmul v30.4s, v30.4s, v30.4s
+	WORD $0x4e3ed7be // fadd v30.4s, v29.4s, v30.4s
+	WORD $0x6ebee45e // fcmgt v30.4s, v2.4s, v30.4s
+	VUZP1 V22.H8, V18.H8, V22.H8
+	VUZP1 V30.H8, V26.H8, V30.H8
+	VUZP1 V30.B16, V22.B16, V30.B16
+	VAND V0.B16, V30.B16, V18.B16
+	VADDP V18.B16, V18.B16, V18.B16
+	VADDP V18.B16, V18.B16, V18.B16
+	VADDP V18.B16, V18.B16, V18.B16
+	VMOV V18.H[0], R14
+	WORD $0x4ea3d692 // fsub v18.4s, v20.4s, v3.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4ea7d796 // fsub v22.4s, v28.4s, v7.4s
+	WORD $0x6e36ded6 // fmul v22.4s, v22.4s, v22.4s
+	WORD $0x4e36d656 // fadd v22.4s, v18.4s, v22.4s
+	WORD $0x4eabd712 // fsub v18.4s, v24.4s, v11.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d6d2 // fadd v18.4s, v22.4s, v18.4s
+	WORD $0x6eb2e452 // fcmgt v18.4s, v2.4s, v18.4s
+	VUZP1 V21.H8, V17.H8, V21.H8
+	VUZP1 V18.H8, V25.H8, V18.H8
+	VUZP1 V18.B16, V21.B16, V18.B16
+	VAND V0.B16, V18.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VMOV V17.H[0], R15
+	WORD $0x4ea4d691 // fsub v17.4s, v20.4s, v4.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4ea8d792 // fsub v18.4s, v28.4s, v8.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d632 // fadd v18.4s, v17.4s, v18.4s
+	WORD $0x4eacd711 // fsub v17.4s, v24.4s, v12.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d651 // fadd v17.4s, v18.4s, v17.4s
+	WORD $0x6eb1e451 // fcmgt v17.4s, v2.4s, v17.4s
+	VUZP1 V23.H8, V19.H8, V23.H8
+	VUZP1 V17.H8, V27.H8, V17.H8
+	VUZP1 V17.B16, V23.B16, V17.B16
+	VAND V0.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VADDP V17.B16, V17.B16, V17.B16
+	VMOV V17.H[0], R19
+	WORD $0x4ea5d691 // fsub v17.4s, v20.4s, v5.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4ea9d792 // fsub v18.4s, v28.4s, v9.4s
+	WORD $0x6e32de52 // fmul v18.4s, v18.4s, v18.4s
+	WORD $0x4e32d632 // fadd v18.4s, v17.4s, v18.4s
+	WORD $0x4eadd711 // fsub v17.4s, v24.4s, v13.4s
+	WORD $0x6e31de31 // fmul v17.4s, v17.4s, v17.4s
+	WORD $0x4e31d651 // fadd v17.4s, v18.4s, v17.4s
+	WORD $0x6eb1e451 // fcmgt v17.4s, v2.4s, v17.4s
+	VUZP1 V15.H8, V14.H8, V15.H8
+	VUZP1 V17.H8, V16.H8, V17.H8
+	VUZP1 V17.B16, V15.B16, V17.B16
+	VAND V0.B16, V17.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VMOV V14.H[0], R20
+	LSR $3, R10, R10
+	ADD R10<<0, R3, R10
+	MOVH R14, 0(R10)
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVH R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R20, 0(R13)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDistance3DKernel7NEON(SB), $288-40
 	MOVD in+8(FP), R23
 	MOVD R23, 256(RSP)
 	MOVD lanes+24(FP), R1
@@ -674,8 +989,8 @@ TEXT ·weftDistance3DKernel5NEON(SB), $288-40
 	MOVD $0, R6
 	MOVD R6, R23
 	MOVD R23, 280(RSP)
-	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
-	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 loop1:
 	MOVD 256(RSP), R23
 	MOVD 0(R23), R7

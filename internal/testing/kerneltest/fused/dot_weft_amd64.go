@@ -17,8 +17,10 @@ func init() {
 		{Shape: "v.f64 s.f64 mul.f64:0,1 v.f64 s.f64 mul.f64:3,4 add.f64:2,5 v.f64 s.f64 mul.f64:7,8 add.f64:6,9 v.f64 s.f64 mul.f64:11,12 add.f64:10,13 s.f64 lt.mask:14,15 not.mask:16 v.mask and.mask:17,18 s.mask and.mask:19,20", Run: weftDotKernel4AVX2},
 		{Shape: "s.f64 v.f64 mul.f64:0,1 s.f64 v.f64 mul.f64:3,4 add.f64:2,5 s.f64 v.f64 mul.f64:7,8 add.f64:6,9 s.f64 v.f64 mul.f64:11,12 add.f64:10,13 s.f64 lt.mask:14,15 not.mask:16 v.mask and.mask:17,18 s.mask and.mask:19,20", Run: weftDotKernel5AVX2},
 	}, Whole: []kernels.Lane{
-		{Shape: "1 rows of 18 20: const.f32 const.f32 add.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 sub.f32:0,1 lt.mask:19,17", Run: weftDotKernel7AVX2},
-		{Shape: "1 rows of 18 20: const.f32 const.f32 add.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 sub.f32:0,1 lt.mask:19,17", Run: weftDotKernel10AVX2},
+		{Shape: "1 rows of 18: const.f32 const.f32 sub.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17", Run: weftDotKernel7AVX2},
+		{Shape: "1 rows of 18 20: const.f32 const.f32 sub.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 add.f32:0,1 lt.mask:19,17", Run: weftDotKernel9AVX2},
+		{Shape: "1 rows of 18: const.f32 const.f32 sub.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17", Run: weftDotKernel12AVX2},
+		{Shape: "1 rows of 18 20: const.f32 const.f32 sub.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 add.f32:0,1 lt.mask:19,17", Run: weftDotKernel14AVX2},
 	}})
 	Dot.Variants = append(Dot.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "s.f64 v.f64 s.f64 mul.f64:1,2 v.f64 s.f64 mul.f64:4,5 add.f64:3,6 v.f64 s.f64 mul.f64:8,9 add.f64:7,10 v.f64 s.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel0AVX512},
@@ -29,9 +31,11 @@ func init() {
 		{Shape: "s.f64 v.f64 mul.f64:0,1 s.f64 v.f64 mul.f64:3,4 add.f64:2,5 s.f64 v.f64 mul.f64:7,8 add.f64:6,9 s.f64 v.f64 mul.f64:11,12 add.f64:10,13 s.f64 lt.mask:14,15 not.mask:16 v.mask and.mask:17,18 s.mask and.mask:19,20", Run: weftDotKernel5AVX512},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 16: const.f64 v.f64 s.f64 mul.f64:1,2 v.f64 s.f64 mul.f64:4,5 add.f64:3,6 v.f64 s.f64 mul.f64:8,9 add.f64:7,10 v.f64 s.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel6AVX512},
-		{Shape: "2 rows of 18 20: const.f32 const.f32 add.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 sub.f32:0,1 lt.mask:19,17", Run: weftDotKernel8AVX512},
-		{Shape: "4 rows of 16: const.f64 s.f64 v.f64 mul.f64:1,2 s.f64 v.f64 mul.f64:4,5 add.f64:3,6 s.f64 v.f64 mul.f64:8,9 add.f64:7,10 s.f64 v.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel9AVX512},
-		{Shape: "2 rows of 18 20: const.f32 const.f32 add.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 sub.f32:0,1 lt.mask:19,17", Run: weftDotKernel11AVX512},
+		{Shape: "4 rows of 18: const.f32 const.f32 sub.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17", Run: weftDotKernel8AVX512},
+		{Shape: "2 rows of 18 20: const.f32 const.f32 sub.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 add.f32:0,1 lt.mask:19,17", Run: weftDotKernel10AVX512},
+		{Shape: "4 rows of 16: const.f64 s.f64 v.f64 mul.f64:1,2 s.f64 v.f64 mul.f64:4,5 add.f64:3,6 s.f64 v.f64 mul.f64:8,9 add.f64:7,10 s.f64 v.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel11AVX512},
+		{Shape: "4 rows of 18: const.f32 const.f32 sub.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17", Run: weftDotKernel13AVX512},
+		{Shape: "2 rows of 18 20: const.f32 const.f32 sub.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 add.f32:0,1 lt.mask:19,17", Run: weftDotKernel15AVX512},
 	}})
 }
 
@@ -70,10 +74,20 @@ func weftDotKernel5AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftDotKernel7AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftDotKernel10AVX2 does a whole program.
+// weftDotKernel9AVX2 does a whole program.
 //
 //go:noescape
-func weftDotKernel10AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftDotKernel9AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDotKernel12AVX2 does a whole program.
+//
+//go:noescape
+func weftDotKernel12AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDotKernel14AVX2 does a whole program.
+//
+//go:noescape
+func weftDotKernel14AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftDotKernel0AVX512 computes lt(s0, add(add(add(mul(v1, s2), mul(v3, s4)), mul(v5, s6)), mul(v7, s8))).
 //
@@ -115,12 +129,22 @@ func weftDotKernel6AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftDotKernel8AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftDotKernel9AVX512 does a whole program.
+// weftDotKernel10AVX512 does a whole program.
 //
 //go:noescape
-func weftDotKernel9AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftDotKernel10AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftDotKernel11AVX512 does a whole program.
 //
 //go:noescape
 func weftDotKernel11AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDotKernel13AVX512 does a whole program.
+//
+//go:noescape
+func weftDotKernel13AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDotKernel15AVX512 does a whole program.
+//
+//go:noescape
+func weftDotKernel15AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -1056,7 +1056,163 @@ loop2:
 
 // func weftDotKernel7AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftDotKernel7AVX2(SB), $48-40
+TEXT ·weftDotKernel7AVX2(SB), $32-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table2<>+0(SB), Y0
+	MOVQ         lanes+24(FP), CX
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 24(SP)
+	VSUBPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y1
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         88(R11), DX
+	MOVQ         24(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y3
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), DI
+	MOVQ         24(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Y4
+	MOVQ         (SP), R11
+	MOVQ         128(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         152(R11), AX
+	MOVQ         24(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Y5
+	MOVQ         $+0, AX
+
+loop2:
+	MOVQ      SI, R10
+	ADDQ      AX, R10
+	VMOVDQU   (R8)(AX*4), Y6
+	VMULPS    Y1, Y6, Y6
+	VMOVDQU   (R9)(AX*4), Y7
+	VMULPS    Y3, Y7, Y7
+	VADDPS    Y7, Y6, Y7
+	VMOVDQU   (DX)(AX*4), Y6
+	VMULPS    Y4, Y6, Y6
+	VADDPS    Y6, Y7, Y6
+	VMOVDQU   (DI)(AX*4), Y7
+	VMULPS    Y5, Y7, Y7
+	VADDPS    Y7, Y6, Y7
+	VCMPPS    $0x11, Y7, Y2, Y7
+	VMOVDQU   32(R8)(AX*4), Y6
+	VMULPS    Y1, Y6, Y6
+	VMOVDQU   32(R9)(AX*4), Y8
+	VMULPS    Y3, Y8, Y8
+	VADDPS    Y8, Y6, Y8
+	VMOVDQU   32(DX)(AX*4), Y6
+	VMULPS    Y4, Y6, Y6
+	VADDPS    Y6, Y8, Y6
+	VMOVDQU   32(DI)(AX*4), Y8
+	VMULPS    Y5, Y8, Y8
+	VADDPS    Y8, Y6, Y8
+	VCMPPS    $0x11, Y8, Y2, Y8
+	VMOVDQU   64(R8)(AX*4), Y6
+	VMULPS    Y1, Y6, Y6
+	VMOVDQU   64(R9)(AX*4), Y9
+	VMULPS    Y3, Y9, Y9
+	VADDPS    Y9, Y6, Y9
+	VMOVDQU   64(DX)(AX*4), Y6
+	VMULPS    Y4, Y6, Y6
+	VADDPS    Y6, Y9, Y6
+	VMOVDQU   64(DI)(AX*4), Y9
+	VMULPS    Y5, Y9, Y9
+	VADDPS    Y9, Y6, Y9
+	VCMPPS    $0x11, Y9, Y2, Y9
+	VMOVDQU   96(R8)(AX*4), Y6
+	VMULPS    Y1, Y6, Y6
+	VMOVDQU   96(R9)(AX*4), Y10
+	VMULPS    Y3, Y10, Y10
+	VADDPS    Y10, Y6, Y10
+	VMOVDQU   96(DX)(AX*4), Y6
+	VMULPS    Y4, Y6, Y6
+	VADDPS    Y6, Y10, Y6
+	VMOVDQU   96(DI)(AX*4), Y10
+	VMULPS    Y5, Y10, Y10
+	VADDPS    Y10, Y6, Y10
+	VCMPPS    $0x11, Y10, Y2, Y10
+	VPACKSSDW Y8, Y7, Y8
+	VPACKSSDW Y10, Y9, Y10
+	VPACKSSWB Y10, Y8, Y10
+	VPERMD    Y10, Y0, Y10
+	VPMOVMSKB Y10, BX
+	SHRQ      $0x03, R10
+	MOVQ      16(SP), R11
+	MOVL      BX, (R11)(R10*1)
+	ADDQ      $+32, AX
+	CMPQ      AX, CX
+	JLT       loop2
+	ADDQ      CX, SI
+	MOVQ      24(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      24(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel9AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDotKernel9AVX2(SB), $48-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VMOVDQU      table2<>+0(SB), Y0
@@ -1080,8 +1236,8 @@ TEXT ·weftDotKernel7AVX2(SB), $48-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 40(SP)
-	VADDPS       Y2, Y1, Y3
-	VSUBPS       Y2, Y1, Y2
+	VSUBPS       Y2, Y1, Y3
+	VADDPS       Y2, Y1, Y2
 
 loop1:
 	MOVQ         (SP), R11
@@ -1228,9 +1384,165 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftDotKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftDotKernel12AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftDotKernel10AVX2(SB), $48-40
+TEXT ·weftDotKernel12AVX2(SB), $32-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table2<>+0(SB), Y0
+	MOVQ         lanes+24(FP), CX
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 24(SP)
+	VSUBPS       Y2, Y1, Y2
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	VPBROADCASTD (R8)(R9*4), Y1
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y3
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         104(R11), DX
+	MOVQ         24(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y4
+	MOVQ         (SP), R11
+	MOVQ         112(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         136(R11), DI
+	MOVQ         24(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         $+0, R10
+
+loop2:
+	MOVQ      SI, AX
+	ADDQ      R10, AX
+	VMOVDQU   (R8)(R10*4), Y6
+	VMULPS    Y6, Y1, Y6
+	VMOVDQU   (R9)(R10*4), Y7
+	VMULPS    Y7, Y3, Y7
+	VADDPS    Y7, Y6, Y7
+	VMOVDQU   (DX)(R10*4), Y6
+	VMULPS    Y6, Y4, Y6
+	VADDPS    Y6, Y7, Y6
+	VMOVDQU   (DI)(R10*4), Y7
+	VMULPS    Y7, Y5, Y7
+	VADDPS    Y7, Y6, Y7
+	VCMPPS    $0x11, Y7, Y2, Y7
+	VMOVDQU   32(R8)(R10*4), Y6
+	VMULPS    Y6, Y1, Y6
+	VMOVDQU   32(R9)(R10*4), Y8
+	VMULPS    Y8, Y3, Y8
+	VADDPS    Y8, Y6, Y8
+	VMOVDQU   32(DX)(R10*4), Y6
+	VMULPS    Y6, Y4, Y6
+	VADDPS    Y6, Y8, Y6
+	VMOVDQU   32(DI)(R10*4), Y8
+	VMULPS    Y8, Y5, Y8
+	VADDPS    Y8, Y6, Y8
+	VCMPPS    $0x11, Y8, Y2, Y8
+	VMOVDQU   64(R8)(R10*4), Y6
+	VMULPS    Y6, Y1, Y6
+	VMOVDQU   64(R9)(R10*4), Y9
+	VMULPS    Y9, Y3, Y9
+	VADDPS    Y9, Y6, Y9
+	VMOVDQU   64(DX)(R10*4), Y6
+	VMULPS    Y6, Y4, Y6
+	VADDPS    Y6, Y9, Y6
+	VMOVDQU   64(DI)(R10*4), Y9
+	VMULPS    Y9, Y5, Y9
+	VADDPS    Y9, Y6, Y9
+	VCMPPS    $0x11, Y9, Y2, Y9
+	VMOVDQU   96(R8)(R10*4), Y6
+	VMULPS    Y6, Y1, Y6
+	VMOVDQU   96(R9)(R10*4), Y10
+	VMULPS    Y10, Y3, Y10
+	VADDPS    Y10, Y6, Y10
+	VMOVDQU   96(DX)(R10*4), Y6
+	VMULPS    Y6, Y4, Y6
+	VADDPS    Y6, Y10, Y6
+	VMOVDQU   96(DI)(R10*4), Y10
+	VMULPS    Y10, Y5, Y10
+	VADDPS    Y10, Y6, Y10
+	VCMPPS    $0x11, Y10, Y2, Y10
+	VPACKSSDW Y8, Y7, Y8
+	VPACKSSDW Y10, Y9, Y10
+	VPACKSSWB Y10, Y8, Y10
+	VPERMD    Y10, Y0, Y10
+	VPMOVMSKB Y10, BX
+	SHRQ      $0x03, AX
+	MOVQ      16(SP), R11
+	MOVL      BX, (R11)(AX*1)
+	ADDQ      $+32, R10
+	CMPQ      R10, CX
+	JLT       loop2
+	ADDQ      CX, SI
+	MOVQ      24(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      24(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel14AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftDotKernel14AVX2(SB), $48-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VMOVDQU      table2<>+0(SB), Y0
@@ -1254,8 +1566,8 @@ TEXT ·weftDotKernel10AVX2(SB), $48-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 40(SP)
-	VADDPS       Y2, Y1, Y3
-	VSUBPS       Y2, Y1, Y2
+	VSUBPS       Y2, Y1, Y3
+	VADDPS       Y2, Y1, Y2
 
 loop1:
 	MOVQ         (SP), R11
@@ -2801,7 +3113,392 @@ loop2:
 
 // func weftDotKernel8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
-TEXT ·weftDotKernel8AVX512(SB), $80-40
+TEXT ·weftDotKernel8AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	VSUBPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z0
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z12
+	MOVQ         (SP), R11
+	MOVQ         128(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTD (R9)(SI*4), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), SI
+	VPBROADCASTD (R9)(SI*4), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), SI
+	VPBROADCASTD (R9)(SI*4), Z15
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z16
+	MOVQ         $+0, SI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R9
+	ADDQ      SI, R9
+	MOVQ      R9, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z17
+	VMULPS    Z0, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z19
+	VMULPS    Z5, Z19, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z18
+	VMULPS    Z9, Z18, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z20
+	VMULPS    Z13, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, R8
+	VMULPS    Z2, Z17, Z21
+	VMULPS    Z6, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z10, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z14, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DX
+	VMULPS    Z3, Z17, Z21
+	VMULPS    Z7, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z11, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z15, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, AX
+	VMULPS    Z4, Z17, Z17
+	VMULPS    Z8, Z19, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z12, Z18, Z17
+	VADDPS    Z17, Z19, Z17
+	VMULPS    Z16, Z20, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z18, Z1, K1
+	KMOVW     K1, DI
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z17
+	VMULPS    Z0, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z19
+	VMULPS    Z5, Z19, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z18
+	VMULPS    Z9, Z18, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z20
+	VMULPS    Z13, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VMULPS    Z2, Z17, Z21
+	VMULPS    Z6, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z10, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z14, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VMULPS    Z3, Z17, Z21
+	VMULPS    Z7, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z11, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z15, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	VMULPS    Z4, Z17, Z17
+	VMULPS    Z8, Z19, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z12, Z18, Z17
+	VADDPS    Z17, Z19, Z17
+	VMULPS    Z16, Z20, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z18, Z1, K1
+	KMOVW     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       DI, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z17
+	VMULPS    Z0, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z19
+	VMULPS    Z5, Z19, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z18
+	VMULPS    Z9, Z18, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z20
+	VMULPS    Z13, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DI
+	SHLQ      $0x20, DI
+	ORQ       CX, DI
+	VMULPS    Z2, Z17, Z21
+	VMULPS    Z6, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z10, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z14, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	VMULPS    Z3, Z17, Z21
+	VMULPS    Z7, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z11, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z15, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       DX, R8
+	VMULPS    Z4, Z17, Z17
+	VMULPS    Z8, Z19, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z12, Z18, Z17
+	VADDPS    Z17, Z19, Z17
+	VMULPS    Z16, Z20, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z18, Z1, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z17
+	VMULPS    Z0, Z17, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z19
+	VMULPS    Z5, Z19, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z18
+	VMULPS    Z9, Z18, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z20
+	VMULPS    Z13, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       DI, AX
+	VMULPS    Z2, Z17, Z21
+	VMULPS    Z6, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z10, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z14, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DI
+	SHLQ      $0x30, DI
+	ORQ       CX, DI
+	VMULPS    Z3, Z17, Z21
+	VMULPS    Z7, Z19, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z11, Z18, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z15, Z20, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	VMULPS    Z4, Z17, Z17
+	VMULPS    Z8, Z19, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z12, Z18, Z17
+	VADDPS    Z17, Z19, Z17
+	VMULPS    Z16, Z20, Z18
+	VADDPS    Z18, Z17, Z18
+	VCMPPS    $0x11, Z18, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R9
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(R9*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DI, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(AX*1)
+	ADDQ      $+64, SI
+	MOVQ      8(SP), R11
+	CMPQ      SI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel10AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftDotKernel10AVX512(SB), $80-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -2826,8 +3523,8 @@ TEXT ·weftDotKernel8AVX512(SB), $80-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 48(SP)
-	VADDPS       Z1, Z0, Z2
-	VSUBPS       Z1, Z0, Z1
+	VSUBPS       Z1, Z0, Z2
+	VADDPS       Z1, Z0, Z1
 
 loop1:
 	MOVQ         (SP), R11
@@ -3082,9 +3779,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftDotKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftDotKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·weftDotKernel9AVX512(SB), $88-40
+TEXT ·weftDotKernel11AVX512(SB), $88-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -3463,9 +4160,394 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftDotKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftDotKernel13AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
-TEXT ·weftDotKernel11AVX512(SB), $80-40
+TEXT ·weftDotKernel13AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         (R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	VSUBPS       Z1, Z0, Z1
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z0
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z2
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTD (R8)(R9*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z12
+	MOVQ         (SP), R11
+	MOVQ         112(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z15
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z16
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         $+0, R9
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R10
+	ADDQ      R9, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z17
+	VMULPS    Z17, Z0, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z19
+	VMULPS    Z19, Z5, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z18
+	VMULPS    Z18, Z9, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z20
+	VMULPS    Z20, Z13, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, R8
+	VMULPS    Z17, Z2, Z21
+	VMULPS    Z19, Z6, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z10, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z14, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DX
+	VMULPS    Z17, Z3, Z21
+	VMULPS    Z19, Z7, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z11, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z15, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, AX
+	VMULPS    Z17, Z4, Z17
+	VMULPS    Z19, Z8, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z18, Z12, Z18
+	VADDPS    Z18, Z19, Z18
+	VMULPS    Z20, Z16, Z20
+	VADDPS    Z20, Z18, Z20
+	VCMPPS    $0x11, Z20, Z1, K1
+	KMOVW     K1, DI
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z17
+	VMULPS    Z17, Z0, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z19
+	VMULPS    Z19, Z5, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z18
+	VMULPS    Z18, Z9, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z20
+	VMULPS    Z20, Z13, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VMULPS    Z17, Z2, Z21
+	VMULPS    Z19, Z6, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z10, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z14, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VMULPS    Z17, Z3, Z21
+	VMULPS    Z19, Z7, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z11, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z15, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       AX, DX
+	VMULPS    Z17, Z4, Z17
+	VMULPS    Z19, Z8, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z18, Z12, Z18
+	VADDPS    Z18, Z19, Z18
+	VMULPS    Z20, Z16, Z20
+	VADDPS    Z20, Z18, Z20
+	VCMPPS    $0x11, Z20, Z1, K1
+	KMOVW     K1, AX
+	SHLQ      $0x10, AX
+	ORQ       DI, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z17
+	VMULPS    Z17, Z0, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z19
+	VMULPS    Z19, Z5, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z18
+	VMULPS    Z18, Z9, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z20
+	VMULPS    Z20, Z13, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DI
+	SHLQ      $0x20, DI
+	ORQ       CX, DI
+	VMULPS    Z17, Z2, Z21
+	VMULPS    Z19, Z6, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z10, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z14, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	VMULPS    Z17, Z3, Z21
+	VMULPS    Z19, Z7, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z11, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z15, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       DX, R8
+	VMULPS    Z17, Z4, Z17
+	VMULPS    Z19, Z8, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z18, Z12, Z18
+	VADDPS    Z18, Z19, Z18
+	VMULPS    Z20, Z16, Z20
+	VADDPS    Z20, Z18, Z20
+	VCMPPS    $0x11, Z20, Z1, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       AX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z17
+	VMULPS    Z17, Z0, Z18
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z19
+	VMULPS    Z19, Z5, Z20
+	VADDPS    Z20, Z18, Z20
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z18
+	VMULPS    Z18, Z9, Z21
+	VADDPS    Z21, Z20, Z21
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z20
+	VMULPS    Z20, Z13, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, AX
+	SHLQ      $0x30, AX
+	ORQ       DI, AX
+	VMULPS    Z17, Z2, Z21
+	VMULPS    Z19, Z6, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z10, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z14, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, DI
+	SHLQ      $0x30, DI
+	ORQ       CX, DI
+	VMULPS    Z17, Z3, Z21
+	VMULPS    Z19, Z7, Z22
+	VADDPS    Z22, Z21, Z22
+	VMULPS    Z18, Z11, Z21
+	VADDPS    Z21, Z22, Z21
+	VMULPS    Z20, Z15, Z22
+	VADDPS    Z22, Z21, Z22
+	VCMPPS    $0x11, Z22, Z1, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	VMULPS    Z17, Z4, Z17
+	VMULPS    Z19, Z8, Z19
+	VADDPS    Z19, Z17, Z19
+	VMULPS    Z18, Z12, Z18
+	VADDPS    Z18, Z19, Z18
+	VMULPS    Z20, Z16, Z20
+	VADDPS    Z20, Z18, Z20
+	VCMPPS    $0x11, Z20, Z1, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVQ      DI, (R11)(SI*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(AX*1)
+	ADDQ      $+64, R9
+	MOVQ      8(SP), R11
+	CMPQ      R9, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftDotKernel15AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftDotKernel15AVX512(SB), $80-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -3490,8 +4572,8 @@ TEXT ·weftDotKernel11AVX512(SB), $80-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 48(SP)
-	VADDPS       Z1, Z0, Z2
-	VSUBPS       Z1, Z0, Z1
+	VSUBPS       Z1, Z0, Z2
+	VADDPS       Z1, Z0, Z1
 
 loop1:
 	MOVQ         (SP), R11

@@ -18,9 +18,11 @@ func init() {
 		{Shape: "s.f64 v.f64 mul.f64:0,1 s.f64 v.f64 mul.f64:3,4 add.f64:2,5 s.f64 v.f64 mul.f64:7,8 add.f64:6,9 s.f64 v.f64 mul.f64:11,12 add.f64:10,13 s.f64 lt.mask:14,15 not.mask:16 v.mask and.mask:17,18 s.mask and.mask:19,20", Run: weftDotKernel5NEON},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 16: const.f64 v.f64 s.f64 mul.f64:1,2 v.f64 s.f64 mul.f64:4,5 add.f64:3,6 v.f64 s.f64 mul.f64:8,9 add.f64:7,10 v.f64 s.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel6NEON},
-		{Shape: "2 rows of 18 20: const.f32 const.f32 add.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 sub.f32:0,1 lt.mask:19,17", Run: weftDotKernel8NEON},
-		{Shape: "4 rows of 16: const.f64 s.f64 v.f64 mul.f64:1,2 s.f64 v.f64 mul.f64:4,5 add.f64:3,6 s.f64 v.f64 mul.f64:8,9 add.f64:7,10 s.f64 v.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel9NEON},
-		{Shape: "2 rows of 18 20: const.f32 const.f32 add.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 sub.f32:0,1 lt.mask:19,17", Run: weftDotKernel11NEON},
+		{Shape: "4 rows of 18: const.f32 const.f32 sub.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17", Run: weftDotKernel8NEON},
+		{Shape: "2 rows of 18 20: const.f32 const.f32 sub.f32:0,1 v.f32 s.f32 mul.f32:3,4 v.f32 s.f32 mul.f32:6,7 add.f32:5,8 v.f32 s.f32 mul.f32:10,11 add.f32:9,12 v.f32 s.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 add.f32:0,1 lt.mask:19,17", Run: weftDotKernel10NEON},
+		{Shape: "4 rows of 16: const.f64 s.f64 v.f64 mul.f64:1,2 s.f64 v.f64 mul.f64:4,5 add.f64:3,6 s.f64 v.f64 mul.f64:8,9 add.f64:7,10 s.f64 v.f64 mul.f64:12,13 add.f64:11,14 lt.mask:0,15", Run: weftDotKernel11NEON},
+		{Shape: "4 rows of 18: const.f32 const.f32 sub.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17", Run: weftDotKernel13NEON},
+		{Shape: "2 rows of 18 20: const.f32 const.f32 sub.f32:0,1 s.f32 v.f32 mul.f32:3,4 s.f32 v.f32 mul.f32:6,7 add.f32:5,8 s.f32 v.f32 mul.f32:10,11 add.f32:9,12 s.f32 v.f32 mul.f32:14,15 add.f32:13,16 lt.mask:2,17 add.f32:0,1 lt.mask:19,17", Run: weftDotKernel15NEON},
 	}})
 }
 
@@ -64,12 +66,22 @@ func weftDotKernel6NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftDotKernel8NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftDotKernel9NEON does a whole program.
+// weftDotKernel10NEON does a whole program.
 //
 //go:noescape
-func weftDotKernel9NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftDotKernel10NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftDotKernel11NEON does a whole program.
 //
 //go:noescape
 func weftDotKernel11NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDotKernel13NEON does a whole program.
+//
+//go:noescape
+func weftDotKernel13NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftDotKernel15NEON does a whole program.
+//
+//go:noescape
+func weftDotKernel15NEON(out, in unsafe.Pointer, rows, lanes, flip int)

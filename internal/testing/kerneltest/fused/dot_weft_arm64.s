@@ -1393,7 +1393,366 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftDotKernel8NEON(SB), NOSPLIT, $0-40
+TEXT ·weftDotKernel8NEON(SB), $128-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 0(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 16(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 160(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V29.S4]
+	FMOVQ F29, 48(RSP)
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V29.S4]
+	FMOVQ F29, 64(RSP)
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V29.S4]
+	FMOVQ F29, 80(RSP)
+	MOVD 64(R0), R6
+	MOVD 72(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V6.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V7.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V8.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V9.S4]
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 112(R0), R6
+	MOVD 120(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V10.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V11.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V12.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V13.S4]
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	MOVD 144(R0), R6
+	MOVD 152(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V14.S4]
+	ADD R5<<2, R11, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V15.S4]
+	ADD R5<<2, R11, R12
+	MOVWU 8(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V16.S4]
+	ADD R5<<2, R11, R11
+	MOVWU 12(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V17.S4]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R6<<2, R7, R15
+	FMOVQ 0(R15), F18
+	FMOVQ 32(RSP), F29
+	WORD $0x6e3dde53 // fmul v19.4s, v18.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 0(R15), F20
+	WORD $0x6e26de95 // fmul v21.4s, v20.4s, v6.4s
+	WORD $0x4e35d675 // fadd v21.4s, v19.4s, v21.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 0(R15), F19
+	WORD $0x6e2ade76 // fmul v22.4s, v19.4s, v10.4s
+	WORD $0x4e36d6b6 // fadd v22.4s, v21.4s, v22.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 0(R15), F21
+	WORD $0x6e2edeb7 // fmul v23.4s, v21.4s, v14.4s
+	WORD $0x4e37d6d7 // fadd v23.4s, v22.4s, v23.4s
+	WORD $0x6ea2e6f6 // fcmgt v22.4s, v23.4s, v2.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x6e3dde57 // fmul v23.4s, v18.4s, v29.4s
+	WORD $0x6e27de98 // fmul v24.4s, v20.4s, v7.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6e2bde77 // fmul v23.4s, v19.4s, v11.4s
+	WORD $0x4e37d717 // fadd v23.4s, v24.4s, v23.4s
+	WORD $0x6e2fdeb8 // fmul v24.4s, v21.4s, v15.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6ea2e717 // fcmgt v23.4s, v24.4s, v2.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x6e3dde58 // fmul v24.4s, v18.4s, v29.4s
+	WORD $0x6e28de99 // fmul v25.4s, v20.4s, v8.4s
+	WORD $0x4e39d719 // fadd v25.4s, v24.4s, v25.4s
+	WORD $0x6e2cde78 // fmul v24.4s, v19.4s, v12.4s
+	WORD $0x4e38d738 // fadd v24.4s, v25.4s, v24.4s
+	WORD $0x6e30deb9 // fmul v25.4s, v21.4s, v16.4s
+	WORD $0x4e39d719 // fadd v25.4s, v24.4s, v25.4s
+	WORD $0x6ea2e73d // fcmgt v29.4s, v25.4s, v2.4s
+	FMOVQ F29, 96(RSP)
+	FMOVQ 80(RSP), F29
+	WORD $0x6e3dde52 // fmul v18.4s, v18.4s, v29.4s
+	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	WORD $0x4e34d654 // fadd v20.4s, v18.4s, v20.4s
+	WORD $0x6e2dde72 // fmul v18.4s, v19.4s, v13.4s
+	WORD $0x4e32d692 // fadd v18.4s, v20.4s, v18.4s
+	WORD $0x6e31deb3 // fmul v19.4s, v21.4s, v17.4s
+	WORD $0x4e33d653 // fadd v19.4s, v18.4s, v19.4s
+	WORD $0x6ea2e67d // fcmgt v29.4s, v19.4s, v2.4s
+	FMOVQ F29, 112(RSP)
+	ADD R6<<2, R7, R15
+	FMOVQ 16(R15), F19
+	FMOVQ 32(RSP), F29
+	WORD $0x6e3dde74 // fmul v20.4s, v19.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 16(R15), F21
+	WORD $0x6e26deb9 // fmul v25.4s, v21.4s, v6.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 16(R15), F20
+	WORD $0x6e2ade9a // fmul v26.4s, v20.4s, v10.4s
+	WORD $0x4e3ad73a // fadd v26.4s, v25.4s, v26.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 16(R15), F25
+	WORD $0x6e2edf3b // fmul v27.4s, v25.4s, v14.4s
+	WORD $0x4e3bd75b // fadd v27.4s, v26.4s, v27.4s
+	WORD $0x6ea2e77a // fcmgt v26.4s, v27.4s, v2.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x6e3dde7b // fmul v27.4s, v19.4s, v29.4s
+	WORD $0x6e27debc // fmul v28.4s, v21.4s, v7.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x6e2bde9b // fmul v27.4s, v20.4s, v11.4s
+	WORD $0x4e3bd79b // fadd v27.4s, v28.4s, v27.4s
+	WORD $0x6e2fdf3c // fmul v28.4s, v25.4s, v15.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x6ea2e79b // fcmgt v27.4s, v28.4s, v2.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x6e3dde7c // fmul v28.4s, v19.4s, v29.4s
+	WORD $0x6e28dea0 // fmul v0.4s, v21.4s, v8.4s
+	WORD $0x4e20d780 // fadd v0.4s, v28.4s, v0.4s
+	WORD $0x6e2cde9c // fmul v28.4s, v20.4s, v12.4s
+	WORD $0x4e3cd41c // fadd v28.4s, v0.4s, v28.4s
+	WORD $0x6e30df20 // fmul v0.4s, v25.4s, v16.4s
+	WORD $0x4e20d780 // fadd v0.4s, v28.4s, v0.4s
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x6e3dde73 // fmul v19.4s, v19.4s, v29.4s
+	WORD $0x6e29deb5 // fmul v21.4s, v21.4s, v9.4s
+	WORD $0x4e35d675 // fadd v21.4s, v19.4s, v21.4s
+	WORD $0x6e2dde93 // fmul v19.4s, v20.4s, v13.4s
+	WORD $0x4e33d6b3 // fadd v19.4s, v21.4s, v19.4s
+	WORD $0x6e31df34 // fmul v20.4s, v25.4s, v17.4s
+	WORD $0x4e34d674 // fadd v20.4s, v19.4s, v20.4s
+	WORD $0x6ea2e693 // fcmgt v19.4s, v20.4s, v2.4s
+	ADD R6<<2, R7, R15
+	FMOVQ 32(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e3dde95 // fmul v21.4s, v20.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 32(R15), F25
+	WORD $0x6e26df3c // fmul v28.4s, v25.4s, v6.4s
+	WORD $0x4e3cd6bc // fadd v28.4s, v21.4s, v28.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 32(R15), F21
+	WORD $0x6e2adea1 // fmul v1.4s, v21.4s, v10.4s
+	WORD $0x4e21d781 // fadd v1.4s, v28.4s, v1.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 32(R15), F28
+	WORD $0x6e2edf92 // fmul v18.4s, v28.4s, v14.4s
+	WORD $0x4e32d432 // fadd v18.4s, v1.4s, v18.4s
+	WORD $0x6ea2e641 // fcmgt v1.4s, v18.4s, v2.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x6e3dde92 // fmul v18.4s, v20.4s, v29.4s
+	WORD $0x6e27df23 // fmul v3.4s, v25.4s, v7.4s
+	WORD $0x4e23d643 // fadd v3.4s, v18.4s, v3.4s
+	WORD $0x6e2bdeb2 // fmul v18.4s, v21.4s, v11.4s
+	WORD $0x4e32d472 // fadd v18.4s, v3.4s, v18.4s
+	WORD $0x6e2fdf83 // fmul v3.4s, v28.4s, v15.4s
+	WORD $0x4e23d643 // fadd v3.4s, v18.4s, v3.4s
+	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x6e3dde92 // fmul v18.4s, v20.4s, v29.4s
+	WORD $0x6e28df24 // fmul v4.4s, v25.4s, v8.4s
+	WORD $0x4e24d644 // fadd v4.4s, v18.4s, v4.4s
+	WORD $0x6e2cdeb2 // fmul v18.4s, v21.4s, v12.4s
+	WORD $0x4e32d492 // fadd v18.4s, v4.4s, v18.4s
+	WORD $0x6e30df84 // fmul v4.4s, v28.4s, v16.4s
+	WORD $0x4e24d644 // fadd v4.4s, v18.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x6e3dde92 // fmul v18.4s, v20.4s, v29.4s
+	WORD $0x6e29df34 // fmul v20.4s, v25.4s, v9.4s
+	WORD $0x4e34d654 // fadd v20.4s, v18.4s, v20.4s
+	WORD $0x6e2ddeb2 // fmul v18.4s, v21.4s, v13.4s
+	WORD $0x4e32d692 // fadd v18.4s, v20.4s, v18.4s
+	WORD $0x6e31df94 // fmul v20.4s, v28.4s, v17.4s
+	WORD $0x4e34d654 // fadd v20.4s, v18.4s, v20.4s
+	WORD $0x6ea2e692 // fcmgt v18.4s, v20.4s, v2.4s
+	ADD R6<<2, R7, R15
+	FMOVQ 48(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e3dde95 // fmul v21.4s, v20.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 48(R15), F25
+	WORD $0x6e26df3c // fmul v28.4s, v25.4s, v6.4s
+	WORD $0x4e3cd6bc // fadd v28.4s, v21.4s, v28.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 48(R15), F21
+	WORD $0x6e2adea5 // fmul v5.4s, v21.4s, v10.4s
+	WORD $0x4e25d785 // fadd v5.4s, v28.4s, v5.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 48(R15), F28
+	WORD $0x6e2edf98 // fmul v24.4s, v28.4s, v14.4s
+	WORD $0x4e38d4b8 // fadd v24.4s, v5.4s, v24.4s
+	WORD $0x6ea2e705 // fcmgt v5.4s, v24.4s, v2.4s
+	VUZP1 V26.H8, V22.H8, V26.H8
+	VUZP1 V5.H8, V1.H8, V5.H8
+	VUZP1 V5.B16, V26.B16, V5.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V5.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R15
+	FMOVQ 48(RSP), F29
+	WORD $0x6e3dde81 // fmul v1.4s, v20.4s, v29.4s
+	WORD $0x6e27df25 // fmul v5.4s, v25.4s, v7.4s
+	WORD $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	WORD $0x6e2bdea1 // fmul v1.4s, v21.4s, v11.4s
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x6e2fdf85 // fmul v5.4s, v28.4s, v15.4s
+	WORD $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	WORD $0x6ea2e4a1 // fcmgt v1.4s, v5.4s, v2.4s
+	VUZP1 V27.H8, V23.H8, V27.H8
+	VUZP1 V1.H8, V3.H8, V1.H8
+	VUZP1 V1.B16, V27.B16, V1.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R19
+	FMOVQ 64(RSP), F29
+	WORD $0x6e3dde81 // fmul v1.4s, v20.4s, v29.4s
+	WORD $0x6e28df23 // fmul v3.4s, v25.4s, v8.4s
+	WORD $0x4e23d423 // fadd v3.4s, v1.4s, v3.4s
+	WORD $0x6e2cdea1 // fmul v1.4s, v21.4s, v12.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x6e30df83 // fmul v3.4s, v28.4s, v16.4s
+	WORD $0x4e23d423 // fadd v3.4s, v1.4s, v3.4s
+	WORD $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	FMOVQ 96(RSP), F29
+	VUZP1 V0.H8, V29.H8, V0.H8
+	VUZP1 V1.H8, V4.H8, V1.H8
+	VUZP1 V1.B16, V0.B16, V1.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V1.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	FMOVQ 80(RSP), F29
+	WORD $0x6e3dde80 // fmul v0.4s, v20.4s, v29.4s
+	WORD $0x6e29df21 // fmul v1.4s, v25.4s, v9.4s
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6e2ddea0 // fmul v0.4s, v21.4s, v13.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x6e31df81 // fmul v1.4s, v28.4s, v17.4s
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	FMOVQ 112(RSP), F29
+	VUZP1 V19.H8, V29.H8, V19.H8
+	VUZP1 V0.H8, V18.H8, V0.H8
+	VUZP1 V0.B16, V19.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVH R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R20, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R14
+	MOVH R21, 0(R14)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDotKernel10NEON(SB), NOSPLIT, $0-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table3<>(SB), R2
@@ -1407,8 +1766,8 @@ TEXT ·weftDotKernel8NEON(SB), NOSPLIT, $0-40
 	MOVD 176(R0), R4
 	MOVD $0, R5
 	MOVD $0, R6
-	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
 loop1:
 	MOVD 32(R0), R7
 	MOVD 40(R0), R8
@@ -1631,7 +1990,7 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftDotKernel9NEON(SB), $128-40
+TEXT ·weftDotKernel11NEON(SB), $128-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table0<>(SB), R2
@@ -1991,7 +2350,366 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftDotKernel11NEON(SB), NOSPLIT, $0-40
+TEXT ·weftDotKernel13NEON(SB), $128-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 0(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 16(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 160(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+loop1:
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	ADD R5<<2, R7, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	ADD R5<<2, R7, R8
+	MOVWU 4(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V29.S4]
+	FMOVQ F29, 48(RSP)
+	ADD R5<<2, R7, R8
+	MOVWU 8(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V29.S4]
+	FMOVQ F29, 64(RSP)
+	ADD R5<<2, R7, R7
+	MOVWU 12(R7), R7
+	ADD R7<<2, R6, R7
+	VLD1R (R7), [V29.S4]
+	FMOVQ F29, 80(RSP)
+	MOVD 48(R0), R6
+	MOVD 56(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 64(R0), R6
+	MOVD 72(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V6.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V7.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V8.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V9.S4]
+	MOVD 80(R0), R6
+	MOVD 88(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V10.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V11.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V12.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V13.S4]
+	MOVD 112(R0), R6
+	MOVD 120(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V14.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V15.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V16.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V17.S4]
+	MOVD 144(R0), R6
+	MOVD 152(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R6<<2, R7, R15
+	FMOVQ 0(R15), F18
+	FMOVQ 32(RSP), F29
+	WORD $0x6e32dfb3 // fmul v19.4s, v29.4s, v18.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 0(R15), F20
+	WORD $0x6e34dcd5 // fmul v21.4s, v6.4s, v20.4s
+	WORD $0x4e35d675 // fadd v21.4s, v19.4s, v21.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 0(R15), F19
+	WORD $0x6e33dd56 // fmul v22.4s, v10.4s, v19.4s
+	WORD $0x4e36d6b6 // fadd v22.4s, v21.4s, v22.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 0(R15), F21
+	WORD $0x6e35ddd7 // fmul v23.4s, v14.4s, v21.4s
+	WORD $0x4e37d6d7 // fadd v23.4s, v22.4s, v23.4s
+	WORD $0x6ea2e6f6 // fcmgt v22.4s, v23.4s, v2.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x6e32dfb7 // fmul v23.4s, v29.4s, v18.4s
+	WORD $0x6e34dcf8 // fmul v24.4s, v7.4s, v20.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6e33dd77 // fmul v23.4s, v11.4s, v19.4s
+	WORD $0x4e37d717 // fadd v23.4s, v24.4s, v23.4s
+	WORD $0x6e35ddf8 // fmul v24.4s, v15.4s, v21.4s
+	WORD $0x4e38d6f8 // fadd v24.4s, v23.4s, v24.4s
+	WORD $0x6ea2e717 // fcmgt v23.4s, v24.4s, v2.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x6e32dfb8 // fmul v24.4s, v29.4s, v18.4s
+	WORD $0x6e34dd19 // fmul v25.4s, v8.4s, v20.4s
+	WORD $0x4e39d719 // fadd v25.4s, v24.4s, v25.4s
+	WORD $0x6e33dd98 // fmul v24.4s, v12.4s, v19.4s
+	WORD $0x4e38d738 // fadd v24.4s, v25.4s, v24.4s
+	WORD $0x6e35de19 // fmul v25.4s, v16.4s, v21.4s
+	WORD $0x4e39d719 // fadd v25.4s, v24.4s, v25.4s
+	WORD $0x6ea2e73d // fcmgt v29.4s, v25.4s, v2.4s
+	FMOVQ F29, 96(RSP)
+	FMOVQ 80(RSP), F29
+	WORD $0x6e32dfb2 // fmul v18.4s, v29.4s, v18.4s
+	WORD $0x6e34dd34 // fmul v20.4s, v9.4s, v20.4s
+	WORD $0x4e34d654 // fadd v20.4s, v18.4s, v20.4s
+	WORD $0x6e33ddb3 // fmul v19.4s, v13.4s, v19.4s
+	WORD $0x4e33d693 // fadd v19.4s, v20.4s, v19.4s
+	WORD $0x6e35de35 // fmul v21.4s, v17.4s, v21.4s
+	WORD $0x4e35d675 // fadd v21.4s, v19.4s, v21.4s
+	WORD $0x6ea2e6bd // fcmgt v29.4s, v21.4s, v2.4s
+	FMOVQ F29, 112(RSP)
+	ADD R6<<2, R7, R15
+	FMOVQ 16(R15), F19
+	FMOVQ 32(RSP), F29
+	WORD $0x6e33dfb4 // fmul v20.4s, v29.4s, v19.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 16(R15), F21
+	WORD $0x6e35dcd9 // fmul v25.4s, v6.4s, v21.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 16(R15), F20
+	WORD $0x6e34dd5a // fmul v26.4s, v10.4s, v20.4s
+	WORD $0x4e3ad73a // fadd v26.4s, v25.4s, v26.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 16(R15), F25
+	WORD $0x6e39dddb // fmul v27.4s, v14.4s, v25.4s
+	WORD $0x4e3bd75b // fadd v27.4s, v26.4s, v27.4s
+	WORD $0x6ea2e77a // fcmgt v26.4s, v27.4s, v2.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x6e33dfbb // fmul v27.4s, v29.4s, v19.4s
+	WORD $0x6e35dcfc // fmul v28.4s, v7.4s, v21.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x6e34dd7b // fmul v27.4s, v11.4s, v20.4s
+	WORD $0x4e3bd79b // fadd v27.4s, v28.4s, v27.4s
+	WORD $0x6e39ddfc // fmul v28.4s, v15.4s, v25.4s
+	WORD $0x4e3cd77c // fadd v28.4s, v27.4s, v28.4s
+	WORD $0x6ea2e79b // fcmgt v27.4s, v28.4s, v2.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x6e33dfbc // fmul v28.4s, v29.4s, v19.4s
+	WORD $0x6e35dd00 // fmul v0.4s, v8.4s, v21.4s
+	WORD $0x4e20d780 // fadd v0.4s, v28.4s, v0.4s
+	WORD $0x6e34dd9c // fmul v28.4s, v12.4s, v20.4s
+	WORD $0x4e3cd41c // fadd v28.4s, v0.4s, v28.4s
+	WORD $0x6e39de00 // fmul v0.4s, v16.4s, v25.4s
+	WORD $0x4e20d780 // fadd v0.4s, v28.4s, v0.4s
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x6e33dfb3 // fmul v19.4s, v29.4s, v19.4s
+	WORD $0x6e35dd35 // fmul v21.4s, v9.4s, v21.4s
+	WORD $0x4e35d675 // fadd v21.4s, v19.4s, v21.4s
+	WORD $0x6e34ddb4 // fmul v20.4s, v13.4s, v20.4s
+	WORD $0x4e34d6b4 // fadd v20.4s, v21.4s, v20.4s
+	WORD $0x6e39de39 // fmul v25.4s, v17.4s, v25.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	WORD $0x6ea2e733 // fcmgt v19.4s, v25.4s, v2.4s
+	ADD R6<<2, R7, R15
+	FMOVQ 32(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e34dfb5 // fmul v21.4s, v29.4s, v20.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 32(R15), F25
+	WORD $0x6e39dcdc // fmul v28.4s, v6.4s, v25.4s
+	WORD $0x4e3cd6bc // fadd v28.4s, v21.4s, v28.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 32(R15), F21
+	WORD $0x6e35dd41 // fmul v1.4s, v10.4s, v21.4s
+	WORD $0x4e21d781 // fadd v1.4s, v28.4s, v1.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 32(R15), F28
+	WORD $0x6e3cddc3 // fmul v3.4s, v14.4s, v28.4s
+	WORD $0x4e23d423 // fadd v3.4s, v1.4s, v3.4s
+	WORD $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x6e34dfa3 // fmul v3.4s, v29.4s, v20.4s
+	WORD $0x6e39dcf2 // fmul v18.4s, v7.4s, v25.4s
+	WORD $0x4e32d472 // fadd v18.4s, v3.4s, v18.4s
+	WORD $0x6e35dd63 // fmul v3.4s, v11.4s, v21.4s
+	WORD $0x4e23d643 // fadd v3.4s, v18.4s, v3.4s
+	WORD $0x6e3cddf2 // fmul v18.4s, v15.4s, v28.4s
+	WORD $0x4e32d472 // fadd v18.4s, v3.4s, v18.4s
+	WORD $0x6ea2e643 // fcmgt v3.4s, v18.4s, v2.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x6e34dfb2 // fmul v18.4s, v29.4s, v20.4s
+	WORD $0x6e39dd04 // fmul v4.4s, v8.4s, v25.4s
+	WORD $0x4e24d644 // fadd v4.4s, v18.4s, v4.4s
+	WORD $0x6e35dd92 // fmul v18.4s, v12.4s, v21.4s
+	WORD $0x4e32d492 // fadd v18.4s, v4.4s, v18.4s
+	WORD $0x6e3cde04 // fmul v4.4s, v16.4s, v28.4s
+	WORD $0x4e24d644 // fadd v4.4s, v18.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x6e34dfb4 // fmul v20.4s, v29.4s, v20.4s
+	WORD $0x6e39dd39 // fmul v25.4s, v9.4s, v25.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	WORD $0x6e35ddb5 // fmul v21.4s, v13.4s, v21.4s
+	WORD $0x4e35d735 // fadd v21.4s, v25.4s, v21.4s
+	WORD $0x6e3cde3c // fmul v28.4s, v17.4s, v28.4s
+	WORD $0x4e3cd6bc // fadd v28.4s, v21.4s, v28.4s
+	WORD $0x6ea2e792 // fcmgt v18.4s, v28.4s, v2.4s
+	ADD R6<<2, R7, R15
+	FMOVQ 48(R15), F20
+	FMOVQ 32(RSP), F29
+	WORD $0x6e34dfb5 // fmul v21.4s, v29.4s, v20.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 48(R15), F25
+	WORD $0x6e39dcdc // fmul v28.4s, v6.4s, v25.4s
+	WORD $0x4e3cd6bc // fadd v28.4s, v21.4s, v28.4s
+	ADD R6<<2, R9, R15
+	FMOVQ 48(R15), F21
+	WORD $0x6e35dd45 // fmul v5.4s, v10.4s, v21.4s
+	WORD $0x4e25d785 // fadd v5.4s, v28.4s, v5.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 48(R15), F28
+	WORD $0x6e3cddd8 // fmul v24.4s, v14.4s, v28.4s
+	WORD $0x4e38d4b8 // fadd v24.4s, v5.4s, v24.4s
+	WORD $0x6ea2e705 // fcmgt v5.4s, v24.4s, v2.4s
+	VUZP1 V26.H8, V22.H8, V26.H8
+	VUZP1 V5.H8, V1.H8, V5.H8
+	VUZP1 V5.B16, V26.B16, V5.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V5.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R15
+	FMOVQ 48(RSP), F29
+	WORD $0x6e34dfa1 // fmul v1.4s, v29.4s, v20.4s
+	WORD $0x6e39dce5 // fmul v5.4s, v7.4s, v25.4s
+	WORD $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	WORD $0x6e35dd61 // fmul v1.4s, v11.4s, v21.4s
+	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD $0x6e3cdde5 // fmul v5.4s, v15.4s, v28.4s
+	WORD $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	WORD $0x6ea2e4a1 // fcmgt v1.4s, v5.4s, v2.4s
+	VUZP1 V27.H8, V23.H8, V27.H8
+	VUZP1 V1.H8, V3.H8, V1.H8
+	VUZP1 V1.B16, V27.B16, V1.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R19
+	FMOVQ 64(RSP), F29
+	WORD $0x6e34dfa1 // fmul v1.4s, v29.4s, v20.4s
+	WORD $0x6e39dd03 // fmul v3.4s, v8.4s, v25.4s
+	WORD $0x4e23d423 // fadd v3.4s, v1.4s, v3.4s
+	WORD $0x6e35dd81 // fmul v1.4s, v12.4s, v21.4s
+	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x6e3cde03 // fmul v3.4s, v16.4s, v28.4s
+	WORD $0x4e23d423 // fadd v3.4s, v1.4s, v3.4s
+	WORD $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	FMOVQ 96(RSP), F29
+	VUZP1 V0.H8, V29.H8, V0.H8
+	VUZP1 V1.H8, V4.H8, V1.H8
+	VUZP1 V1.B16, V0.B16, V1.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V1.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	FMOVQ 80(RSP), F29
+	WORD $0x6e34dfb4 // fmul v20.4s, v29.4s, v20.4s
+	WORD $0x6e39dd39 // fmul v25.4s, v9.4s, v25.4s
+	WORD $0x4e39d699 // fadd v25.4s, v20.4s, v25.4s
+	WORD $0x6e35ddb5 // fmul v21.4s, v13.4s, v21.4s
+	WORD $0x4e35d735 // fadd v21.4s, v25.4s, v21.4s
+	WORD $0x6e3cde3c // fmul v28.4s, v17.4s, v28.4s
+	WORD $0x4e3cd6bc // fadd v28.4s, v21.4s, v28.4s
+	WORD $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	FMOVQ 112(RSP), F29
+	VUZP1 V19.H8, V29.H8, V19.H8
+	VUZP1 V0.H8, V18.H8, V0.H8
+	VUZP1 V0.B16, V19.B16, V0.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVH R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R20, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R14
+	MOVH R21, 0(R14)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftDotKernel15NEON(SB), NOSPLIT, $0-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table3<>(SB), R2
@@ -2005,8 +2723,8 @@ TEXT ·weftDotKernel11NEON(SB), NOSPLIT, $0-40
 	MOVD 176(R0), R4
 	MOVD $0, R5
 	MOVD $0, R6
-	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
 loop1:
 	MOVD 32(R0), R7
 	MOVD 40(R0), R8

@@ -16,9 +16,11 @@ func init() {
 		{Shape: "s.i64 v.i64 eq.mask:0,1 v.mask and.mask:2,3 s.mask and.mask:4,5 v.f64 s.f64 sub.f64:7,8 abs.f64:9 s.f64 lt.mask:10,11 v.f64 s.f64 sub.f64:13,14 abs.f64:15 lt.mask:16,11 and.mask:12,17 v.mask and.mask:18,19 s.mask and.mask:20,21 or.mask:6,22", Run: weftEitherKernel3AVX2},
 	}, Whole: []kernels.Lane{
 		{Shape: "2 rows of 15: v.i64 s.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel4AVX2},
-		{Shape: "1 rows of 19 25: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 sub.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 sub.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 add.f32:7,8 lt.mask:6,20 add.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel6AVX2},
-		{Shape: "2 rows of 15: s.i64 v.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel8AVX2},
-		{Shape: "1 rows of 19 25: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 sub.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 sub.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 add.f32:7,8 lt.mask:6,20 add.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel10AVX2},
+		{Shape: "1 rows of 19: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18", Run: weftEitherKernel6AVX2},
+		{Shape: "1 rows of 19 25: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 sub.f32:7,8 lt.mask:6,20 sub.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel8AVX2},
+		{Shape: "2 rows of 15: s.i64 v.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel10AVX2},
+		{Shape: "1 rows of 19: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18", Run: weftEitherKernel12AVX2},
+		{Shape: "1 rows of 19 25: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 sub.f32:7,8 lt.mask:6,20 sub.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel14AVX2},
 	}})
 	Either.Variants = append(Either.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "v.i64 s.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 s.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel0AVX512},
@@ -27,9 +29,11 @@ func init() {
 		{Shape: "s.i64 v.i64 eq.mask:0,1 v.mask and.mask:2,3 s.mask and.mask:4,5 v.f64 s.f64 sub.f64:7,8 abs.f64:9 s.f64 lt.mask:10,11 v.f64 s.f64 sub.f64:13,14 abs.f64:15 lt.mask:16,11 and.mask:12,17 v.mask and.mask:18,19 s.mask and.mask:20,21 or.mask:6,22", Run: weftEitherKernel3AVX512},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 15: v.i64 s.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel5AVX512},
-		{Shape: "4 rows of 19 25: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 sub.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 sub.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 add.f32:7,8 lt.mask:6,20 add.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel7AVX512},
-		{Shape: "4 rows of 15: s.i64 v.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel9AVX512},
-		{Shape: "4 rows of 19 25: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 sub.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 sub.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 add.f32:7,8 lt.mask:6,20 add.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel11AVX512},
+		{Shape: "4 rows of 19: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18", Run: weftEitherKernel7AVX512},
+		{Shape: "4 rows of 19 25: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 sub.f32:7,8 lt.mask:6,20 sub.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel9AVX512},
+		{Shape: "4 rows of 15: s.i64 v.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel11AVX512},
+		{Shape: "4 rows of 19: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18", Run: weftEitherKernel13AVX512},
+		{Shape: "4 rows of 19 25: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 sub.f32:7,8 lt.mask:6,20 sub.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel15AVX512},
 	}})
 }
 
@@ -73,6 +77,16 @@ func weftEitherKernel8AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftEitherKernel10AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
+// weftEitherKernel12AVX2 does a whole program.
+//
+//go:noescape
+func weftEitherKernel12AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftEitherKernel14AVX2 does a whole program.
+//
+//go:noescape
+func weftEitherKernel14AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
 // weftEitherKernel0AVX512 computes or(eq(v0, s1), and(lt(abs(sub(v2, s3)), s4), lt(abs(sub(v5, s6)), s4))).
 //
 //go:noescape
@@ -112,3 +126,13 @@ func weftEitherKernel9AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftEitherKernel11AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftEitherKernel13AVX512 does a whole program.
+//
+//go:noescape
+func weftEitherKernel13AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftEitherKernel15AVX512 does a whole program.
+//
+//go:noescape
+func weftEitherKernel15AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -1096,7 +1096,184 @@ loop2:
 
 // func weftEitherKernel6AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftEitherKernel6AVX2(SB), $248-40
+TEXT ·weftEitherKernel6AVX2(SB), $40-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table2<>+0(SB), Y0
+	VMOVDQU      table3<>+0(SB), Y1
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Y4
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 32(SP)
+	VADDPS       Y3, Y2, Y3
+	VADDPS       Y4, Y2, Y4
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Y2
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         32(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), DI
+	MOVQ         32(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Y6
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      SI, R10
+	ADDQ      DI, R10
+	VMOVDQU   (R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, AX
+	VMOVDQU   (R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   (DX)(DI*4), Y8
+	VSUBPS    Y6, Y8, Y8
+	VPAND     Y0, Y8, Y8
+	VCMPPS    $0x11, Y4, Y8, Y8
+	VPAND     Y8, Y7, Y8
+	VMOVDQU   32(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x04, BX
+	ORQ       AX, BX
+	VMOVDQU   64(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, AX
+	SHLQ      $0x08, AX
+	ORQ       BX, AX
+	VMOVDQU   32(R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   32(DX)(DI*4), Y9
+	VSUBPS    Y6, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPS    $0x11, Y4, Y9, Y9
+	VPAND     Y9, Y7, Y9
+	VMOVDQU   96(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x0c, BX
+	ORQ       AX, BX
+	VMOVDQU   128(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VMOVDQU   64(R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   64(DX)(DI*4), Y10
+	VSUBPS    Y6, Y10, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPS    $0x11, Y4, Y10, Y10
+	VPAND     Y10, Y7, Y10
+	VMOVDQU   160(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x14, BX
+	ORQ       AX, BX
+	VMOVDQU   192(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, AX
+	SHLQ      $0x18, AX
+	ORQ       BX, AX
+	VMOVDQU   96(R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   96(DX)(DI*4), Y11
+	VSUBPS    Y6, Y11, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPS    $0x11, Y4, Y11, Y11
+	VPAND     Y11, Y7, Y11
+	VPACKSSDW Y9, Y8, Y9
+	VPACKSSDW Y11, Y10, Y11
+	VPACKSSWB Y11, Y9, Y11
+	VPERMD    Y11, Y1, Y11
+	VPMOVMSKB Y11, BX
+	VMOVDQU   224(R8)(DI*8), Y7
+	VPCMPEQQ  Y2, Y7, Y7
+	VMOVMSKPD Y7, CX
+	SHLQ      $0x1c, CX
+	ORQ       AX, CX
+	SHRQ      $0x03, R10
+	ORQ       BX, CX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(R10*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      32(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 32(SP)
+	MOVQ      32(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel8AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftEitherKernel8AVX2(SB), $248-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 192(SP)
 	VPBROADCASTQ table2<>+0(SB), Y0
@@ -1127,13 +1304,13 @@ TEXT ·weftEitherKernel6AVX2(SB), $248-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 240(SP)
-	VSUBPS       Y3, Y2, Y13
-	VMOVDQU      Y13, 32(SP)
-	VSUBPS       Y4, Y2, Y13
-	VMOVDQU      Y13, 64(SP)
 	VADDPS       Y3, Y2, Y13
+	VMOVDQU      Y13, 32(SP)
+	VADDPS       Y4, Y2, Y13
+	VMOVDQU      Y13, 64(SP)
+	VSUBPS       Y3, Y2, Y13
 	VMOVDQU      Y13, 96(SP)
-	VADDPS       Y4, Y2, Y4
+	VSUBPS       Y4, Y2, Y4
 
 loop1:
 	MOVQ         192(SP), R11
@@ -1324,9 +1501,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftEitherKernel8AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftEitherKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftEitherKernel8AVX2(SB), $48-40
+TEXT ·weftEitherKernel10AVX2(SB), $48-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VPBROADCASTQ table0<>+0(SB), Y0
@@ -1540,9 +1717,186 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftEitherKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftEitherKernel12AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftEitherKernel10AVX2(SB), $248-40
+TEXT ·weftEitherKernel12AVX2(SB), $40-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table2<>+0(SB), Y0
+	VMOVDQU      table3<>+0(SB), Y1
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Y4
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 32(SP)
+	VADDPS       Y3, Y2, Y3
+	VADDPS       Y4, Y2, Y4
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Y2
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         32(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), DI
+	MOVQ         32(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Y6
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      SI, R10
+	ADDQ      DI, R10
+	VMOVDQU   (R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, AX
+	VMOVDQU   (R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   (DX)(DI*4), Y8
+	VSUBPS    Y6, Y8, Y8
+	VPAND     Y0, Y8, Y8
+	VCMPPS    $0x11, Y4, Y8, Y8
+	VPAND     Y8, Y7, Y8
+	VMOVDQU   32(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x04, BX
+	ORQ       AX, BX
+	VMOVDQU   64(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, AX
+	SHLQ      $0x08, AX
+	ORQ       BX, AX
+	VMOVDQU   32(R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   32(DX)(DI*4), Y9
+	VSUBPS    Y6, Y9, Y9
+	VPAND     Y0, Y9, Y9
+	VCMPPS    $0x11, Y4, Y9, Y9
+	VPAND     Y9, Y7, Y9
+	VMOVDQU   96(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x0c, BX
+	ORQ       AX, BX
+	VMOVDQU   128(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, AX
+	SHLQ      $0x10, AX
+	ORQ       BX, AX
+	VMOVDQU   64(R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   64(DX)(DI*4), Y10
+	VSUBPS    Y6, Y10, Y10
+	VPAND     Y0, Y10, Y10
+	VCMPPS    $0x11, Y4, Y10, Y10
+	VPAND     Y10, Y7, Y10
+	VMOVDQU   160(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, BX
+	SHLQ      $0x14, BX
+	ORQ       AX, BX
+	VMOVDQU   192(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, AX
+	SHLQ      $0x18, AX
+	ORQ       BX, AX
+	VMOVDQU   96(R9)(DI*4), Y7
+	VSUBPS    Y5, Y7, Y7
+	VPAND     Y0, Y7, Y7
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VMOVDQU   96(DX)(DI*4), Y11
+	VSUBPS    Y6, Y11, Y11
+	VPAND     Y0, Y11, Y11
+	VCMPPS    $0x11, Y4, Y11, Y11
+	VPAND     Y11, Y7, Y11
+	VPACKSSDW Y9, Y8, Y9
+	VPACKSSDW Y11, Y10, Y11
+	VPACKSSWB Y11, Y9, Y11
+	VPERMD    Y11, Y1, Y11
+	VPMOVMSKB Y11, BX
+	VMOVDQU   224(R8)(DI*8), Y7
+	VPCMPEQQ  Y7, Y2, Y7
+	VMOVMSKPD Y7, CX
+	SHLQ      $0x1c, CX
+	ORQ       AX, CX
+	SHRQ      $0x03, R10
+	ORQ       BX, CX
+	MOVQ      24(SP), R11
+	MOVL      CX, (R11)(R10*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      32(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 32(SP)
+	MOVQ      32(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel14AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftEitherKernel14AVX2(SB), $248-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 192(SP)
 	VPBROADCASTQ table2<>+0(SB), Y0
@@ -1573,13 +1927,13 @@ TEXT ·weftEitherKernel10AVX2(SB), $248-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 240(SP)
-	VSUBPS       Y3, Y2, Y13
-	VMOVDQU      Y13, 32(SP)
-	VSUBPS       Y4, Y2, Y13
-	VMOVDQU      Y13, 64(SP)
 	VADDPS       Y3, Y2, Y13
+	VMOVDQU      Y13, 32(SP)
+	VADDPS       Y4, Y2, Y13
+	VMOVDQU      Y13, 64(SP)
+	VSUBPS       Y3, Y2, Y13
 	VMOVDQU      Y13, 96(SP)
-	VADDPS       Y4, Y2, Y4
+	VSUBPS       Y4, Y2, Y4
 
 loop1:
 	MOVQ         192(SP), R11
@@ -2978,7 +3332,348 @@ loop2:
 
 // func weftEitherKernel7AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·weftEitherKernel7AVX512(SB), $200-40
+TEXT ·weftEitherKernel7AVX512(SB), $144-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table2<>+0(SB), Z0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	VADDPS       Z2, Z1, Z2
+	VADDPS       Z3, Z1, Z3
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTQ (R9)(DX*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTQ (R9)(R10*8), Z6
+	MOVQ         (SP), R11
+	MOVQ         32(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z10
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z14
+	MOVQ         $+0, DI
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, 72(SP)
+	MOVQ      72(SP), R11
+	ADDQ      DI, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      72(SP), R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      80(SP), R11
+	MOVQ      R11, 88(SP)
+	MOVQ      8(SP), R11
+	MOVQ      88(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 88(SP)
+	MOVQ      88(SP), R11
+	MOVQ      R11, 96(SP)
+	MOVQ      8(SP), R11
+	MOVQ      96(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 96(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*8), Z15
+	VPCMPEQQ  Z1, Z15, K1
+	KMOVB     K1, AX
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z16
+	VSUBPS    Z7, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z17
+	VSUBPS    Z11, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 104(SP)
+	VPCMPEQQ  Z4, Z15, K1
+	KMOVB     K1, CX
+	VSUBPS    Z8, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z12, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 112(SP)
+	VPCMPEQQ  Z5, Z15, K1
+	KMOVB     K1, DX
+	VSUBPS    Z9, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z13, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 120(SP)
+	VPCMPEQQ  Z6, Z15, K1
+	KMOVB     K1, R8
+	VSUBPS    Z10, Z16, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z2, Z15, K1
+	VSUBPS    Z14, Z17, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z3, Z15, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 128(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*8), Z15
+	VPCMPEQQ  Z1, Z15, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       AX, BX
+	VPCMPEQQ  Z4, Z15, K1
+	KMOVB     K1, AX
+	SHLQ      $0x08, AX
+	ORQ       CX, AX
+	VPCMPEQQ  Z5, Z15, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       DX, CX
+	VPCMPEQQ  Z6, Z15, K1
+	KMOVB     K1, DX
+	SHLQ      $0x08, DX
+	ORQ       R8, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*8), Z15
+	VPCMPEQQ  Z1, Z15, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       BX, R8
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z16
+	VSUBPS    Z7, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z17
+	VSUBPS    Z11, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, BX
+	SHLQ      $0x10, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 136(SP)
+	MOVQ      104(SP), R11
+	MOVQ      136(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 136(SP)
+	VPCMPEQQ  Z4, Z15, K1
+	KMOVB     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       AX, SI
+	VSUBPS    Z8, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z12, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, AX
+	SHLQ      $0x10, AX
+	MOVQ      112(SP), R11
+	ORQ       R11, AX
+	VPCMPEQQ  Z5, Z15, K1
+	KMOVB     K1, R10
+	SHLQ      $0x10, R10
+	ORQ       CX, R10
+	VSUBPS    Z9, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z13, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, CX
+	SHLQ      $0x10, CX
+	MOVQ      120(SP), R11
+	ORQ       R11, CX
+	VPCMPEQQ  Z6, Z15, K1
+	KMOVB     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       DX, R9
+	VSUBPS    Z10, Z16, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z2, Z15, K1
+	VSUBPS    Z14, Z17, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z3, Z15, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, DX
+	SHLQ      $0x10, DX
+	MOVQ      128(SP), R11
+	ORQ       R11, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*8), Z15
+	VPCMPEQQ  Z1, Z15, K1
+	KMOVB     K1, BX
+	SHLQ      $0x18, BX
+	ORQ       R8, BX
+	VPCMPEQQ  Z4, Z15, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       SI, R8
+	VPCMPEQQ  Z5, Z15, K1
+	KMOVB     K1, SI
+	SHLQ      $0x18, SI
+	ORQ       R10, SI
+	VPCMPEQQ  Z6, Z15, K1
+	KMOVB     K1, R10
+	SHLQ      $0x18, R10
+	ORQ       R9, R10
+	MOVQ      72(SP), R11
+	MOVQ      R11, R9
+	SHRQ      $0x03, R9
+	MOVQ      136(SP), R11
+	ORQ       R11, BX
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(R9*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, BX
+	SHRQ      $0x03, BX
+	ORQ       AX, R8
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(BX*1)
+	MOVQ      88(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	ORQ       CX, SI
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(AX*1)
+	MOVQ      96(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	ORQ       DX, R10
+	MOVQ      24(SP), R11
+	MOVL      R10, (R11)(AX*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftEitherKernel9AVX512(SB), $200-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VPBROADCASTQ table2<>+0(SB), Z0
@@ -3007,10 +3702,10 @@ TEXT ·weftEitherKernel7AVX512(SB), $200-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 48(SP)
-	VSUBPS       Z2, Z1, Z4
-	VSUBPS       Z3, Z1, Z5
-	VADDPS       Z2, Z1, Z2
-	VADDPS       Z3, Z1, Z3
+	VADDPS       Z2, Z1, Z4
+	VADDPS       Z3, Z1, Z5
+	VSUBPS       Z2, Z1, Z2
+	VSUBPS       Z3, Z1, Z3
 
 loop1:
 	MOVQ         (SP), R11
@@ -3423,9 +4118,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftEitherKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftEitherKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·weftEitherKernel9AVX512(SB), $80-40
+TEXT ·weftEitherKernel11AVX512(SB), $80-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VPBROADCASTQ table0<>+0(SB), Z0
@@ -3789,9 +4484,350 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftEitherKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftEitherKernel13AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·weftEitherKernel11AVX512(SB), $200-40
+TEXT ·weftEitherKernel13AVX512(SB), $144-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VPBROADCASTQ table2<>+0(SB), Z0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+	VADDPS       Z2, Z1, Z2
+	VADDPS       Z3, Z1, Z3
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z1
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTQ (R8)(R10*8), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTQ (R8)(R9*8), Z6
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*8), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         56(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z10
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         120(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (DX)(DI*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DI
+	VPBROADCASTD (DX)(DI*4), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DI
+	VPBROADCASTD (DX)(DI*4), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z14
+	MOVQ         $+0, DX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, 72(SP)
+	MOVQ      72(SP), R11
+	ADDQ      DX, R11
+	MOVQ      R11, 72(SP)
+	MOVQ      72(SP), R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      80(SP), R11
+	MOVQ      R11, 88(SP)
+	MOVQ      8(SP), R11
+	MOVQ      88(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 88(SP)
+	MOVQ      88(SP), R11
+	MOVQ      R11, 96(SP)
+	MOVQ      8(SP), R11
+	MOVQ      96(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 96(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DX*8), Z15
+	VPCMPEQQ  Z15, Z1, K1
+	KMOVB     K1, AX
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DX*4), Z16
+	VSUBPS    Z7, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DX*4), Z17
+	VSUBPS    Z11, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 104(SP)
+	VPCMPEQQ  Z15, Z4, K1
+	KMOVB     K1, CX
+	VSUBPS    Z8, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z12, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 112(SP)
+	VPCMPEQQ  Z15, Z5, K1
+	KMOVB     K1, R9
+	VSUBPS    Z9, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z13, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 120(SP)
+	VPCMPEQQ  Z15, Z6, K1
+	KMOVB     K1, R8
+	VSUBPS    Z10, Z16, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z2, Z15, K1
+	VSUBPS    Z14, Z17, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z3, Z15, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R11
+	MOVQ      R11, 128(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DX*8), Z15
+	VPCMPEQQ  Z15, Z1, K1
+	KMOVB     K1, BX
+	SHLQ      $0x08, BX
+	ORQ       AX, BX
+	VPCMPEQQ  Z15, Z4, K1
+	KMOVB     K1, AX
+	SHLQ      $0x08, AX
+	ORQ       CX, AX
+	VPCMPEQQ  Z15, Z5, K1
+	KMOVB     K1, CX
+	SHLQ      $0x08, CX
+	ORQ       R9, CX
+	VPCMPEQQ  Z15, Z6, K1
+	KMOVB     K1, R9
+	SHLQ      $0x08, R9
+	ORQ       R8, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DX*8), Z15
+	VPCMPEQQ  Z15, Z1, K1
+	KMOVB     K1, R8
+	SHLQ      $0x10, R8
+	ORQ       BX, R8
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DX*4), Z16
+	VSUBPS    Z7, Z16, Z17
+	VPANDQ    Z0, Z17, Z17
+	VCMPPS    $0x11, Z2, Z17, K1
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DX*4), Z17
+	VSUBPS    Z11, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, BX
+	SHLQ      $0x10, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 136(SP)
+	MOVQ      104(SP), R11
+	MOVQ      136(SP), R12
+	ORQ       R11, R12
+	MOVQ      R12, 136(SP)
+	VPCMPEQQ  Z15, Z4, K1
+	KMOVB     K1, SI
+	SHLQ      $0x10, SI
+	ORQ       AX, SI
+	VSUBPS    Z8, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z12, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, AX
+	SHLQ      $0x10, AX
+	MOVQ      112(SP), R11
+	ORQ       R11, AX
+	VPCMPEQQ  Z15, Z5, K1
+	KMOVB     K1, R10
+	SHLQ      $0x10, R10
+	ORQ       CX, R10
+	VSUBPS    Z9, Z16, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z2, Z18, K1
+	VSUBPS    Z13, Z17, Z18
+	VPANDQ    Z0, Z18, Z18
+	VCMPPS    $0x11, Z3, Z18, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, CX
+	SHLQ      $0x10, CX
+	MOVQ      120(SP), R11
+	ORQ       R11, CX
+	VPCMPEQQ  Z15, Z6, K1
+	KMOVB     K1, DI
+	SHLQ      $0x10, DI
+	ORQ       R9, DI
+	VSUBPS    Z10, Z16, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z2, Z15, K1
+	VSUBPS    Z14, Z17, Z15
+	VPANDQ    Z0, Z15, Z15
+	VCMPPS    $0x11, Z3, Z15, K2
+	KANDQ     K2, K1, K2
+	KMOVW     K2, R9
+	SHLQ      $0x10, R9
+	MOVQ      128(SP), R11
+	ORQ       R11, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DX*8), Z15
+	VPCMPEQQ  Z15, Z1, K1
+	KMOVB     K1, BX
+	SHLQ      $0x18, BX
+	ORQ       R8, BX
+	VPCMPEQQ  Z15, Z4, K1
+	KMOVB     K1, R8
+	SHLQ      $0x18, R8
+	ORQ       SI, R8
+	VPCMPEQQ  Z15, Z5, K1
+	KMOVB     K1, SI
+	SHLQ      $0x18, SI
+	ORQ       R10, SI
+	VPCMPEQQ  Z15, Z6, K1
+	KMOVB     K1, R10
+	SHLQ      $0x18, R10
+	ORQ       DI, R10
+	MOVQ      72(SP), R11
+	MOVQ      R11, DI
+	SHRQ      $0x03, DI
+	MOVQ      136(SP), R11
+	ORQ       R11, BX
+	MOVQ      24(SP), R11
+	MOVL      BX, (R11)(DI*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, BX
+	SHRQ      $0x03, BX
+	ORQ       AX, R8
+	MOVQ      24(SP), R11
+	MOVL      R8, (R11)(BX*1)
+	MOVQ      88(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	ORQ       CX, SI
+	MOVQ      24(SP), R11
+	MOVL      SI, (R11)(AX*1)
+	MOVQ      96(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	ORQ       R9, R10
+	MOVQ      24(SP), R11
+	MOVL      R10, (R11)(AX*1)
+	ADDQ      $+32, DX
+	MOVQ      8(SP), R11
+	CMPQ      DX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftEitherKernel15AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·weftEitherKernel15AVX512(SB), $200-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	VPBROADCASTQ table2<>+0(SB), Z0
@@ -3820,10 +4856,10 @@ TEXT ·weftEitherKernel11AVX512(SB), $200-40
 	MOVQ         $+0, R8
 	MOVQ         R8, R11
 	MOVQ         R11, 48(SP)
-	VSUBPS       Z2, Z1, Z4
-	VSUBPS       Z3, Z1, Z5
-	VADDPS       Z2, Z1, Z2
-	VADDPS       Z3, Z1, Z3
+	VADDPS       Z2, Z1, Z4
+	VADDPS       Z3, Z1, Z5
+	VSUBPS       Z2, Z1, Z2
+	VSUBPS       Z3, Z1, Z3
 
 loop1:
 	MOVQ         (SP), R11

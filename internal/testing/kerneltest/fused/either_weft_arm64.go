@@ -16,9 +16,11 @@ func init() {
 		{Shape: "s.i64 v.i64 eq.mask:0,1 v.mask and.mask:2,3 s.mask and.mask:4,5 v.f64 s.f64 sub.f64:7,8 abs.f64:9 s.f64 lt.mask:10,11 v.f64 s.f64 sub.f64:13,14 abs.f64:15 lt.mask:16,11 and.mask:12,17 v.mask and.mask:18,19 s.mask and.mask:20,21 or.mask:6,22", Run: weftEitherKernel3NEON},
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 15: v.i64 s.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel5NEON},
-		{Shape: "4 rows of 19 25: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 sub.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 sub.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 add.f32:7,8 lt.mask:6,20 add.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel7NEON},
-		{Shape: "4 rows of 15: s.i64 v.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel9NEON},
-		{Shape: "4 rows of 19 25: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 sub.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 sub.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 add.f32:7,8 lt.mask:6,20 add.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel11NEON},
+		{Shape: "4 rows of 19: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18", Run: weftEitherKernel7NEON},
+		{Shape: "4 rows of 19 25: v.i64 s.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 sub.f32:7,8 lt.mask:6,20 sub.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel9NEON},
+		{Shape: "4 rows of 15: s.i64 v.i64 eq.mask:0,1 v.f64 s.f64 sub.f64:3,4 abs.f64:5 const.f64 lt.mask:6,7 v.f64 s.f64 sub.f64:9,10 abs.f64:11 lt.mask:12,7 and.mask:8,13 or.mask:2,14", Run: weftEitherKernel11NEON},
+		{Shape: "4 rows of 19: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18", Run: weftEitherKernel13NEON},
+		{Shape: "4 rows of 19 25: s.i64 v.i64 eq.mask:0,1 v.f32 s.f32 sub.f32:3,4 abs.f32:5 const.f32 const.f32 add.f32:7,8 lt.mask:6,9 v.f32 s.f32 sub.f32:11,12 abs.f32:13 const.f32 add.f32:7,15 lt.mask:14,16 and.mask:10,17 or.mask:2,18 sub.f32:7,8 lt.mask:6,20 sub.f32:7,15 lt.mask:14,22 and.mask:21,23 or.mask:2,24", Run: weftEitherKernel15NEON},
 	}})
 }
 
@@ -61,3 +63,13 @@ func weftEitherKernel9NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //
 //go:noescape
 func weftEitherKernel11NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftEitherKernel13NEON does a whole program.
+//
+//go:noescape
+func weftEitherKernel13NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftEitherKernel15NEON does a whole program.
+//
+//go:noescape
+func weftEitherKernel15NEON(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -17,8 +17,10 @@ func init() {
 		{Shape: "v.f64 s.f64 add.f64:0,1 v.mask s.mask and.mask:3,4 v.mask s.mask and.mask:6,7 or.mask:5,8 s.f64 v.f64 lt.mask:10,11 v.mask s.mask and.mask:13,14 or.mask:12,15 s.mask and.mask:16,17 or.mask:18,3 choose.f64:19,10,11 v.f64 s.f64 lt.mask:21,22 v.mask s.mask and.mask:24,25 or.mask:23,26 s.mask and.mask:27,28 or.mask:29,6 choose.f64:30,22,21 sub.f64:20,31 s.f64 lt.mask:32,33 or.mask:9,34 choose.f64:35,33,32 s.f64 mul.f64:36,37 v.mask s.mask and.mask:39,40 v.mask s.mask and.mask:42,43 or.mask:41,44 s.f64 v.f64 lt.mask:46,47 v.mask s.mask and.mask:49,50 or.mask:48,51 s.mask and.mask:52,53 or.mask:54,39 choose.f64:55,46,47 v.f64 s.f64 lt.mask:57,58 v.mask s.mask and.mask:60,61 or.mask:59,62 s.mask and.mask:63,64 or.mask:65,42 choose.f64:66,58,57 sub.f64:56,67 lt.mask:68,33 or.mask:45,69 choose.f64:70,33,68 mul.f64:38,71 lt.mask:2,72 eq.mask:72,72 not.mask:74 eq.mask:2,2 and.mask:75,76 or.mask:73,77 v.mask and.mask:78,79 s.mask and.mask:80,81", Run: weftIoUKernel4AVX2},
 		{Shape: "s.f64 v.f64 add.f64:0,1 v.mask s.mask and.mask:3,4 v.mask s.mask and.mask:6,7 or.mask:5,8 v.f64 s.f64 lt.mask:10,11 v.mask s.mask and.mask:13,14 or.mask:12,15 v.mask and.mask:16,17 or.mask:18,4 choose.f64:19,10,11 s.f64 v.f64 lt.mask:21,22 v.mask s.mask and.mask:24,25 or.mask:23,26 v.mask and.mask:27,28 or.mask:29,7 choose.f64:30,22,21 sub.f64:20,31 s.f64 lt.mask:32,33 or.mask:9,34 choose.f64:35,33,32 s.f64 mul.f64:36,37 v.mask s.mask and.mask:39,40 v.mask s.mask and.mask:42,43 or.mask:41,44 v.f64 s.f64 lt.mask:46,47 v.mask s.mask and.mask:49,50 or.mask:48,51 v.mask and.mask:52,53 or.mask:54,40 choose.f64:55,46,47 s.f64 v.f64 lt.mask:57,58 v.mask s.mask and.mask:60,61 or.mask:59,62 v.mask and.mask:63,64 or.mask:65,43 choose.f64:66,58,57 sub.f64:56,67 lt.mask:68,33 or.mask:45,69 choose.f64:70,33,68 mul.f64:38,71 lt.mask:2,72 eq.mask:72,72 not.mask:74 eq.mask:2,2 and.mask:75,76 or.mask:73,77 v.mask and.mask:78,79 s.mask and.mask:80,81", Run: weftIoUKernel5AVX2},
 	}, Whole: []kernels.Lane{
-		{Shape: "1 rows of 25 27: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 sub.f32:22,23 lt.mask:2,24 add.f32:22,23 lt.mask:2,26", Run: weftIoUKernel7AVX2},
-		{Shape: "1 rows of 25 27: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 sub.f32:22,23 lt.mask:2,24 add.f32:22,23 lt.mask:2,26", Run: weftIoUKernel10AVX2},
+		{Shape: "1 rows of 25: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24", Run: weftIoUKernel7AVX2},
+		{Shape: "1 rows of 25 27: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24 sub.f32:22,23 lt.mask:2,26", Run: weftIoUKernel9AVX2},
+		{Shape: "1 rows of 25: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24", Run: weftIoUKernel12AVX2},
+		{Shape: "1 rows of 25 27: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24 sub.f32:22,23 lt.mask:2,26", Run: weftIoUKernel14AVX2},
 	}})
 	IoU.Variants = append(IoU.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "v.f64 s.f64 add.f64:0,1 s.f64 s.f64 v.f64 min.f64:4,5 s.f64 v.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 s.f64 mul.f64:11,12 s.f64 v.f64 min.f64:14,15 s.f64 v.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel0AVX512},
@@ -29,9 +31,11 @@ func init() {
 		{Shape: "s.f64 v.f64 add.f64:0,1 v.mask s.mask and.mask:3,4 v.mask s.mask and.mask:6,7 or.mask:5,8 v.f64 s.f64 lt.mask:10,11 v.mask s.mask and.mask:13,14 or.mask:12,15 v.mask and.mask:16,17 or.mask:18,4 choose.f64:19,10,11 s.f64 v.f64 lt.mask:21,22 v.mask s.mask and.mask:24,25 or.mask:23,26 v.mask and.mask:27,28 or.mask:29,7 choose.f64:30,22,21 sub.f64:20,31 s.f64 lt.mask:32,33 or.mask:9,34 choose.f64:35,33,32 s.f64 mul.f64:36,37 v.mask s.mask and.mask:39,40 v.mask s.mask and.mask:42,43 or.mask:41,44 v.f64 s.f64 lt.mask:46,47 v.mask s.mask and.mask:49,50 or.mask:48,51 v.mask and.mask:52,53 or.mask:54,40 choose.f64:55,46,47 s.f64 v.f64 lt.mask:57,58 v.mask s.mask and.mask:60,61 or.mask:59,62 v.mask and.mask:63,64 or.mask:65,43 choose.f64:66,58,57 sub.f64:56,67 lt.mask:68,33 or.mask:45,69 choose.f64:70,33,68 mul.f64:38,71 lt.mask:2,72 eq.mask:72,72 not.mask:74 eq.mask:2,2 and.mask:75,76 or.mask:73,77 v.mask and.mask:78,79 s.mask and.mask:80,81", Run: weftIoUKernel5AVX512},
 	}, Whole: []kernels.Lane{
 		{Shape: "2 rows of 23: v.f64 s.f64 add.f64:0,1 const.f64 s.f64 v.f64 min.f64:4,5 s.f64 v.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 const.f64 mul.f64:11,12 s.f64 v.f64 min.f64:14,15 s.f64 v.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel6AVX512},
-		{Shape: "2 rows of 25 27: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 sub.f32:22,23 lt.mask:2,24 add.f32:22,23 lt.mask:2,26", Run: weftIoUKernel8AVX512},
-		{Shape: "2 rows of 23: s.f64 v.f64 add.f64:0,1 const.f64 v.f64 s.f64 min.f64:4,5 v.f64 s.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 const.f64 mul.f64:11,12 v.f64 s.f64 min.f64:14,15 v.f64 s.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel9AVX512},
-		{Shape: "2 rows of 25 27: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 sub.f32:22,23 lt.mask:2,24 add.f32:22,23 lt.mask:2,26", Run: weftIoUKernel11AVX512},
+		{Shape: "2 rows of 25: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24", Run: weftIoUKernel8AVX512},
+		{Shape: "2 rows of 25 27: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24 sub.f32:22,23 lt.mask:2,26", Run: weftIoUKernel10AVX512},
+		{Shape: "2 rows of 23: s.f64 v.f64 add.f64:0,1 const.f64 v.f64 s.f64 min.f64:4,5 v.f64 s.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 const.f64 mul.f64:11,12 v.f64 s.f64 min.f64:14,15 v.f64 s.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel11AVX512},
+		{Shape: "2 rows of 25: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24", Run: weftIoUKernel13AVX512},
+		{Shape: "2 rows of 25 27: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24 sub.f32:22,23 lt.mask:2,26", Run: weftIoUKernel15AVX512},
 	}})
 }
 
@@ -70,10 +74,20 @@ func weftIoUKernel5AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftIoUKernel7AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftIoUKernel10AVX2 does a whole program.
+// weftIoUKernel9AVX2 does a whole program.
 //
 //go:noescape
-func weftIoUKernel10AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftIoUKernel9AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftIoUKernel12AVX2 does a whole program.
+//
+//go:noescape
+func weftIoUKernel12AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftIoUKernel14AVX2 does a whole program.
+//
+//go:noescape
+func weftIoUKernel14AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftIoUKernel0AVX512 computes lt(add(v0, s1), mul(mul(max(s2, sub(min(s3, v4), max(s5, v6))), s7), max(s2, sub(min(s8, v9), max(s10, v11))))).
 //
@@ -115,12 +129,22 @@ func weftIoUKernel6AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftIoUKernel8AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftIoUKernel9AVX512 does a whole program.
+// weftIoUKernel10AVX512 does a whole program.
 //
 //go:noescape
-func weftIoUKernel9AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftIoUKernel10AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftIoUKernel11AVX512 does a whole program.
 //
 //go:noescape
 func weftIoUKernel11AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftIoUKernel13AVX512 does a whole program.
+//
+//go:noescape
+func weftIoUKernel13AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftIoUKernel15AVX512 does a whole program.
+//
+//go:noescape
+func weftIoUKernel15AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

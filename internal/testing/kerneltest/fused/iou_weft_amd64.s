@@ -3989,7 +3989,186 @@ loop2:
 
 // func weftIoUKernel7AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftIoUKernel7AVX2(SB), $248-40
+TEXT ·weftIoUKernel7AVX2(SB), $40-40
+	MOVQ         in+8(FP), AX
+	VMOVDQU      table2<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         32(AX), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         112(AX), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         192(AX), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         208(AX), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 32(SP)
+
+loop1:
+	MOVQ         (AX), R8
+	MOVQ         8(AX), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         16(AX), R9
+	MOVQ         24(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y4
+	MOVQ         48(AX), R9
+	MOVQ         56(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y5
+	MOVQ         64(AX), R9
+	MOVQ         72(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         80(AX), R10
+	MOVQ         88(AX), DX
+	MOVQ         32(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y6
+	MOVQ         96(AX), DX
+	MOVQ         104(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         128(AX), R10
+	MOVQ         136(AX), DI
+	MOVQ         32(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Y7
+	MOVQ         144(AX), DI
+	MOVQ         152(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         160(AX), R10
+	MOVQ         168(AX), BX
+	MOVQ         32(SP), R11
+	MOVLQZX      (BX)(R11*4), BX
+	VPBROADCASTD (R10)(BX*4), Y8
+	MOVQ         176(AX), BX
+	MOVQ         184(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (BX)(R10*4), BX
+	MOVQ         $+0, R10
+
+loop2:
+	MOVQ      24(SP), R11
+	MOVQ      R11, CX
+	ADDQ      R10, CX
+	VMOVDQU   (R8)(R10*4), Y9
+	VADDPS    Y4, Y9, Y9
+	VMOVDQU   (R9)(R10*4), Y10
+	VMINPS    Y10, Y5, Y10
+	VMOVDQU   (DX)(R10*4), Y11
+	VMAXPS    Y11, Y6, Y11
+	VSUBPS    Y11, Y10, Y11
+	VMAXPS    Y11, Y1, Y11
+	VMULPS    Y2, Y11, Y10
+	VMOVDQU   (DI)(R10*4), Y11
+	VMINPS    Y11, Y7, Y11
+	VMOVDQU   (BX)(R10*4), Y12
+	VMAXPS    Y12, Y8, Y12
+	VSUBPS    Y12, Y11, Y12
+	VMAXPS    Y12, Y1, Y12
+	VMULPS    Y12, Y10, Y12
+	VADDPS    Y3, Y12, Y10
+	VCMPPS    $0x11, Y10, Y9, Y10
+	VMOVDQU   32(R8)(R10*4), Y9
+	VADDPS    Y4, Y9, Y9
+	VMOVDQU   32(R9)(R10*4), Y11
+	VMINPS    Y11, Y5, Y11
+	VMOVDQU   32(DX)(R10*4), Y12
+	VMAXPS    Y12, Y6, Y12
+	VSUBPS    Y12, Y11, Y12
+	VMAXPS    Y12, Y1, Y12
+	VMULPS    Y2, Y12, Y11
+	VMOVDQU   32(DI)(R10*4), Y12
+	VMINPS    Y12, Y7, Y12
+	VMOVDQU   32(BX)(R10*4), Y13
+	VMAXPS    Y13, Y8, Y13
+	VSUBPS    Y13, Y12, Y13
+	VMAXPS    Y13, Y1, Y13
+	VMULPS    Y13, Y11, Y13
+	VADDPS    Y3, Y13, Y11
+	VCMPPS    $0x11, Y11, Y9, Y11
+	VMOVDQU   64(R8)(R10*4), Y9
+	VADDPS    Y4, Y9, Y9
+	VMOVDQU   64(R9)(R10*4), Y12
+	VMINPS    Y12, Y5, Y12
+	VMOVDQU   64(DX)(R10*4), Y13
+	VMAXPS    Y13, Y6, Y13
+	VSUBPS    Y13, Y12, Y13
+	VMAXPS    Y13, Y1, Y13
+	VMULPS    Y2, Y13, Y12
+	VMOVDQU   64(DI)(R10*4), Y13
+	VMINPS    Y13, Y7, Y13
+	VMOVDQU   64(BX)(R10*4), Y14
+	VMAXPS    Y14, Y8, Y14
+	VSUBPS    Y14, Y13, Y14
+	VMAXPS    Y14, Y1, Y14
+	VMULPS    Y14, Y12, Y14
+	VADDPS    Y3, Y14, Y12
+	VCMPPS    $0x11, Y12, Y9, Y12
+	VMOVDQU   96(R8)(R10*4), Y9
+	VADDPS    Y4, Y9, Y9
+	VMOVDQU   96(R9)(R10*4), Y13
+	VMINPS    Y13, Y5, Y13
+	VMOVDQU   96(DX)(R10*4), Y14
+	VMAXPS    Y14, Y6, Y14
+	VSUBPS    Y14, Y13, Y14
+	VMAXPS    Y14, Y1, Y14
+	VMULPS    Y2, Y14, Y13
+	VMOVDQU   96(DI)(R10*4), Y14
+	VMINPS    Y14, Y7, Y14
+	VMOVDQU   96(BX)(R10*4), Y15
+	VMAXPS    Y15, Y8, Y15
+	VSUBPS    Y15, Y14, Y15
+	VMAXPS    Y15, Y1, Y15
+	VMULPS    Y15, Y13, Y15
+	VADDPS    Y3, Y15, Y13
+	VCMPPS    $0x11, Y13, Y9, Y13
+	VPACKSSDW Y11, Y10, Y11
+	VPACKSSDW Y13, Y12, Y13
+	VPACKSSWB Y13, Y11, Y13
+	VPERMD    Y13, Y0, Y13
+	VPMOVMSKB Y13, SI
+	SHRQ      $0x03, CX
+	MOVQ      16(SP), R11
+	MOVL      SI, (R11)(CX*1)
+	ADDQ      $+32, R10
+	MOVQ      (SP), R11
+	CMPQ      R10, R11
+	JLT       loop2
+	MOVQ      (SP), R11
+	MOVQ      24(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 24(SP)
+	MOVQ      32(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 32(SP)
+	MOVQ      32(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel9AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftIoUKernel9AVX2(SB), $248-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 192(SP)
 	VMOVDQU      table2<>+0(SB), Y13
@@ -4119,10 +4298,10 @@ loop2:
 	VSUBPS    Y12, Y11, Y12
 	VMAXPS    Y12, Y1, Y12
 	VMULPS    Y12, Y10, Y12
-	VSUBPS    Y3, Y12, Y10
+	VADDPS    Y3, Y12, Y10
 	VCMPPS    $0x11, Y10, Y9, Y13
 	VMOVDQU   Y13, 128(SP)
-	VADDPS    Y3, Y12, Y11
+	VSUBPS    Y3, Y12, Y11
 	VCMPPS    $0x11, Y11, Y9, Y13
 	VMOVDQU   Y13, 160(SP)
 	VMOVDQU   32(R9)(R10*4), Y9
@@ -4144,9 +4323,9 @@ loop2:
 	VSUBPS    Y2, Y12, Y2
 	VMAXPS    Y2, Y1, Y2
 	VMULPS    Y2, Y0, Y2
-	VSUBPS    Y3, Y2, Y0
+	VADDPS    Y3, Y2, Y0
 	VCMPPS    $0x11, Y0, Y9, Y0
-	VADDPS    Y3, Y2, Y2
+	VSUBPS    Y3, Y2, Y2
 	VCMPPS    $0x11, Y2, Y9, Y2
 	VMOVDQU   64(R9)(R10*4), Y9
 	VMOVDQU   64(SP), Y13
@@ -4167,9 +4346,9 @@ loop2:
 	VSUBPS    Y11, Y12, Y11
 	VMAXPS    Y11, Y1, Y11
 	VMULPS    Y11, Y4, Y11
-	VSUBPS    Y3, Y11, Y4
+	VADDPS    Y3, Y11, Y4
 	VCMPPS    $0x11, Y4, Y9, Y4
-	VADDPS    Y3, Y11, Y11
+	VSUBPS    Y3, Y11, Y11
 	VCMPPS    $0x11, Y11, Y9, Y11
 	VMOVDQU   96(R9)(R10*4), Y9
 	VMOVDQU   64(SP), Y13
@@ -4190,7 +4369,7 @@ loop2:
 	VSUBPS    Y10, Y12, Y10
 	VMAXPS    Y10, Y1, Y10
 	VMULPS    Y10, Y5, Y10
-	VSUBPS    Y3, Y10, Y5
+	VADDPS    Y3, Y10, Y5
 	VCMPPS    $0x11, Y5, Y9, Y5
 	VMOVDQU   128(SP), Y13
 	VPACKSSDW Y0, Y13, Y0
@@ -4199,7 +4378,7 @@ loop2:
 	VMOVDQU   (SP), Y13
 	VPERMD    Y5, Y13, Y5
 	VPMOVMSKB Y5, DI
-	VADDPS    Y3, Y10, Y0
+	VSUBPS    Y3, Y10, Y0
 	VCMPPS    $0x11, Y0, Y9, Y0
 	VMOVDQU   160(SP), Y13
 	VPACKSSDW Y2, Y13, Y2
@@ -4231,9 +4410,188 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftIoUKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftIoUKernel12AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftIoUKernel10AVX2(SB), $248-40
+TEXT ·weftIoUKernel12AVX2(SB), $40-40
+	MOVQ         in+8(FP), AX
+	VMOVDQU      table2<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         32(AX), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         112(AX), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         192(AX), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         208(AX), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 32(SP)
+
+loop1:
+	MOVQ         (AX), R8
+	MOVQ         8(AX), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	VPBROADCASTD (R8)(R9*4), Y4
+	MOVQ         16(AX), R8
+	MOVQ         24(AX), R9
+	MOVQ         32(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         48(AX), R9
+	MOVQ         56(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         64(AX), R10
+	MOVQ         72(AX), DX
+	MOVQ         32(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y5
+	MOVQ         80(AX), DX
+	MOVQ         88(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         96(AX), R10
+	MOVQ         104(AX), DI
+	MOVQ         32(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Y6
+	MOVQ         128(AX), DI
+	MOVQ         136(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	MOVQ         152(AX), BX
+	MOVQ         32(SP), R11
+	MOVLQZX      (BX)(R11*4), BX
+	VPBROADCASTD (R10)(BX*4), Y7
+	MOVQ         160(AX), BX
+	MOVQ         168(AX), R10
+	MOVQ         32(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (BX)(R10*4), BX
+	MOVQ         176(AX), R10
+	MOVQ         184(AX), CX
+	MOVQ         32(SP), R11
+	MOVLQZX      (CX)(R11*4), CX
+	VPBROADCASTD (R10)(CX*4), Y8
+	MOVQ         $+0, CX
+
+loop2:
+	MOVQ      24(SP), R11
+	MOVQ      R11, R10
+	ADDQ      CX, R10
+	VMOVDQU   (R8)(CX*4), Y9
+	VADDPS    Y9, Y4, Y9
+	VMOVDQU   (R9)(CX*4), Y10
+	VMINPS    Y5, Y10, Y10
+	VMOVDQU   (DX)(CX*4), Y11
+	VMAXPS    Y6, Y11, Y11
+	VSUBPS    Y11, Y10, Y11
+	VMAXPS    Y11, Y1, Y11
+	VMULPS    Y2, Y11, Y10
+	VMOVDQU   (DI)(CX*4), Y11
+	VMINPS    Y7, Y11, Y11
+	VMOVDQU   (BX)(CX*4), Y12
+	VMAXPS    Y8, Y12, Y12
+	VSUBPS    Y12, Y11, Y12
+	VMAXPS    Y12, Y1, Y12
+	VMULPS    Y12, Y10, Y12
+	VADDPS    Y3, Y12, Y10
+	VCMPPS    $0x11, Y10, Y9, Y10
+	VMOVDQU   32(R8)(CX*4), Y9
+	VADDPS    Y9, Y4, Y9
+	VMOVDQU   32(R9)(CX*4), Y11
+	VMINPS    Y5, Y11, Y11
+	VMOVDQU   32(DX)(CX*4), Y12
+	VMAXPS    Y6, Y12, Y12
+	VSUBPS    Y12, Y11, Y12
+	VMAXPS    Y12, Y1, Y12
+	VMULPS    Y2, Y12, Y11
+	VMOVDQU   32(DI)(CX*4), Y12
+	VMINPS    Y7, Y12, Y12
+	VMOVDQU   32(BX)(CX*4), Y13
+	VMAXPS    Y8, Y13, Y13
+	VSUBPS    Y13, Y12, Y13
+	VMAXPS    Y13, Y1, Y13
+	VMULPS    Y13, Y11, Y13
+	VADDPS    Y3, Y13, Y11
+	VCMPPS    $0x11, Y11, Y9, Y11
+	VMOVDQU   64(R8)(CX*4), Y9
+	VADDPS    Y9, Y4, Y9
+	VMOVDQU   64(R9)(CX*4), Y12
+	VMINPS    Y5, Y12, Y12
+	VMOVDQU   64(DX)(CX*4), Y13
+	VMAXPS    Y6, Y13, Y13
+	VSUBPS    Y13, Y12, Y13
+	VMAXPS    Y13, Y1, Y13
+	VMULPS    Y2, Y13, Y12
+	VMOVDQU   64(DI)(CX*4), Y13
+	VMINPS    Y7, Y13, Y13
+	VMOVDQU   64(BX)(CX*4), Y14
+	VMAXPS    Y8, Y14, Y14
+	VSUBPS    Y14, Y13, Y14
+	VMAXPS    Y14, Y1, Y14
+	VMULPS    Y14, Y12, Y14
+	VADDPS    Y3, Y14, Y12
+	VCMPPS    $0x11, Y12, Y9, Y12
+	VMOVDQU   96(R8)(CX*4), Y9
+	VADDPS    Y9, Y4, Y9
+	VMOVDQU   96(R9)(CX*4), Y13
+	VMINPS    Y5, Y13, Y13
+	VMOVDQU   96(DX)(CX*4), Y14
+	VMAXPS    Y6, Y14, Y14
+	VSUBPS    Y14, Y13, Y14
+	VMAXPS    Y14, Y1, Y14
+	VMULPS    Y2, Y14, Y13
+	VMOVDQU   96(DI)(CX*4), Y14
+	VMINPS    Y7, Y14, Y14
+	VMOVDQU   96(BX)(CX*4), Y15
+	VMAXPS    Y8, Y15, Y15
+	VSUBPS    Y15, Y14, Y15
+	VMAXPS    Y15, Y1, Y15
+	VMULPS    Y15, Y13, Y15
+	VADDPS    Y3, Y15, Y13
+	VCMPPS    $0x11, Y13, Y9, Y13
+	VPACKSSDW Y11, Y10, Y11
+	VPACKSSDW Y13, Y12, Y13
+	VPACKSSWB Y13, Y11, Y13
+	VPERMD    Y13, Y0, Y13
+	VPMOVMSKB Y13, SI
+	SHRQ      $0x03, R10
+	MOVQ      16(SP), R11
+	MOVL      SI, (R11)(R10*1)
+	ADDQ      $+32, CX
+	MOVQ      (SP), R11
+	CMPQ      CX, R11
+	JLT       loop2
+	MOVQ      (SP), R11
+	MOVQ      24(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 24(SP)
+	MOVQ      32(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 32(SP)
+	MOVQ      32(SP), R11
+	MOVQ      8(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel14AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftIoUKernel14AVX2(SB), $248-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 192(SP)
 	VMOVDQU      table2<>+0(SB), Y13
@@ -4363,10 +4721,10 @@ loop2:
 	VSUBPS    Y12, Y11, Y12
 	VMAXPS    Y12, Y1, Y12
 	VMULPS    Y12, Y10, Y12
-	VSUBPS    Y3, Y12, Y10
+	VADDPS    Y3, Y12, Y10
 	VCMPPS    $0x11, Y10, Y9, Y13
 	VMOVDQU   Y13, 128(SP)
-	VADDPS    Y3, Y12, Y11
+	VSUBPS    Y3, Y12, Y11
 	VCMPPS    $0x11, Y11, Y9, Y13
 	VMOVDQU   Y13, 160(SP)
 	VMOVDQU   32(R9)(CX*4), Y9
@@ -4388,9 +4746,9 @@ loop2:
 	VSUBPS    Y2, Y12, Y2
 	VMAXPS    Y2, Y1, Y2
 	VMULPS    Y2, Y0, Y2
-	VSUBPS    Y3, Y2, Y0
+	VADDPS    Y3, Y2, Y0
 	VCMPPS    $0x11, Y0, Y9, Y0
-	VADDPS    Y3, Y2, Y2
+	VSUBPS    Y3, Y2, Y2
 	VCMPPS    $0x11, Y2, Y9, Y2
 	VMOVDQU   64(R9)(CX*4), Y9
 	VMOVDQU   64(SP), Y13
@@ -4411,9 +4769,9 @@ loop2:
 	VSUBPS    Y11, Y12, Y11
 	VMAXPS    Y11, Y1, Y11
 	VMULPS    Y11, Y4, Y11
-	VSUBPS    Y3, Y11, Y4
+	VADDPS    Y3, Y11, Y4
 	VCMPPS    $0x11, Y4, Y9, Y4
-	VADDPS    Y3, Y11, Y11
+	VSUBPS    Y3, Y11, Y11
 	VCMPPS    $0x11, Y11, Y9, Y11
 	VMOVDQU   96(R9)(CX*4), Y9
 	VMOVDQU   64(SP), Y13
@@ -4434,7 +4792,7 @@ loop2:
 	VSUBPS    Y10, Y12, Y10
 	VMAXPS    Y10, Y1, Y10
 	VMULPS    Y10, Y5, Y10
-	VSUBPS    Y3, Y10, Y5
+	VADDPS    Y3, Y10, Y5
 	VCMPPS    $0x11, Y5, Y9, Y5
 	VMOVDQU   128(SP), Y13
 	VPACKSSDW Y0, Y13, Y0
@@ -4443,7 +4801,7 @@ loop2:
 	VMOVDQU   (SP), Y13
 	VPERMD    Y5, Y13, Y5
 	VPMOVMSKB Y5, DI
-	VADDPS    Y3, Y10, Y0
+	VSUBPS    Y3, Y10, Y0
 	VCMPPS    $0x11, Y0, Y9, Y0
 	VMOVDQU   160(SP), Y13
 	VPACKSSDW Y2, Y13, Y2
@@ -8227,7 +8585,312 @@ loop2:
 
 // func weftIoUKernel8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
-TEXT ·weftIoUKernel8AVX512(SB), $88-40
+TEXT ·weftIoUKernel8AVX512(SB), $64-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         192(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R9
+	VPBROADCASTD (DX)(R9*4), Z6
+	MOVQ         (SP), R11
+	MOVQ         64(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         72(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DI
+	VPBROADCASTD (R9)(DI*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         (SP), R11
+	MOVQ         128(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (R9)(AX*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z10
+	MOVQ         (SP), R11
+	MOVQ         144(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (AX)(R9*4), AX
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         168(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTD (R9)(SI*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z12
+	MOVQ         (SP), R11
+	MOVQ         176(R11), SI
+	MOVQ         (SP), R11
+	MOVQ         184(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (SI)(R9*4), SI
+	MOVQ         $+0, R9
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R10
+	ADDQ      R9, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(R9*4), Z15
+	VMINPS    Z15, Z5, Z16
+	VMOVDQU64 (DI)(R9*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 (AX)(R9*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 (SI)(R9*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(R9*4), Z15
+	VMINPS    Z15, Z5, Z16
+	VMOVDQU64 64(DI)(R9*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 64(AX)(R9*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 64(SI)(R9*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, DX
+	SHLQ      $0x10, DX
+	ORQ       CX, DX
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(R9*4), Z15
+	VMINPS    Z15, Z5, Z16
+	VMOVDQU64 128(DI)(R9*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 128(AX)(R9*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 128(SI)(R9*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       DX, R8
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, DX
+	SHLQ      $0x20, DX
+	ORQ       CX, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z13
+	VADDPS    Z3, Z13, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(R9*4), Z15
+	VMINPS    Z15, Z5, Z16
+	VMOVDQU64 192(DI)(R9*4), Z17
+	VMAXPS    Z17, Z7, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 192(AX)(R9*4), Z18
+	VMINPS    Z18, Z9, Z19
+	VMOVDQU64 192(SI)(R9*4), Z20
+	VMAXPS    Z20, Z11, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	VADDPS    Z4, Z13, Z13
+	VMINPS    Z15, Z6, Z15
+	VMAXPS    Z17, Z8, Z17
+	VSUBPS    Z17, Z15, Z17
+	VMAXPS    Z17, Z0, Z17
+	VMULPS    Z1, Z17, Z14
+	VMINPS    Z18, Z10, Z18
+	VMAXPS    Z20, Z12, Z20
+	VSUBPS    Z20, Z18, Z20
+	VMAXPS    Z20, Z0, Z20
+	VMULPS    Z20, Z14, Z20
+	VADDPS    Z2, Z20, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(BX*1)
+	ADDQ      $+64, R9
+	MOVQ      8(SP), R11
+	CMPQ      R9, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel10AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftIoUKernel10AVX512(SB), $88-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -8375,10 +9038,10 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, CX
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, R9
 	VADDPS    Z4, Z13, Z13
@@ -8392,10 +9055,10 @@ loop2:
 	VSUBPS    Z20, Z18, Z20
 	VMAXPS    Z20, Z0, Z20
 	VMULPS    Z20, Z14, Z20
-	VSUBPS    Z2, Z20, Z14
+	VADDPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, DX
-	VADDPS    Z2, Z20, Z14
+	VSUBPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, AX
 	MOVQ      56(SP), R11
@@ -8418,12 +9081,12 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, DI
 	SHLQ      $0x10, DI
 	ORQ       CX, DI
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, CX
 	SHLQ      $0x10, CX
@@ -8439,12 +9102,12 @@ loop2:
 	VSUBPS    Z20, Z18, Z20
 	VMAXPS    Z20, Z0, Z20
 	VMULPS    Z20, Z14, Z20
-	VSUBPS    Z2, Z20, Z14
+	VADDPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, R9
 	SHLQ      $0x10, R9
 	ORQ       DX, R9
-	VADDPS    Z2, Z20, Z14
+	VSUBPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, DX
 	SHLQ      $0x10, DX
@@ -8469,12 +9132,12 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, AX
 	SHLQ      $0x20, AX
 	ORQ       DI, AX
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, DI
 	SHLQ      $0x20, DI
@@ -8490,12 +9153,12 @@ loop2:
 	VSUBPS    Z20, Z18, Z20
 	VMAXPS    Z20, Z0, Z20
 	VMULPS    Z20, Z14, Z20
-	VSUBPS    Z2, Z20, Z14
+	VADDPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, CX
 	SHLQ      $0x20, CX
 	ORQ       R9, CX
-	VADDPS    Z2, Z20, Z14
+	VSUBPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, R9
 	SHLQ      $0x20, R9
@@ -8520,12 +9183,12 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, DX
 	SHLQ      $0x30, DX
 	ORQ       AX, DX
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, AX
 	SHLQ      $0x30, AX
@@ -8541,12 +9204,12 @@ loop2:
 	VSUBPS    Z20, Z18, Z20
 	VMAXPS    Z20, Z0, Z20
 	VMULPS    Z20, Z14, Z20
-	VSUBPS    Z2, Z20, Z14
+	VADDPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, DI
 	SHLQ      $0x30, DI
 	ORQ       CX, DI
-	VADDPS    Z2, Z20, Z14
+	VSUBPS    Z2, Z20, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, CX
 	SHLQ      $0x30, CX
@@ -8583,9 +9246,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftIoUKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftIoUKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·weftIoUKernel9AVX512(SB), $64-40
+TEXT ·weftIoUKernel11AVX512(SB), $64-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -8877,9 +9540,314 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftIoUKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftIoUKernel13AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512F
-TEXT ·weftIoUKernel11AVX512(SB), $88-40
+TEXT ·weftIoUKernel13AVX512(SB), $64-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         192(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         208(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z3
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R9
+	VPBROADCASTD (R8)(R9*4), Z4
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z6
+	MOVQ         (SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), AX
+	VPBROADCASTD (DI)(AX*4), Z7
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (DI)(R10*4), Z8
+	MOVQ         (SP), R11
+	MOVQ         128(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         136(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (AX)(DI*4), AX
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), SI
+	VPBROADCASTD (DI)(SI*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (DI)(R10*4), Z10
+	MOVQ         (SP), R11
+	MOVQ         160(R11), SI
+	MOVQ         (SP), R11
+	MOVQ         168(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (SI)(DI*4), SI
+	MOVQ         (SP), R11
+	MOVQ         176(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         184(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), BX
+	VPBROADCASTD (DI)(BX*4), Z11
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), R10
+	VPBROADCASTD (DI)(R10*4), Z12
+	MOVQ         $+0, BX
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, DI
+	ADDQ      BX, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(BX*4), Z15
+	VMINPS    Z5, Z15, Z16
+	VMOVDQU64 (DX)(BX*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 (AX)(BX*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 (SI)(BX*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R8
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(BX*4), Z15
+	VMINPS    Z5, Z15, Z16
+	VMOVDQU64 64(DX)(BX*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 64(AX)(BX*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 64(SI)(BX*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, R9
+	SHLQ      $0x10, R9
+	ORQ       CX, R9
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(BX*4), Z15
+	VMINPS    Z5, Z15, Z16
+	VMOVDQU64 128(DX)(BX*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 128(AX)(BX*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 128(SI)(BX*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, R8
+	SHLQ      $0x20, R8
+	ORQ       R9, R8
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R9
+	SHLQ      $0x20, R9
+	ORQ       CX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z13
+	VADDPS    Z13, Z3, Z14
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(BX*4), Z15
+	VMINPS    Z5, Z15, Z16
+	VMOVDQU64 192(DX)(BX*4), Z17
+	VMAXPS    Z7, Z17, Z18
+	VSUBPS    Z18, Z16, Z18
+	VMAXPS    Z18, Z0, Z18
+	VMULPS    Z1, Z18, Z16
+	VMOVDQU64 192(AX)(BX*4), Z18
+	VMINPS    Z9, Z18, Z19
+	VMOVDQU64 192(SI)(BX*4), Z20
+	VMAXPS    Z11, Z20, Z21
+	VSUBPS    Z21, Z19, Z21
+	VMAXPS    Z21, Z0, Z21
+	VMULPS    Z21, Z16, Z21
+	VADDPS    Z2, Z21, Z16
+	VCMPPS    $0x11, Z16, Z14, K1
+	KMOVW     K1, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	VADDPS    Z13, Z4, Z13
+	VMINPS    Z6, Z15, Z14
+	VMAXPS    Z8, Z17, Z15
+	VSUBPS    Z15, Z14, Z15
+	VMAXPS    Z15, Z0, Z15
+	VMULPS    Z1, Z15, Z14
+	VMINPS    Z10, Z18, Z15
+	VMAXPS    Z12, Z20, Z16
+	VSUBPS    Z16, Z15, Z16
+	VMAXPS    Z16, Z0, Z16
+	VMULPS    Z16, Z14, Z16
+	VADDPS    Z2, Z16, Z14
+	VCMPPS    $0x11, Z14, Z13, K1
+	KMOVW     K1, R8
+	SHLQ      $0x30, R8
+	ORQ       R9, R8
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(R10*1)
+	ADDQ      $+64, BX
+	MOVQ      8(SP), R11
+	CMPQ      BX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+2, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftIoUKernel15AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512F
+TEXT ·weftIoUKernel15AVX512(SB), $88-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -9027,10 +9995,10 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, CX
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, DX
 	VADDPS    Z13, Z4, Z13
@@ -9044,10 +10012,10 @@ loop2:
 	VSUBPS    Z16, Z15, Z16
 	VMAXPS    Z16, Z0, Z16
 	VMULPS    Z16, Z14, Z16
-	VSUBPS    Z2, Z16, Z14
+	VADDPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, R9
-	VADDPS    Z2, Z16, Z14
+	VSUBPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, AX
 	MOVQ      56(SP), R11
@@ -9070,12 +10038,12 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, DI
 	SHLQ      $0x10, DI
 	ORQ       CX, DI
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, CX
 	SHLQ      $0x10, CX
@@ -9091,12 +10059,12 @@ loop2:
 	VSUBPS    Z16, Z15, Z16
 	VMAXPS    Z16, Z0, Z16
 	VMULPS    Z16, Z14, Z16
-	VSUBPS    Z2, Z16, Z14
+	VADDPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, DX
 	SHLQ      $0x10, DX
 	ORQ       R9, DX
-	VADDPS    Z2, Z16, Z14
+	VSUBPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, R9
 	SHLQ      $0x10, R9
@@ -9121,12 +10089,12 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, AX
 	SHLQ      $0x20, AX
 	ORQ       DI, AX
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, DI
 	SHLQ      $0x20, DI
@@ -9142,12 +10110,12 @@ loop2:
 	VSUBPS    Z16, Z15, Z16
 	VMAXPS    Z16, Z0, Z16
 	VMULPS    Z16, Z14, Z16
-	VSUBPS    Z2, Z16, Z14
+	VADDPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, CX
 	SHLQ      $0x20, CX
 	ORQ       DX, CX
-	VADDPS    Z2, Z16, Z14
+	VSUBPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, DX
 	SHLQ      $0x20, DX
@@ -9172,12 +10140,12 @@ loop2:
 	VSUBPS    Z21, Z19, Z21
 	VMAXPS    Z21, Z0, Z21
 	VMULPS    Z21, Z16, Z21
-	VSUBPS    Z2, Z21, Z16
+	VADDPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, R9
 	SHLQ      $0x30, R9
 	ORQ       AX, R9
-	VADDPS    Z2, Z21, Z16
+	VSUBPS    Z2, Z21, Z16
 	VCMPPS    $0x11, Z16, Z14, K1
 	KMOVW     K1, AX
 	SHLQ      $0x30, AX
@@ -9193,12 +10161,12 @@ loop2:
 	VSUBPS    Z16, Z15, Z16
 	VMAXPS    Z16, Z0, Z16
 	VMULPS    Z16, Z14, Z16
-	VSUBPS    Z2, Z16, Z14
+	VADDPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, DI
 	SHLQ      $0x30, DI
 	ORQ       CX, DI
-	VADDPS    Z2, Z16, Z14
+	VSUBPS    Z2, Z16, Z14
 	VCMPPS    $0x11, Z14, Z13, K1
 	KMOVW     K1, CX
 	SHLQ      $0x30, CX

@@ -18,9 +18,11 @@ func init() {
 		{Shape: "s.f64 v.f64 add.f64:0,1 v.mask s.mask and.mask:3,4 v.mask s.mask and.mask:6,7 or.mask:5,8 v.f64 s.f64 lt.mask:10,11 v.mask s.mask and.mask:13,14 or.mask:12,15 v.mask and.mask:16,17 or.mask:18,4 choose.f64:19,10,11 s.f64 v.f64 lt.mask:21,22 v.mask s.mask and.mask:24,25 or.mask:23,26 v.mask and.mask:27,28 or.mask:29,7 choose.f64:30,22,21 sub.f64:20,31 s.f64 lt.mask:32,33 or.mask:9,34 choose.f64:35,33,32 s.f64 mul.f64:36,37 v.mask s.mask and.mask:39,40 v.mask s.mask and.mask:42,43 or.mask:41,44 v.f64 s.f64 lt.mask:46,47 v.mask s.mask and.mask:49,50 or.mask:48,51 v.mask and.mask:52,53 or.mask:54,40 choose.f64:55,46,47 s.f64 v.f64 lt.mask:57,58 v.mask s.mask and.mask:60,61 or.mask:59,62 v.mask and.mask:63,64 or.mask:65,43 choose.f64:66,58,57 sub.f64:56,67 lt.mask:68,33 or.mask:45,69 choose.f64:70,33,68 mul.f64:38,71 lt.mask:2,72 eq.mask:72,72 not.mask:74 eq.mask:2,2 and.mask:75,76 or.mask:73,77 v.mask and.mask:78,79 s.mask and.mask:80,81", Run: weftIoUKernel5NEON},
 	}, Whole: []kernels.Lane{
 		{Shape: "2 rows of 23: v.f64 s.f64 add.f64:0,1 const.f64 s.f64 v.f64 min.f64:4,5 s.f64 v.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 const.f64 mul.f64:11,12 s.f64 v.f64 min.f64:14,15 s.f64 v.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel6NEON},
-		{Shape: "2 rows of 25 27: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 sub.f32:22,23 lt.mask:2,24 add.f32:22,23 lt.mask:2,26", Run: weftIoUKernel8NEON},
-		{Shape: "2 rows of 23: s.f64 v.f64 add.f64:0,1 const.f64 v.f64 s.f64 min.f64:4,5 v.f64 s.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 const.f64 mul.f64:11,12 v.f64 s.f64 min.f64:14,15 v.f64 s.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel9NEON},
-		{Shape: "2 rows of 25 27: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 sub.f32:22,23 lt.mask:2,24 add.f32:22,23 lt.mask:2,26", Run: weftIoUKernel11NEON},
+		{Shape: "2 rows of 25: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24", Run: weftIoUKernel8NEON},
+		{Shape: "2 rows of 25 27: v.f32 s.f32 add.f32:0,1 const.f32 s.f32 v.f32 min.f32:4,5 s.f32 v.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 s.f32 v.f32 min.f32:14,15 s.f32 v.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24 sub.f32:22,23 lt.mask:2,26", Run: weftIoUKernel10NEON},
+		{Shape: "2 rows of 23: s.f64 v.f64 add.f64:0,1 const.f64 v.f64 s.f64 min.f64:4,5 v.f64 s.f64 max.f64:7,8 sub.f64:6,9 max.f64:3,10 const.f64 mul.f64:11,12 v.f64 s.f64 min.f64:14,15 v.f64 s.f64 max.f64:17,18 sub.f64:16,19 max.f64:3,20 mul.f64:13,21 lt.mask:2,22", Run: weftIoUKernel11NEON},
+		{Shape: "2 rows of 25: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24", Run: weftIoUKernel13NEON},
+		{Shape: "2 rows of 25 27: s.f32 v.f32 add.f32:0,1 const.f32 v.f32 s.f32 min.f32:4,5 v.f32 s.f32 max.f32:7,8 sub.f32:6,9 max.f32:3,10 const.f32 mul.f32:11,12 v.f32 s.f32 min.f32:14,15 v.f32 s.f32 max.f32:17,18 sub.f32:16,19 max.f32:3,20 mul.f32:13,21 const.f32 add.f32:22,23 lt.mask:2,24 sub.f32:22,23 lt.mask:2,26", Run: weftIoUKernel15NEON},
 	}})
 }
 
@@ -64,12 +66,22 @@ func weftIoUKernel6NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftIoUKernel8NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftIoUKernel9NEON does a whole program.
+// weftIoUKernel10NEON does a whole program.
 //
 //go:noescape
-func weftIoUKernel9NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftIoUKernel10NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftIoUKernel11NEON does a whole program.
 //
 //go:noescape
 func weftIoUKernel11NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftIoUKernel13NEON does a whole program.
+//
+//go:noescape
+func weftIoUKernel13NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+
+// weftIoUKernel15NEON does a whole program.
+//
+//go:noescape
+func weftIoUKernel15NEON(out, in unsafe.Pointer, rows, lanes, flip int)

@@ -3588,7 +3588,327 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftIoUKernel8NEON(SB), $112-40
+TEXT ·weftIoUKernel8NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 192(R0), R3
+	VLD1R (R3), [V3.S4]
+	MOVD 208(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V4.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 4(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V5.S4]
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V6.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 4(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V7.S4]
+	MOVD 64(R0), R6
+	MOVD 72(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V8.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V9.S4]
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V10.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V11.S4]
+	MOVD 144(R0), R6
+	MOVD 152(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	MOVD 160(R0), R6
+	MOVD 168(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V12.S4]
+	ADD R5<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V13.S4]
+	MOVD 176(R0), R6
+	MOVD 184(R0), R11
+	ADD R5<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R12
+	ADD R1, R12, R13
+	ADD R6<<2, R7, R14
+	FMOVQ 0(R14), F14
+	WORD $0x4e24d5cf // fadd v15.4s, v14.4s, v4.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 0(R14), F16
+	WORD $0x6ea6e611 // fcmgt v17.4s, v16.4s, v6.4s
+	VBSL V16.B16, V6.B16, V17.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 0(R14), F18
+	WORD $0x6eb2e513 // fcmgt v19.4s, v8.4s, v18.4s
+	VBSL V18.B16, V8.B16, V19.B16
+	WORD $0x4eb3d633 // fsub v19.4s, v17.4s, v19.4s
+	WORD $0x6eb3e431 // fcmgt v17.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V17.B16
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 0(R14), F19
+	WORD $0x6eaae674 // fcmgt v20.4s, v19.4s, v10.4s
+	VBSL V19.B16, V10.B16, V20.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 0(R14), F21
+	WORD $0x6eb5e596 // fcmgt v22.4s, v12.4s, v21.4s
+	VBSL V21.B16, V12.B16, V22.B16
+	WORD $0x4eb6d696 // fsub v22.4s, v20.4s, v22.4s
+	WORD $0x6eb6e434 // fcmgt v20.4s, v1.4s, v22.4s
+	VBSL V22.B16, V1.B16, V20.B16
+	WORD $0x6e34de34 // fmul v20.4s, v17.4s, v20.4s
+	WORD $0x4e23d691 // fadd v17.4s, v20.4s, v3.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x4e25d5ce // fadd v14.4s, v14.4s, v5.4s
+	WORD $0x6ea7e611 // fcmgt v17.4s, v16.4s, v7.4s
+	VBSL V16.B16, V7.B16, V17.B16
+	WORD $0x6eb2e530 // fcmgt v16.4s, v9.4s, v18.4s
+	VBSL V18.B16, V9.B16, V16.B16
+	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
+	WORD $0x6eb0e431 // fcmgt v17.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V17.B16
+	WORD $0x6e22de30 // fmul v16.4s, v17.4s, v2.4s
+	WORD $0x6eabe671 // fcmgt v17.4s, v19.4s, v11.4s
+	VBSL V19.B16, V11.B16, V17.B16
+	WORD $0x6eb5e5b2 // fcmgt v18.4s, v13.4s, v21.4s
+	VBSL V21.B16, V13.B16, V18.B16
+	WORD $0x4eb2d632 // fsub v18.4s, v17.4s, v18.4s
+	WORD $0x6eb2e431 // fcmgt v17.4s, v1.4s, v18.4s
+	VBSL V18.B16, V1.B16, V17.B16
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x4e23d630 // fadd v16.4s, v17.4s, v3.4s
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 16(R14), F16
+	WORD $0x4e24d611 // fadd v17.4s, v16.4s, v4.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 16(R14), F18
+	WORD $0x6ea6e653 // fcmgt v19.4s, v18.4s, v6.4s
+	VBSL V18.B16, V6.B16, V19.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 16(R14), F20
+	WORD $0x6eb4e515 // fcmgt v21.4s, v8.4s, v20.4s
+	VBSL V20.B16, V8.B16, V21.B16
+	WORD $0x4eb5d675 // fsub v21.4s, v19.4s, v21.4s
+	WORD $0x6eb5e433 // fcmgt v19.4s, v1.4s, v21.4s
+	VBSL V21.B16, V1.B16, V19.B16
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 16(R14), F21
+	WORD $0x6eaae6b6 // fcmgt v22.4s, v21.4s, v10.4s
+	VBSL V21.B16, V10.B16, V22.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 16(R14), F23
+	WORD $0x6eb7e598 // fcmgt v24.4s, v12.4s, v23.4s
+	VBSL V23.B16, V12.B16, V24.B16
+	WORD $0x4eb8d6d8 // fsub v24.4s, v22.4s, v24.4s
+	WORD $0x6eb8e436 // fcmgt v22.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V22.B16
+	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
+	WORD $0x4e23d6d3 // fadd v19.4s, v22.4s, v3.4s
+	WORD $0x6eb1e671 // fcmgt v17.4s, v19.4s, v17.4s
+	WORD $0x4e25d610 // fadd v16.4s, v16.4s, v5.4s
+	WORD $0x6ea7e653 // fcmgt v19.4s, v18.4s, v7.4s
+	VBSL V18.B16, V7.B16, V19.B16
+	WORD $0x6eb4e532 // fcmgt v18.4s, v9.4s, v20.4s
+	VBSL V20.B16, V9.B16, V18.B16
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x6eb2e433 // fcmgt v19.4s, v1.4s, v18.4s
+	VBSL V18.B16, V1.B16, V19.B16
+	WORD $0x6e22de72 // fmul v18.4s, v19.4s, v2.4s
+	WORD $0x6eabe6b3 // fcmgt v19.4s, v21.4s, v11.4s
+	VBSL V21.B16, V11.B16, V19.B16
+	WORD $0x6eb7e5b4 // fcmgt v20.4s, v13.4s, v23.4s
+	VBSL V23.B16, V13.B16, V20.B16
+	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
+	WORD $0x6eb4e433 // fcmgt v19.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V19.B16
+	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
+	WORD $0x4e23d672 // fadd v18.4s, v19.4s, v3.4s
+	WORD $0x6eb0e650 // fcmgt v16.4s, v18.4s, v16.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 32(R14), F18
+	WORD $0x4e24d653 // fadd v19.4s, v18.4s, v4.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 32(R14), F20
+	WORD $0x6ea6e695 // fcmgt v21.4s, v20.4s, v6.4s
+	VBSL V20.B16, V6.B16, V21.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 32(R14), F22
+	WORD $0x6eb6e517 // fcmgt v23.4s, v8.4s, v22.4s
+	VBSL V22.B16, V8.B16, V23.B16
+	WORD $0x4eb7d6b7 // fsub v23.4s, v21.4s, v23.4s
+	WORD $0x6eb7e435 // fcmgt v21.4s, v1.4s, v23.4s
+	VBSL V23.B16, V1.B16, V21.B16
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 32(R14), F23
+	WORD $0x6eaae6f8 // fcmgt v24.4s, v23.4s, v10.4s
+	VBSL V23.B16, V10.B16, V24.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 32(R14), F25
+	WORD $0x6eb9e59a // fcmgt v26.4s, v12.4s, v25.4s
+	VBSL V25.B16, V12.B16, V26.B16
+	WORD $0x4ebad71a // fsub v26.4s, v24.4s, v26.4s
+	WORD $0x6ebae438 // fcmgt v24.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V24.B16
+	WORD $0x6e38deb8 // fmul v24.4s, v21.4s, v24.4s
+	WORD $0x4e23d715 // fadd v21.4s, v24.4s, v3.4s
+	WORD $0x6eb3e6b3 // fcmgt v19.4s, v21.4s, v19.4s
+	WORD $0x4e25d652 // fadd v18.4s, v18.4s, v5.4s
+	WORD $0x6ea7e695 // fcmgt v21.4s, v20.4s, v7.4s
+	VBSL V20.B16, V7.B16, V21.B16
+	WORD $0x6eb6e534 // fcmgt v20.4s, v9.4s, v22.4s
+	VBSL V22.B16, V9.B16, V20.B16
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x6eb4e435 // fcmgt v21.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V21.B16
+	WORD $0x6e22deb4 // fmul v20.4s, v21.4s, v2.4s
+	WORD $0x6eabe6f5 // fcmgt v21.4s, v23.4s, v11.4s
+	VBSL V23.B16, V11.B16, V21.B16
+	WORD $0x6eb9e5b6 // fcmgt v22.4s, v13.4s, v25.4s
+	VBSL V25.B16, V13.B16, V22.B16
+	WORD $0x4eb6d6b6 // fsub v22.4s, v21.4s, v22.4s
+	WORD $0x6eb6e435 // fcmgt v21.4s, v1.4s, v22.4s
+	VBSL V22.B16, V1.B16, V21.B16
+	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
+	WORD $0x4e23d6b4 // fadd v20.4s, v21.4s, v3.4s
+	WORD $0x6eb2e692 // fcmgt v18.4s, v20.4s, v18.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 48(R14), F20
+	WORD $0x4e24d695 // fadd v21.4s, v20.4s, v4.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 48(R14), F22
+	WORD $0x6ea6e6d7 // fcmgt v23.4s, v22.4s, v6.4s
+	VBSL V22.B16, V6.B16, V23.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 48(R14), F24
+	WORD $0x6eb8e519 // fcmgt v25.4s, v8.4s, v24.4s
+	VBSL V24.B16, V8.B16, V25.B16
+	WORD $0x4eb9d6f9 // fsub v25.4s, v23.4s, v25.4s
+	WORD $0x6eb9e437 // fcmgt v23.4s, v1.4s, v25.4s
+	VBSL V25.B16, V1.B16, V23.B16
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 48(R14), F25
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	VBSL V25.B16, V10.B16, V26.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 48(R14), F27
+	WORD $0x6ebbe59c // fcmgt v28.4s, v12.4s, v27.4s
+	VBSL V27.B16, V12.B16, V28.B16
+	WORD $0x4ebcd75c // fsub v28.4s, v26.4s, v28.4s
+	WORD $0x6ebce43a // fcmgt v26.4s, v1.4s, v28.4s
+	VBSL V28.B16, V1.B16, V26.B16
+	WORD $0x6e3adefa // fmul v26.4s, v23.4s, v26.4s
+	WORD $0x4e23d757 // fadd v23.4s, v26.4s, v3.4s
+	WORD $0x6eb5e6f5 // fcmgt v21.4s, v23.4s, v21.4s
+	VUZP1 V17.H8, V15.H8, V17.H8
+	VUZP1 V21.H8, V19.H8, V21.H8
+	VUZP1 V21.B16, V17.B16, V21.B16
+	VAND V0.B16, V21.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VMOV V15.H[0], R14
+	WORD $0x4e25d68f // fadd v15.4s, v20.4s, v5.4s
+	WORD $0x6ea7e6d1 // fcmgt v17.4s, v22.4s, v7.4s
+	VBSL V22.B16, V7.B16, V17.B16
+	WORD $0x6eb8e533 // fcmgt v19.4s, v9.4s, v24.4s
+	VBSL V24.B16, V9.B16, V19.B16
+	WORD $0x4eb3d633 // fsub v19.4s, v17.4s, v19.4s
+	WORD $0x6eb3e431 // fcmgt v17.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V17.B16
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	WORD $0x6eabe733 // fcmgt v19.4s, v25.4s, v11.4s
+	VBSL V25.B16, V11.B16, V19.B16
+	WORD $0x6ebbe5b4 // fcmgt v20.4s, v13.4s, v27.4s
+	VBSL V27.B16, V13.B16, V20.B16
+	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
+	WORD $0x6eb4e433 // fcmgt v19.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V19.B16
+	WORD $0x6e33de33 // fmul v19.4s, v17.4s, v19.4s
+	WORD $0x4e23d671 // fadd v17.4s, v19.4s, v3.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	VUZP1 V16.H8, V14.H8, V16.H8
+	VUZP1 V15.H8, V18.H8, V15.H8
+	VUZP1 V15.B16, V16.B16, V15.B16
+	VAND V0.B16, V15.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VMOV V14.H[0], R15
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R14, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R15, 0(R13)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $2, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftIoUKernel10NEON(SB), $112-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table3<>(SB), R2
@@ -3714,10 +4034,10 @@ loop2:
 	WORD $0x6eb6e434 // fcmgt v20.4s, v1.4s, v22.4s
 	VBSL V22.B16, V1.B16, V20.B16
 	WORD $0x6e34de34 // fmul v20.4s, v17.4s, v20.4s
-	WORD $0x4ea3d691 // fsub v17.4s, v20.4s, v3.4s
+	WORD $0x4e23d691 // fadd v17.4s, v20.4s, v3.4s
 	WORD $0x6eafe63d // fcmgt v29.4s, v17.4s, v15.4s
 	FMOVQ F29, 48(RSP)
-	WORD $0x4e23d694 // fadd v20.4s, v20.4s, v3.4s
+	WORD $0x4ea3d694 // fsub v20.4s, v20.4s, v3.4s
 	WORD $0x6eafe69d // fcmgt v29.4s, v20.4s, v15.4s
 	FMOVQ F29, 64(RSP)
 	WORD $0x4e25d5ce // fadd v14.4s, v14.4s, v5.4s
@@ -3737,10 +4057,10 @@ loop2:
 	WORD $0x6eb3e432 // fcmgt v18.4s, v1.4s, v19.4s
 	VBSL V19.B16, V1.B16, V18.B16
 	WORD $0x6e32de12 // fmul v18.4s, v16.4s, v18.4s
-	WORD $0x4ea3d650 // fsub v16.4s, v18.4s, v3.4s
+	WORD $0x4e23d650 // fadd v16.4s, v18.4s, v3.4s
 	WORD $0x6eaee61d // fcmgt v29.4s, v16.4s, v14.4s
 	FMOVQ F29, 80(RSP)
-	WORD $0x4e23d652 // fadd v18.4s, v18.4s, v3.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
 	WORD $0x6eaee65d // fcmgt v29.4s, v18.4s, v14.4s
 	FMOVQ F29, 96(RSP)
 	ADD R7<<2, R8, R15
@@ -3771,9 +4091,9 @@ loop2:
 	WORD $0x6ebae438 // fcmgt v24.4s, v1.4s, v26.4s
 	VBSL V26.B16, V1.B16, V24.B16
 	WORD $0x6e38deb8 // fmul v24.4s, v21.4s, v24.4s
-	WORD $0x4ea3d715 // fsub v21.4s, v24.4s, v3.4s
+	WORD $0x4e23d715 // fadd v21.4s, v24.4s, v3.4s
 	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
-	WORD $0x4e23d718 // fadd v24.4s, v24.4s, v3.4s
+	WORD $0x4ea3d718 // fsub v24.4s, v24.4s, v3.4s
 	WORD $0x6eb3e713 // fcmgt v19.4s, v24.4s, v19.4s
 	WORD $0x4e25d652 // fadd v18.4s, v18.4s, v5.4s
 	WORD $0x6ea7e698 // fcmgt v24.4s, v20.4s, v7.4s
@@ -3792,9 +4112,9 @@ loop2:
 	WORD $0x6eb7e436 // fcmgt v22.4s, v1.4s, v23.4s
 	VBSL V23.B16, V1.B16, V22.B16
 	WORD $0x6e36de96 // fmul v22.4s, v20.4s, v22.4s
-	WORD $0x4ea3d6d4 // fsub v20.4s, v22.4s, v3.4s
+	WORD $0x4e23d6d4 // fadd v20.4s, v22.4s, v3.4s
 	WORD $0x6eb2e694 // fcmgt v20.4s, v20.4s, v18.4s
-	WORD $0x4e23d6d6 // fadd v22.4s, v22.4s, v3.4s
+	WORD $0x4ea3d6d6 // fsub v22.4s, v22.4s, v3.4s
 	WORD $0x6eb2e6d2 // fcmgt v18.4s, v22.4s, v18.4s
 	ADD R7<<2, R8, R15
 	FMOVQ 32(R15), F22
@@ -3824,9 +4144,9 @@ loop2:
 	WORD $0x6eb0e43c // fcmgt v28.4s, v1.4s, v16.4s
 	VBSL V16.B16, V1.B16, V28.B16
 	WORD $0x6e3cdf3c // fmul v28.4s, v25.4s, v28.4s
-	WORD $0x4ea3d790 // fsub v16.4s, v28.4s, v3.4s
+	WORD $0x4e23d790 // fadd v16.4s, v28.4s, v3.4s
 	WORD $0x6eb7e610 // fcmgt v16.4s, v16.4s, v23.4s
-	WORD $0x4e23d799 // fadd v25.4s, v28.4s, v3.4s
+	WORD $0x4ea3d799 // fsub v25.4s, v28.4s, v3.4s
 	WORD $0x6eb7e737 // fcmgt v23.4s, v25.4s, v23.4s
 	WORD $0x4e25d6d6 // fadd v22.4s, v22.4s, v5.4s
 	WORD $0x6ea7e719 // fcmgt v25.4s, v24.4s, v7.4s
@@ -3845,9 +4165,9 @@ loop2:
 	WORD $0x6ebae42e // fcmgt v14.4s, v1.4s, v26.4s
 	VBSL V26.B16, V1.B16, V14.B16
 	WORD $0x6e2edf0e // fmul v14.4s, v24.4s, v14.4s
-	WORD $0x4ea3d5d8 // fsub v24.4s, v14.4s, v3.4s
+	WORD $0x4e23d5d8 // fadd v24.4s, v14.4s, v3.4s
 	WORD $0x6eb6e718 // fcmgt v24.4s, v24.4s, v22.4s
-	WORD $0x4e23d5ce // fadd v14.4s, v14.4s, v3.4s
+	WORD $0x4ea3d5ce // fsub v14.4s, v14.4s, v3.4s
 	WORD $0x6eb6e5d6 // fcmgt v22.4s, v14.4s, v22.4s
 	ADD R7<<2, R8, R15
 	FMOVQ 48(R15), F14
@@ -3877,7 +4197,7 @@ loop2:
 	WORD $0x6ea4e42f // fcmgt v15.4s, v1.4s, v4.4s
 	VBSL V4.B16, V1.B16, V15.B16
 	WORD $0x6e2fdc0f // fmul v15.4s, v0.4s, v15.4s
-	WORD $0x4ea3d5e0 // fsub v0.4s, v15.4s, v3.4s
+	WORD $0x4e23d5e0 // fadd v0.4s, v15.4s, v3.4s
 	WORD $0x6eb9e400 // fcmgt v0.4s, v0.4s, v25.4s
 	FMOVQ 48(RSP), F29
 	VUZP1 V21.H8, V29.H8, V21.H8
@@ -3889,7 +4209,7 @@ loop2:
 	VADDP V0.B16, V0.B16, V0.B16
 	VADDP V0.B16, V0.B16, V0.B16
 	VMOV V0.H[0], R15
-	WORD $0x4e23d5e0 // fadd v0.4s, v15.4s, v3.4s
+	WORD $0x4ea3d5e0 // fsub v0.4s, v15.4s, v3.4s
 	WORD $0x6eb9e419 // fcmgt v25.4s, v0.4s, v25.4s
 	FMOVQ 64(RSP), F29
 	VUZP1 V19.H8, V29.H8, V19.H8
@@ -3918,7 +4238,7 @@ loop2:
 	WORD $0x6eafe42e // fcmgt v14.4s, v1.4s, v15.4s
 	VBSL V15.B16, V1.B16, V14.B16
 	WORD $0x6e2edc8e // fmul v14.4s, v4.4s, v14.4s
-	WORD $0x4ea3d5c4 // fsub v4.4s, v14.4s, v3.4s
+	WORD $0x4e23d5c4 // fadd v4.4s, v14.4s, v3.4s
 	WORD $0x6ea0e484 // fcmgt v4.4s, v4.4s, v0.4s
 	FMOVQ 80(RSP), F29
 	VUZP1 V20.H8, V29.H8, V20.H8
@@ -3930,7 +4250,7 @@ loop2:
 	VADDP V4.B16, V4.B16, V4.B16
 	VADDP V4.B16, V4.B16, V4.B16
 	VMOV V4.H[0], R20
-	WORD $0x4e23d5c4 // fadd v4.4s, v14.4s, v3.4s
+	WORD $0x4ea3d5c4 // fsub v4.4s, v14.4s, v3.4s
 	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
 	FMOVQ 96(RSP), F29
 	VUZP1 V18.H8, V29.H8, V18.H8
@@ -3963,7 +4283,7 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftIoUKernel9NEON(SB), NOSPLIT, $0-40
+TEXT ·weftIoUKernel11NEON(SB), NOSPLIT, $0-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table0<>(SB), R2
@@ -4275,7 +4595,327 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftIoUKernel11NEON(SB), $112-40
+TEXT ·weftIoUKernel13NEON(SB), NOSPLIT, $0-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table3<>(SB), R2
+	FMOVQ (R2), F0
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V1.S4]
+	MOVD 112(R0), R3
+	VLD1R (R3), [V2.S4]
+	MOVD 192(R0), R3
+	VLD1R (R3), [V3.S4]
+	MOVD 208(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V4.S4]
+	ADD R5<<2, R7, R7
+	MOVWU 4(R7), R7
+	ADD R7<<2, R6, R7
+	VLD1R (R7), [V5.S4]
+	MOVD 16(R0), R6
+	MOVD 24(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 64(R0), R6
+	MOVD 72(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V6.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V7.S4]
+	MOVD 80(R0), R6
+	MOVD 88(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 96(R0), R6
+	MOVD 104(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V8.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V9.S4]
+	MOVD 128(R0), R6
+	MOVD 136(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	MOVD 144(R0), R6
+	MOVD 152(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V10.S4]
+	ADD R5<<2, R11, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V11.S4]
+	MOVD 160(R0), R6
+	MOVD 168(R0), R11
+	ADD R5<<2, R11, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	MOVD 176(R0), R6
+	MOVD 184(R0), R12
+	ADD R5<<2, R12, R13
+	MOVWU 0(R13), R13
+	ADD R13<<2, R6, R13
+	VLD1R (R13), [V12.S4]
+	ADD R5<<2, R12, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V13.S4]
+	MOVD $0, R6
+loop2:
+	ADD R6, R4, R12
+	ADD R1, R12, R13
+	ADD R6<<2, R7, R14
+	FMOVQ 0(R14), F14
+	WORD $0x4e2ed48f // fadd v15.4s, v4.4s, v14.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 0(R14), F16
+	WORD $0x6eb0e4d1 // fcmgt v17.4s, v6.4s, v16.4s
+	VBSL V6.B16, V16.B16, V17.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 0(R14), F18
+	WORD $0x6ea8e653 // fcmgt v19.4s, v18.4s, v8.4s
+	VBSL V8.B16, V18.B16, V19.B16
+	WORD $0x4eb3d633 // fsub v19.4s, v17.4s, v19.4s
+	WORD $0x6eb3e431 // fcmgt v17.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V17.B16
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 0(R14), F19
+	WORD $0x6eb3e554 // fcmgt v20.4s, v10.4s, v19.4s
+	VBSL V10.B16, V19.B16, V20.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 0(R14), F21
+	WORD $0x6eace6b6 // fcmgt v22.4s, v21.4s, v12.4s
+	VBSL V12.B16, V21.B16, V22.B16
+	WORD $0x4eb6d696 // fsub v22.4s, v20.4s, v22.4s
+	WORD $0x6eb6e434 // fcmgt v20.4s, v1.4s, v22.4s
+	VBSL V22.B16, V1.B16, V20.B16
+	WORD $0x6e34de34 // fmul v20.4s, v17.4s, v20.4s
+	WORD $0x4e23d691 // fadd v17.4s, v20.4s, v3.4s
+	WORD $0x6eafe62f // fcmgt v15.4s, v17.4s, v15.4s
+	WORD $0x4e2ed4ae // fadd v14.4s, v5.4s, v14.4s
+	WORD $0x6eb0e4f1 // fcmgt v17.4s, v7.4s, v16.4s
+	VBSL V7.B16, V16.B16, V17.B16
+	WORD $0x6ea9e650 // fcmgt v16.4s, v18.4s, v9.4s
+	VBSL V9.B16, V18.B16, V16.B16
+	WORD $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
+	WORD $0x6eb0e431 // fcmgt v17.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V17.B16
+	WORD $0x6e22de30 // fmul v16.4s, v17.4s, v2.4s
+	WORD $0x6eb3e571 // fcmgt v17.4s, v11.4s, v19.4s
+	VBSL V11.B16, V19.B16, V17.B16
+	WORD $0x6eade6b2 // fcmgt v18.4s, v21.4s, v13.4s
+	VBSL V13.B16, V21.B16, V18.B16
+	WORD $0x4eb2d632 // fsub v18.4s, v17.4s, v18.4s
+	WORD $0x6eb2e431 // fcmgt v17.4s, v1.4s, v18.4s
+	VBSL V18.B16, V1.B16, V17.B16
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x4e23d630 // fadd v16.4s, v17.4s, v3.4s
+	WORD $0x6eaee60e // fcmgt v14.4s, v16.4s, v14.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 16(R14), F16
+	WORD $0x4e30d491 // fadd v17.4s, v4.4s, v16.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 16(R14), F18
+	WORD $0x6eb2e4d3 // fcmgt v19.4s, v6.4s, v18.4s
+	VBSL V6.B16, V18.B16, V19.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 16(R14), F20
+	WORD $0x6ea8e695 // fcmgt v21.4s, v20.4s, v8.4s
+	VBSL V8.B16, V20.B16, V21.B16
+	WORD $0x4eb5d675 // fsub v21.4s, v19.4s, v21.4s
+	WORD $0x6eb5e433 // fcmgt v19.4s, v1.4s, v21.4s
+	VBSL V21.B16, V1.B16, V19.B16
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 16(R14), F21
+	WORD $0x6eb5e556 // fcmgt v22.4s, v10.4s, v21.4s
+	VBSL V10.B16, V21.B16, V22.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 16(R14), F23
+	WORD $0x6eace6f8 // fcmgt v24.4s, v23.4s, v12.4s
+	VBSL V12.B16, V23.B16, V24.B16
+	WORD $0x4eb8d6d8 // fsub v24.4s, v22.4s, v24.4s
+	WORD $0x6eb8e436 // fcmgt v22.4s, v1.4s, v24.4s
+	VBSL V24.B16, V1.B16, V22.B16
+	WORD $0x6e36de76 // fmul v22.4s, v19.4s, v22.4s
+	WORD $0x4e23d6d3 // fadd v19.4s, v22.4s, v3.4s
+	WORD $0x6eb1e671 // fcmgt v17.4s, v19.4s, v17.4s
+	WORD $0x4e30d4b0 // fadd v16.4s, v5.4s, v16.4s
+	WORD $0x6eb2e4f3 // fcmgt v19.4s, v7.4s, v18.4s
+	VBSL V7.B16, V18.B16, V19.B16
+	WORD $0x6ea9e692 // fcmgt v18.4s, v20.4s, v9.4s
+	VBSL V9.B16, V20.B16, V18.B16
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	WORD $0x6eb2e433 // fcmgt v19.4s, v1.4s, v18.4s
+	VBSL V18.B16, V1.B16, V19.B16
+	WORD $0x6e22de72 // fmul v18.4s, v19.4s, v2.4s
+	WORD $0x6eb5e573 // fcmgt v19.4s, v11.4s, v21.4s
+	VBSL V11.B16, V21.B16, V19.B16
+	WORD $0x6eade6f4 // fcmgt v20.4s, v23.4s, v13.4s
+	VBSL V13.B16, V23.B16, V20.B16
+	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
+	WORD $0x6eb4e433 // fcmgt v19.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V19.B16
+	WORD $0x6e33de53 // fmul v19.4s, v18.4s, v19.4s
+	WORD $0x4e23d672 // fadd v18.4s, v19.4s, v3.4s
+	WORD $0x6eb0e650 // fcmgt v16.4s, v18.4s, v16.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 32(R14), F18
+	WORD $0x4e32d493 // fadd v19.4s, v4.4s, v18.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 32(R14), F20
+	WORD $0x6eb4e4d5 // fcmgt v21.4s, v6.4s, v20.4s
+	VBSL V6.B16, V20.B16, V21.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 32(R14), F22
+	WORD $0x6ea8e6d7 // fcmgt v23.4s, v22.4s, v8.4s
+	VBSL V8.B16, V22.B16, V23.B16
+	WORD $0x4eb7d6b7 // fsub v23.4s, v21.4s, v23.4s
+	WORD $0x6eb7e435 // fcmgt v21.4s, v1.4s, v23.4s
+	VBSL V23.B16, V1.B16, V21.B16
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 32(R14), F23
+	WORD $0x6eb7e558 // fcmgt v24.4s, v10.4s, v23.4s
+	VBSL V10.B16, V23.B16, V24.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 32(R14), F25
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	VBSL V12.B16, V25.B16, V26.B16
+	WORD $0x4ebad71a // fsub v26.4s, v24.4s, v26.4s
+	WORD $0x6ebae438 // fcmgt v24.4s, v1.4s, v26.4s
+	VBSL V26.B16, V1.B16, V24.B16
+	WORD $0x6e38deb8 // fmul v24.4s, v21.4s, v24.4s
+	WORD $0x4e23d715 // fadd v21.4s, v24.4s, v3.4s
+	WORD $0x6eb3e6b3 // fcmgt v19.4s, v21.4s, v19.4s
+	WORD $0x4e32d4b2 // fadd v18.4s, v5.4s, v18.4s
+	WORD $0x6eb4e4f5 // fcmgt v21.4s, v7.4s, v20.4s
+	VBSL V7.B16, V20.B16, V21.B16
+	WORD $0x6ea9e6d4 // fcmgt v20.4s, v22.4s, v9.4s
+	VBSL V9.B16, V22.B16, V20.B16
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD $0x6eb4e435 // fcmgt v21.4s, v1.4s, v20.4s
+	VBSL V20.B16, V1.B16, V21.B16
+	WORD $0x6e22deb4 // fmul v20.4s, v21.4s, v2.4s
+	WORD $0x6eb7e575 // fcmgt v21.4s, v11.4s, v23.4s
+	VBSL V11.B16, V23.B16, V21.B16
+	WORD $0x6eade736 // fcmgt v22.4s, v25.4s, v13.4s
+	VBSL V13.B16, V25.B16, V22.B16
+	WORD $0x4eb6d6b6 // fsub v22.4s, v21.4s, v22.4s
+	WORD $0x6eb6e435 // fcmgt v21.4s, v1.4s, v22.4s
+	VBSL V22.B16, V1.B16, V21.B16
+	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
+	WORD $0x4e23d6b4 // fadd v20.4s, v21.4s, v3.4s
+	WORD $0x6eb2e692 // fcmgt v18.4s, v20.4s, v18.4s
+	ADD R6<<2, R7, R14
+	FMOVQ 48(R14), F20
+	WORD $0x4e34d495 // fadd v21.4s, v4.4s, v20.4s
+	ADD R6<<2, R8, R14
+	FMOVQ 48(R14), F22
+	WORD $0x6eb6e4d7 // fcmgt v23.4s, v6.4s, v22.4s
+	VBSL V6.B16, V22.B16, V23.B16
+	ADD R6<<2, R9, R14
+	FMOVQ 48(R14), F24
+	WORD $0x6ea8e719 // fcmgt v25.4s, v24.4s, v8.4s
+	VBSL V8.B16, V24.B16, V25.B16
+	WORD $0x4eb9d6f9 // fsub v25.4s, v23.4s, v25.4s
+	WORD $0x6eb9e437 // fcmgt v23.4s, v1.4s, v25.4s
+	VBSL V25.B16, V1.B16, V23.B16
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	ADD R6<<2, R10, R14
+	FMOVQ 48(R14), F25
+	WORD $0x6eb9e55a // fcmgt v26.4s, v10.4s, v25.4s
+	VBSL V10.B16, V25.B16, V26.B16
+	ADD R6<<2, R11, R14
+	FMOVQ 48(R14), F27
+	WORD $0x6eace77c // fcmgt v28.4s, v27.4s, v12.4s
+	VBSL V12.B16, V27.B16, V28.B16
+	WORD $0x4ebcd75c // fsub v28.4s, v26.4s, v28.4s
+	WORD $0x6ebce43a // fcmgt v26.4s, v1.4s, v28.4s
+	VBSL V28.B16, V1.B16, V26.B16
+	WORD $0x6e3adefa // fmul v26.4s, v23.4s, v26.4s
+	WORD $0x4e23d757 // fadd v23.4s, v26.4s, v3.4s
+	WORD $0x6eb5e6f5 // fcmgt v21.4s, v23.4s, v21.4s
+	VUZP1 V17.H8, V15.H8, V17.H8
+	VUZP1 V21.H8, V19.H8, V21.H8
+	VUZP1 V21.B16, V17.B16, V21.B16
+	VAND V0.B16, V21.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VADDP V15.B16, V15.B16, V15.B16
+	VMOV V15.H[0], R14
+	WORD $0x4e34d4b4 // fadd v20.4s, v5.4s, v20.4s
+	WORD $0x6eb6e4ef // fcmgt v15.4s, v7.4s, v22.4s
+	VBSL V7.B16, V22.B16, V15.B16
+	WORD $0x6ea9e711 // fcmgt v17.4s, v24.4s, v9.4s
+	VBSL V9.B16, V24.B16, V17.B16
+	WORD $0x4eb1d5f1 // fsub v17.4s, v15.4s, v17.4s
+	WORD $0x6eb1e42f // fcmgt v15.4s, v1.4s, v17.4s
+	VBSL V17.B16, V1.B16, V15.B16
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6eb9e571 // fcmgt v17.4s, v11.4s, v25.4s
+	VBSL V11.B16, V25.B16, V17.B16
+	WORD $0x6eade773 // fcmgt v19.4s, v27.4s, v13.4s
+	VBSL V13.B16, V27.B16, V19.B16
+	WORD $0x4eb3d633 // fsub v19.4s, v17.4s, v19.4s
+	WORD $0x6eb3e431 // fcmgt v17.4s, v1.4s, v19.4s
+	VBSL V19.B16, V1.B16, V17.B16
+	WORD $0x6e31ddf1 // fmul v17.4s, v15.4s, v17.4s
+	WORD $0x4e23d62f // fadd v15.4s, v17.4s, v3.4s
+	WORD $0x6eb4e5f4 // fcmgt v20.4s, v15.4s, v20.4s
+	VUZP1 V16.H8, V14.H8, V16.H8
+	VUZP1 V20.H8, V18.H8, V20.H8
+	VUZP1 V20.B16, V16.B16, V20.B16
+	VAND V0.B16, V20.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VADDP V14.B16, V14.B16, V14.B16
+	VMOV V14.H[0], R15
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R14, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R15, 0(R13)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $2, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftIoUKernel15NEON(SB), $112-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table3<>(SB), R2
@@ -4401,10 +5041,10 @@ loop2:
 	WORD $0x6eb6e434 // fcmgt v20.4s, v1.4s, v22.4s
 	VBSL V22.B16, V1.B16, V20.B16
 	WORD $0x6e34de34 // fmul v20.4s, v17.4s, v20.4s
-	WORD $0x4ea3d691 // fsub v17.4s, v20.4s, v3.4s
+	WORD $0x4e23d691 // fadd v17.4s, v20.4s, v3.4s
 	WORD $0x6eafe63d // fcmgt v29.4s, v17.4s, v15.4s
 	FMOVQ F29, 48(RSP)
-	WORD $0x4e23d694 // fadd v20.4s, v20.4s, v3.4s
+	WORD $0x4ea3d694 // fsub v20.4s, v20.4s, v3.4s
 	WORD $0x6eafe69d // fcmgt v29.4s, v20.4s, v15.4s
 	FMOVQ F29, 64(RSP)
 	WORD $0x4e2ed4ae // fadd v14.4s, v5.4s, v14.4s
@@ -4424,10 +5064,10 @@ loop2:
 	WORD $0x6eb3e432 // fcmgt v18.4s, v1.4s, v19.4s
 	VBSL V19.B16, V1.B16, V18.B16
 	WORD $0x6e32de12 // fmul v18.4s, v16.4s, v18.4s
-	WORD $0x4ea3d650 // fsub v16.4s, v18.4s, v3.4s
+	WORD $0x4e23d650 // fadd v16.4s, v18.4s, v3.4s
 	WORD $0x6eaee61d // fcmgt v29.4s, v16.4s, v14.4s
 	FMOVQ F29, 80(RSP)
-	WORD $0x4e23d652 // fadd v18.4s, v18.4s, v3.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
 	WORD $0x6eaee65d // fcmgt v29.4s, v18.4s, v14.4s
 	FMOVQ F29, 96(RSP)
 	ADD R7<<2, R8, R15
@@ -4458,9 +5098,9 @@ loop2:
 	WORD $0x6ebae438 // fcmgt v24.4s, v1.4s, v26.4s
 	VBSL V26.B16, V1.B16, V24.B16
 	WORD $0x6e38deb8 // fmul v24.4s, v21.4s, v24.4s
-	WORD $0x4ea3d715 // fsub v21.4s, v24.4s, v3.4s
+	WORD $0x4e23d715 // fadd v21.4s, v24.4s, v3.4s
 	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
-	WORD $0x4e23d718 // fadd v24.4s, v24.4s, v3.4s
+	WORD $0x4ea3d718 // fsub v24.4s, v24.4s, v3.4s
 	WORD $0x6eb3e713 // fcmgt v19.4s, v24.4s, v19.4s
 	WORD $0x4e32d4b2 // fadd v18.4s, v5.4s, v18.4s
 	WORD $0x6eb4e4f8 // fcmgt v24.4s, v7.4s, v20.4s
@@ -4479,9 +5119,9 @@ loop2:
 	WORD $0x6eb7e436 // fcmgt v22.4s, v1.4s, v23.4s
 	VBSL V23.B16, V1.B16, V22.B16
 	WORD $0x6e36de96 // fmul v22.4s, v20.4s, v22.4s
-	WORD $0x4ea3d6d4 // fsub v20.4s, v22.4s, v3.4s
+	WORD $0x4e23d6d4 // fadd v20.4s, v22.4s, v3.4s
 	WORD $0x6eb2e694 // fcmgt v20.4s, v20.4s, v18.4s
-	WORD $0x4e23d6d6 // fadd v22.4s, v22.4s, v3.4s
+	WORD $0x4ea3d6d6 // fsub v22.4s, v22.4s, v3.4s
 	WORD $0x6eb2e6d2 // fcmgt v18.4s, v22.4s, v18.4s
 	ADD R7<<2, R8, R15
 	FMOVQ 32(R15), F22
@@ -4511,9 +5151,9 @@ loop2:
 	WORD $0x6eb0e43c // fcmgt v28.4s, v1.4s, v16.4s
 	VBSL V16.B16, V1.B16, V28.B16
 	WORD $0x6e3cdf3c // fmul v28.4s, v25.4s, v28.4s
-	WORD $0x4ea3d790 // fsub v16.4s, v28.4s, v3.4s
+	WORD $0x4e23d790 // fadd v16.4s, v28.4s, v3.4s
 	WORD $0x6eb7e610 // fcmgt v16.4s, v16.4s, v23.4s
-	WORD $0x4e23d799 // fadd v25.4s, v28.4s, v3.4s
+	WORD $0x4ea3d799 // fsub v25.4s, v28.4s, v3.4s
 	WORD $0x6eb7e737 // fcmgt v23.4s, v25.4s, v23.4s
 	WORD $0x4e36d4b6 // fadd v22.4s, v5.4s, v22.4s
 	WORD $0x6eb8e4f9 // fcmgt v25.4s, v7.4s, v24.4s
@@ -4532,9 +5172,9 @@ loop2:
 	WORD $0x6ebae42e // fcmgt v14.4s, v1.4s, v26.4s
 	VBSL V26.B16, V1.B16, V14.B16
 	WORD $0x6e2edf0e // fmul v14.4s, v24.4s, v14.4s
-	WORD $0x4ea3d5d8 // fsub v24.4s, v14.4s, v3.4s
+	WORD $0x4e23d5d8 // fadd v24.4s, v14.4s, v3.4s
 	WORD $0x6eb6e718 // fcmgt v24.4s, v24.4s, v22.4s
-	WORD $0x4e23d5ce // fadd v14.4s, v14.4s, v3.4s
+	WORD $0x4ea3d5ce // fsub v14.4s, v14.4s, v3.4s
 	WORD $0x6eb6e5d6 // fcmgt v22.4s, v14.4s, v22.4s
 	ADD R7<<2, R8, R15
 	FMOVQ 48(R15), F14
@@ -4564,7 +5204,7 @@ loop2:
 	WORD $0x6ea4e42f // fcmgt v15.4s, v1.4s, v4.4s
 	VBSL V4.B16, V1.B16, V15.B16
 	WORD $0x6e2fdc0f // fmul v15.4s, v0.4s, v15.4s
-	WORD $0x4ea3d5e0 // fsub v0.4s, v15.4s, v3.4s
+	WORD $0x4e23d5e0 // fadd v0.4s, v15.4s, v3.4s
 	WORD $0x6eb9e400 // fcmgt v0.4s, v0.4s, v25.4s
 	FMOVQ 48(RSP), F29
 	VUZP1 V21.H8, V29.H8, V21.H8
@@ -4576,7 +5216,7 @@ loop2:
 	VADDP V0.B16, V0.B16, V0.B16
 	VADDP V0.B16, V0.B16, V0.B16
 	VMOV V0.H[0], R15
-	WORD $0x4e23d5e0 // fadd v0.4s, v15.4s, v3.4s
+	WORD $0x4ea3d5e0 // fsub v0.4s, v15.4s, v3.4s
 	WORD $0x6eb9e419 // fcmgt v25.4s, v0.4s, v25.4s
 	FMOVQ 64(RSP), F29
 	VUZP1 V19.H8, V29.H8, V19.H8
@@ -4605,7 +5245,7 @@ loop2:
 	WORD $0x6eafe424 // fcmgt v4.4s, v1.4s, v15.4s
 	VBSL V15.B16, V1.B16, V4.B16
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
+	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
 	WORD $0x6eaee400 // fcmgt v0.4s, v0.4s, v14.4s
 	FMOVQ 80(RSP), F29
 	VUZP1 V20.H8, V29.H8, V20.H8
@@ -4617,7 +5257,7 @@ loop2:
 	VADDP V0.B16, V0.B16, V0.B16
 	VADDP V0.B16, V0.B16, V0.B16
 	VMOV V0.H[0], R20
-	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
+	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
 	WORD $0x6eaee40e // fcmgt v14.4s, v0.4s, v14.4s
 	FMOVQ 96(RSP), F29
 	VUZP1 V18.H8, V29.H8, V18.H8

@@ -2260,7 +2260,169 @@ loop2:
 
 // func weftOverlapKernel7AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftOverlapKernel7AVX2(SB), $464-40
+TEXT ·weftOverlapKernel7AVX2(SB), $32-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table1<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         (SP), R11
+	MOVQ         160(R11), BX
+	VPBROADCASTD (BX), Y4
+	MOVQ         (SP), R11
+	MOVQ         192(R11), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 24(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Y6
+	MOVQ         (SP), R11
+	MOVQ         80(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         104(R11), DX
+	MOVQ         24(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (R10)(DX*4), R10
+	MOVQ         (SP), R11
+	MOVQ         112(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         120(R11), DI
+	MOVQ         24(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (DX)(DI*4), Y7
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), DI
+	MOVQ         24(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	VPBROADCASTD (DX)(DI*4), Y8
+	MOVQ         (SP), R11
+	MOVQ         176(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         184(R11), DI
+	MOVQ         24(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (DX)(DI*4), DX
+	MOVQ         $+0, DI
+	VADDPS       Y1, Y5, Y5
+	VSUBPS       Y2, Y6, Y6
+	VADDPS       Y3, Y7, Y7
+	VSUBPS       Y4, Y8, Y8
+
+loop2:
+	MOVQ      SI, AX
+	ADDQ      DI, AX
+	VMOVDQU   (R8)(DI*4), Y9
+	VCMPPS    $0x11, Y5, Y9, Y9
+	VMOVDQU   (R9)(DI*4), Y10
+	VCMPPS    $0x11, Y10, Y6, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   (R10)(DI*4), Y9
+	VCMPPS    $0x11, Y7, Y9, Y9
+	VMOVDQU   (DX)(DI*4), Y11
+	VCMPPS    $0x11, Y11, Y8, Y11
+	VPAND     Y11, Y9, Y11
+	VPAND     Y11, Y10, Y11
+	VMOVDQU   32(R8)(DI*4), Y9
+	VCMPPS    $0x11, Y5, Y9, Y9
+	VMOVDQU   32(R9)(DI*4), Y10
+	VCMPPS    $0x11, Y10, Y6, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   32(R10)(DI*4), Y9
+	VCMPPS    $0x11, Y7, Y9, Y9
+	VMOVDQU   32(DX)(DI*4), Y12
+	VCMPPS    $0x11, Y12, Y8, Y12
+	VPAND     Y12, Y9, Y12
+	VPAND     Y12, Y10, Y12
+	VMOVDQU   64(R8)(DI*4), Y9
+	VCMPPS    $0x11, Y5, Y9, Y9
+	VMOVDQU   64(R9)(DI*4), Y10
+	VCMPPS    $0x11, Y10, Y6, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   64(R10)(DI*4), Y9
+	VCMPPS    $0x11, Y7, Y9, Y9
+	VMOVDQU   64(DX)(DI*4), Y13
+	VCMPPS    $0x11, Y13, Y8, Y13
+	VPAND     Y13, Y9, Y13
+	VPAND     Y13, Y10, Y13
+	VMOVDQU   96(R8)(DI*4), Y9
+	VCMPPS    $0x11, Y5, Y9, Y9
+	VMOVDQU   96(R9)(DI*4), Y10
+	VCMPPS    $0x11, Y10, Y6, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   96(R10)(DI*4), Y9
+	VCMPPS    $0x11, Y7, Y9, Y9
+	VMOVDQU   96(DX)(DI*4), Y14
+	VCMPPS    $0x11, Y14, Y8, Y14
+	VPAND     Y14, Y9, Y14
+	VPAND     Y14, Y10, Y14
+	VPACKSSDW Y12, Y11, Y12
+	VPACKSSDW Y14, Y13, Y14
+	VPACKSSWB Y14, Y12, Y14
+	VPERMD    Y14, Y0, Y14
+	VPMOVMSKB Y14, CX
+	SHRQ      $0x03, AX
+	MOVL      CX, (BX)(AX*1)
+	ADDQ      $+32, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      24(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      24(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel9AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftOverlapKernel9AVX2(SB), $464-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 416(SP)
 	VMOVDQU      table1<>+0(SB), Y13
@@ -2355,27 +2517,27 @@ loop1:
 	LEAQ         (AX)(R8*4), AX
 	MOVQ         $+0, R8
 	VMOVDQU      32(SP), Y13
-	VSUBPS       Y13, Y5, Y13
+	VADDPS       Y13, Y5, Y13
 	VMOVDQU      Y13, 160(SP)
 	VMOVDQU      64(SP), Y13
-	VADDPS       Y13, Y6, Y13
+	VSUBPS       Y13, Y6, Y13
 	VMOVDQU      Y13, 192(SP)
 	VMOVDQU      96(SP), Y13
-	VSUBPS       Y13, Y7, Y13
+	VADDPS       Y13, Y7, Y13
 	VMOVDQU      Y13, 224(SP)
 	VMOVDQU      128(SP), Y13
-	VADDPS       Y13, Y8, Y13
+	VSUBPS       Y13, Y8, Y13
 	VMOVDQU      Y13, 256(SP)
 	VMOVDQU      32(SP), Y13
-	VADDPS       Y13, Y5, Y13
+	VSUBPS       Y13, Y5, Y13
 	VMOVDQU      Y13, 288(SP)
 	VMOVDQU      64(SP), Y13
-	VSUBPS       Y13, Y6, Y13
+	VADDPS       Y13, Y6, Y13
 	VMOVDQU      Y13, 320(SP)
 	VMOVDQU      96(SP), Y13
-	VADDPS       Y13, Y7, Y7
+	VSUBPS       Y13, Y7, Y7
 	VMOVDQU      128(SP), Y13
-	VSUBPS       Y13, Y8, Y8
+	VADDPS       Y13, Y8, Y8
 
 loop2:
 	MOVQ      DI, CX
@@ -2513,9 +2675,171 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftOverlapKernel10AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftOverlapKernel12AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX2
-TEXT ·weftOverlapKernel10AVX2(SB), $464-40
+TEXT ·weftOverlapKernel12AVX2(SB), $32-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	VMOVDQU      table1<>+0(SB), Y0
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Y1
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Y2
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Y3
+	MOVQ         (SP), R11
+	MOVQ         176(R11), BX
+	VPBROADCASTD (BX), Y4
+	MOVQ         (SP), R11
+	MOVQ         192(R11), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 24(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	VPBROADCASTD (R8)(R9*4), Y5
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         24(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), DX
+	MOVQ         24(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Y6
+	MOVQ         (SP), R11
+	MOVQ         96(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Y7
+	MOVQ         (SP), R11
+	MOVQ         128(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         136(R11), R10
+	MOVQ         24(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), DX
+	MOVQ         (SP), R11
+	MOVQ         144(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         152(R11), DI
+	MOVQ         24(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (R10)(DI*4), R10
+	MOVQ         (SP), R11
+	MOVQ         160(R11), DI
+	MOVQ         (SP), R11
+	MOVQ         168(R11), AX
+	MOVQ         24(SP), R11
+	MOVLQZX      (AX)(R11*4), AX
+	VPBROADCASTD (DI)(AX*4), Y8
+	MOVQ         $+0, AX
+	VSUBPS       Y1, Y5, Y5
+	VADDPS       Y2, Y6, Y6
+	VSUBPS       Y3, Y7, Y7
+	VADDPS       Y4, Y8, Y8
+
+loop2:
+	MOVQ      SI, DI
+	ADDQ      AX, DI
+	VMOVDQU   (R8)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y5, Y9
+	VMOVDQU   (R9)(AX*4), Y10
+	VCMPPS    $0x11, Y6, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   (DX)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y7, Y9
+	VMOVDQU   (R10)(AX*4), Y11
+	VCMPPS    $0x11, Y8, Y11, Y11
+	VPAND     Y11, Y9, Y11
+	VPAND     Y11, Y10, Y11
+	VMOVDQU   32(R8)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y5, Y9
+	VMOVDQU   32(R9)(AX*4), Y10
+	VCMPPS    $0x11, Y6, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   32(DX)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y7, Y9
+	VMOVDQU   32(R10)(AX*4), Y12
+	VCMPPS    $0x11, Y8, Y12, Y12
+	VPAND     Y12, Y9, Y12
+	VPAND     Y12, Y10, Y12
+	VMOVDQU   64(R8)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y5, Y9
+	VMOVDQU   64(R9)(AX*4), Y10
+	VCMPPS    $0x11, Y6, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   64(DX)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y7, Y9
+	VMOVDQU   64(R10)(AX*4), Y13
+	VCMPPS    $0x11, Y8, Y13, Y13
+	VPAND     Y13, Y9, Y13
+	VPAND     Y13, Y10, Y13
+	VMOVDQU   96(R8)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y5, Y9
+	VMOVDQU   96(R9)(AX*4), Y10
+	VCMPPS    $0x11, Y6, Y10, Y10
+	VPAND     Y10, Y9, Y10
+	VMOVDQU   96(DX)(AX*4), Y9
+	VCMPPS    $0x11, Y9, Y7, Y9
+	VMOVDQU   96(R10)(AX*4), Y14
+	VCMPPS    $0x11, Y8, Y14, Y14
+	VPAND     Y14, Y9, Y14
+	VPAND     Y14, Y10, Y14
+	VPACKSSDW Y12, Y11, Y12
+	VPACKSSDW Y14, Y13, Y14
+	VPACKSSWB Y14, Y12, Y14
+	VPERMD    Y14, Y0, Y14
+	VPMOVMSKB Y14, CX
+	SHRQ      $0x03, DI
+	MOVL      CX, (BX)(DI*1)
+	ADDQ      $+32, AX
+	MOVQ      8(SP), R11
+	CMPQ      AX, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      24(SP), R11
+	ADDQ      $+1, R11
+	MOVQ      R11, 24(SP)
+	MOVQ      24(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel14AVX2(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX2
+TEXT ·weftOverlapKernel14AVX2(SB), $464-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, 416(SP)
 	VMOVDQU      table1<>+0(SB), Y13
@@ -2610,27 +2934,27 @@ loop1:
 	VPBROADCASTD (AX)(CX*4), Y8
 	MOVQ         $+0, AX
 	VMOVDQU      32(SP), Y13
-	VADDPS       Y13, Y5, Y13
+	VSUBPS       Y13, Y5, Y13
 	VMOVDQU      Y13, 160(SP)
 	VMOVDQU      64(SP), Y13
-	VSUBPS       Y13, Y6, Y13
+	VADDPS       Y13, Y6, Y13
 	VMOVDQU      Y13, 192(SP)
 	VMOVDQU      96(SP), Y13
-	VADDPS       Y13, Y7, Y13
+	VSUBPS       Y13, Y7, Y13
 	VMOVDQU      Y13, 224(SP)
 	VMOVDQU      128(SP), Y13
-	VSUBPS       Y13, Y8, Y13
+	VADDPS       Y13, Y8, Y13
 	VMOVDQU      Y13, 256(SP)
 	VMOVDQU      32(SP), Y13
-	VSUBPS       Y13, Y5, Y13
+	VADDPS       Y13, Y5, Y13
 	VMOVDQU      Y13, 288(SP)
 	VMOVDQU      64(SP), Y13
-	VADDPS       Y13, Y6, Y13
+	VSUBPS       Y13, Y6, Y13
 	VMOVDQU      Y13, 320(SP)
 	VMOVDQU      96(SP), Y13
-	VSUBPS       Y13, Y7, Y7
+	VADDPS       Y13, Y7, Y7
 	VMOVDQU      128(SP), Y13
-	VADDPS       Y13, Y8, Y8
+	VSUBPS       Y13, Y8, Y8
 
 loop2:
 	MOVQ      DI, CX
@@ -5218,7 +5542,397 @@ loop2:
 
 // func weftOverlapKernel8AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·weftOverlapKernel8AVX512(SB), $80-40
+TEXT ·weftOverlapKernel8AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         32(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         64(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         128(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         160(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         24(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R10)(R11*4), DX
+	VPBROADCASTD (R9)(DX*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R10)(R11*4), R10
+	VPBROADCASTD (R9)(R10*4), Z7
+	MOVQ         (SP), R11
+	MOVQ         48(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTD (DX)(R10*4), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTD (DX)(R9*4), Z11
+	MOVQ         (SP), R11
+	MOVQ         80(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         88(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (DX)(R9*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         96(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         104(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         112(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         120(R11), AX
+	MOVQ         40(SP), R11
+	MOVLQZX      (AX)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      4(AX)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      8(AX)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      12(AX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z15
+	MOVQ         (SP), R11
+	MOVQ         144(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z16
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DI)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z17
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DI)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z18
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DI)(R11*4), DI
+	VPBROADCASTD (AX)(DI*4), Z19
+	MOVQ         (SP), R11
+	MOVQ         176(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         184(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), DI
+	LEAQ         (AX)(DI*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         $+0, DI
+	VADDPS       Z0, Z4, Z4
+	VSUBPS       Z1, Z8, Z8
+	VADDPS       Z2, Z12, Z12
+	VSUBPS       Z3, Z16, Z16
+	VADDPS       Z0, Z5, Z5
+	VSUBPS       Z1, Z9, Z9
+	VADDPS       Z2, Z13, Z13
+	VSUBPS       Z3, Z17, Z17
+	VADDPS       Z0, Z6, Z6
+	VSUBPS       Z1, Z10, Z10
+	VADDPS       Z2, Z14, Z14
+	VSUBPS       Z3, Z18, Z18
+	VADDPS       Z0, Z7, Z7
+	VSUBPS       Z1, Z11, Z11
+	VADDPS       Z2, Z15, Z15
+	VSUBPS       Z3, Z19, Z19
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, R10
+	ADDQ      DI, R10
+	MOVQ      R10, SI
+	MOVQ      8(SP), R11
+	ADDQ      R11, SI
+	MOVQ      SI, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z20
+	VCMPPS    $0x11, Z4, Z20, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z8, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z22
+	VCMPPS    $0x11, Z12, Z22, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z16, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z9, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z13, Z22, K1
+	VCMPPS    $0x11, Z23, Z17, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	VCMPPS    $0x11, Z6, Z20, K1
+	VCMPPS    $0x11, Z21, Z10, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z14, Z22, K1
+	VCMPPS    $0x11, Z23, Z18, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	VCMPPS    $0x11, Z7, Z20, K1
+	VCMPPS    $0x11, Z21, Z11, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z15, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z20
+	VCMPPS    $0x11, Z4, Z20, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z8, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z22
+	VCMPPS    $0x11, Z12, Z22, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z16, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z9, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z13, Z22, K1
+	VCMPPS    $0x11, Z23, Z17, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       DX, R8
+	VCMPPS    $0x11, Z6, Z20, K1
+	VCMPPS    $0x11, Z21, Z10, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z14, Z22, K1
+	VCMPPS    $0x11, Z23, Z18, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x10, DX
+	ORQ       R9, DX
+	VCMPPS    $0x11, Z7, Z20, K1
+	VCMPPS    $0x11, Z21, Z11, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z15, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x10, R9
+	ORQ       AX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z20
+	VCMPPS    $0x11, Z4, Z20, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z8, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z22
+	VCMPPS    $0x11, Z12, Z22, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z16, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x20, AX
+	ORQ       CX, AX
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z9, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z13, Z22, K1
+	VCMPPS    $0x11, Z23, Z17, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	VCMPPS    $0x11, Z6, Z20, K1
+	VCMPPS    $0x11, Z21, Z10, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z14, Z22, K1
+	VCMPPS    $0x11, Z23, Z18, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x20, R8
+	ORQ       DX, R8
+	VCMPPS    $0x11, Z7, Z20, K1
+	VCMPPS    $0x11, Z21, Z11, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z15, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x20, DX
+	ORQ       R9, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z20
+	VCMPPS    $0x11, Z4, Z20, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z21
+	VCMPPS    $0x11, Z21, Z8, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z22
+	VCMPPS    $0x11, Z12, Z22, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(DI*4), Z23
+	VCMPPS    $0x11, Z23, Z16, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x30, R9
+	ORQ       AX, R9
+	VCMPPS    $0x11, Z5, Z20, K1
+	VCMPPS    $0x11, Z21, Z9, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z13, Z22, K1
+	VCMPPS    $0x11, Z23, Z17, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x30, AX
+	ORQ       CX, AX
+	VCMPPS    $0x11, Z6, Z20, K1
+	VCMPPS    $0x11, Z21, Z10, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z14, Z22, K1
+	VCMPPS    $0x11, Z23, Z18, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	VCMPPS    $0x11, Z7, Z20, K1
+	VCMPPS    $0x11, Z21, Z11, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z15, Z22, K1
+	VCMPPS    $0x11, Z23, Z19, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x30, R8
+	ORQ       DX, R8
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      R9, (R11)(R10*1)
+	SHRQ      $0x03, SI
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(SI*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(AX*1)
+	ADDQ      $+64, DI
+	MOVQ      8(SP), R11
+	CMPQ      DI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel10AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·weftOverlapKernel10AVX512(SB), $80-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -5323,22 +6037,22 @@ loop1:
 	MOVLQZX      (DI)(R11*4), DI
 	LEAQ         (AX)(DI*4), AX
 	MOVQ         $+0, DI
-	VSUBPS       Z0, Z4, Z12
-	VADDPS       Z1, Z6, Z13
-	VSUBPS       Z2, Z8, Z14
-	VADDPS       Z3, Z10, Z15
-	VADDPS       Z0, Z4, Z4
-	VSUBPS       Z1, Z6, Z6
-	VADDPS       Z2, Z8, Z8
-	VSUBPS       Z3, Z10, Z10
-	VSUBPS       Z0, Z5, Z16
-	VADDPS       Z1, Z7, Z17
-	VSUBPS       Z2, Z9, Z18
-	VADDPS       Z3, Z11, Z19
-	VADDPS       Z0, Z5, Z5
-	VSUBPS       Z1, Z7, Z7
-	VADDPS       Z2, Z9, Z9
-	VSUBPS       Z3, Z11, Z11
+	VADDPS       Z0, Z4, Z12
+	VSUBPS       Z1, Z6, Z13
+	VADDPS       Z2, Z8, Z14
+	VSUBPS       Z3, Z10, Z15
+	VSUBPS       Z0, Z4, Z4
+	VADDPS       Z1, Z6, Z6
+	VSUBPS       Z2, Z8, Z8
+	VADDPS       Z3, Z10, Z10
+	VADDPS       Z0, Z5, Z16
+	VSUBPS       Z1, Z7, Z17
+	VADDPS       Z2, Z9, Z18
+	VSUBPS       Z3, Z11, Z19
+	VSUBPS       Z0, Z5, Z5
+	VADDPS       Z1, Z7, Z7
+	VSUBPS       Z2, Z9, Z9
+	VADDPS       Z3, Z11, Z11
 
 loop2:
 	MOVQ      40(SP), R11
@@ -5559,9 +6273,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftOverlapKernel9AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftOverlapKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·weftOverlapKernel9AVX512(SB), $88-40
+TEXT ·weftOverlapKernel11AVX512(SB), $88-40
 	MOVQ in+8(FP), R11
 	MOVQ R11, (SP)
 	MOVQ lanes+24(FP), R11
@@ -5921,9 +6635,399 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func weftOverlapKernel11AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// func weftOverlapKernel13AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
 // Requires: AVX, AVX512BW, AVX512F
-TEXT ·weftOverlapKernel11AVX512(SB), $80-40
+TEXT ·weftOverlapKernel13AVX512(SB), $88-40
+	MOVQ         in+8(FP), R11
+	MOVQ         R11, (SP)
+	MOVQ         lanes+24(FP), R11
+	MOVQ         R11, 8(SP)
+	MOVQ         rows+16(FP), R11
+	MOVQ         R11, 16(SP)
+	MOVQ         (SP), R11
+	MOVQ         16(R11), BX
+	VPBROADCASTD (BX), Z0
+	MOVQ         (SP), R11
+	MOVQ         80(R11), BX
+	VPBROADCASTD (BX), Z1
+	MOVQ         (SP), R11
+	MOVQ         112(R11), BX
+	VPBROADCASTD (BX), Z2
+	MOVQ         (SP), R11
+	MOVQ         176(R11), BX
+	VPBROADCASTD (BX), Z3
+	MOVQ         (SP), R11
+	MOVQ         192(R11), R11
+	MOVQ         R11, 24(SP)
+	MOVQ         $+0, SI
+	MOVQ         SI, R11
+	MOVQ         R11, 32(SP)
+	MOVQ         $+0, DI
+	MOVQ         DI, R11
+	MOVQ         R11, 40(SP)
+
+loop1:
+	MOVQ         (SP), R11
+	MOVQ         (R11), R8
+	MOVQ         (SP), R11
+	MOVQ         8(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z4
+	MOVQ         40(SP), R11
+	MOVLQZX      4(R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z5
+	MOVQ         40(SP), R11
+	MOVLQZX      8(R9)(R11*4), R10
+	VPBROADCASTD (R8)(R10*4), Z6
+	MOVQ         40(SP), R11
+	MOVLQZX      12(R9)(R11*4), R9
+	VPBROADCASTD (R8)(R9*4), Z7
+	MOVQ         (SP), R11
+	MOVQ         32(R11), R8
+	MOVQ         (SP), R11
+	MOVQ         40(R11), R9
+	MOVQ         40(SP), R11
+	MOVLQZX      (R9)(R11*4), R9
+	LEAQ         (R8)(R9*4), R11
+	MOVQ         R11, 48(SP)
+	MOVQ         (SP), R11
+	MOVQ         48(R11), R9
+	MOVQ         (SP), R11
+	MOVQ         56(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (R9)(R10*4), R11
+	MOVQ         R11, 56(SP)
+	MOVQ         (SP), R11
+	MOVQ         64(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         72(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z8
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z9
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DX)(R11*4), AX
+	VPBROADCASTD (R10)(AX*4), Z10
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTD (R10)(DX*4), Z11
+	MOVQ         (SP), R11
+	MOVQ         96(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         104(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z12
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DX)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z13
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DX)(R11*4), R10
+	VPBROADCASTD (AX)(R10*4), Z14
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DX)(R11*4), DX
+	VPBROADCASTD (AX)(DX*4), Z15
+	MOVQ         (SP), R11
+	MOVQ         128(R11), AX
+	MOVQ         (SP), R11
+	MOVQ         136(R11), DX
+	MOVQ         40(SP), R11
+	MOVLQZX      (DX)(R11*4), DX
+	LEAQ         (AX)(DX*4), R11
+	MOVQ         R11, 64(SP)
+	MOVQ         (SP), R11
+	MOVQ         144(R11), DX
+	MOVQ         (SP), R11
+	MOVQ         152(R11), R10
+	MOVQ         40(SP), R11
+	MOVLQZX      (R10)(R11*4), R10
+	LEAQ         (DX)(R10*4), R11
+	MOVQ         R11, 72(SP)
+	MOVQ         (SP), R11
+	MOVQ         160(R11), R10
+	MOVQ         (SP), R11
+	MOVQ         168(R11), DI
+	MOVQ         40(SP), R11
+	MOVLQZX      (DI)(R11*4), SI
+	VPBROADCASTD (R10)(SI*4), Z16
+	MOVQ         40(SP), R11
+	MOVLQZX      4(DI)(R11*4), SI
+	VPBROADCASTD (R10)(SI*4), Z17
+	MOVQ         40(SP), R11
+	MOVLQZX      8(DI)(R11*4), SI
+	VPBROADCASTD (R10)(SI*4), Z18
+	MOVQ         40(SP), R11
+	MOVLQZX      12(DI)(R11*4), DI
+	VPBROADCASTD (R10)(DI*4), Z19
+	MOVQ         $+0, SI
+	VSUBPS       Z0, Z4, Z4
+	VADDPS       Z1, Z8, Z8
+	VSUBPS       Z2, Z12, Z12
+	VADDPS       Z3, Z16, Z16
+	VSUBPS       Z0, Z5, Z5
+	VADDPS       Z1, Z9, Z9
+	VSUBPS       Z2, Z13, Z13
+	VADDPS       Z3, Z17, Z17
+	VSUBPS       Z0, Z6, Z6
+	VADDPS       Z1, Z10, Z10
+	VSUBPS       Z2, Z14, Z14
+	VADDPS       Z3, Z18, Z18
+	VSUBPS       Z0, Z7, Z7
+	VADDPS       Z1, Z11, Z11
+	VSUBPS       Z2, Z15, Z15
+	VADDPS       Z3, Z19, Z19
+
+loop2:
+	MOVQ      32(SP), R11
+	MOVQ      R11, DI
+	ADDQ      SI, DI
+	MOVQ      DI, R10
+	MOVQ      8(SP), R11
+	ADDQ      R11, R10
+	MOVQ      R10, BX
+	MOVQ      8(SP), R11
+	ADDQ      R11, BX
+	MOVQ      BX, R11
+	MOVQ      R11, 80(SP)
+	MOVQ      8(SP), R11
+	MOVQ      80(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 80(SP)
+	MOVQ      48(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z20
+	VCMPPS    $0x11, Z20, Z4, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z21
+	VCMPPS    $0x11, Z8, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z22
+	VCMPPS    $0x11, Z22, Z12, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 (R11)(SI*4), Z23
+	VCMPPS    $0x11, Z16, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z9, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z13, K1
+	VCMPPS    $0x11, Z17, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	VCMPPS    $0x11, Z20, Z6, K1
+	VCMPPS    $0x11, Z10, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z14, K1
+	VCMPPS    $0x11, Z18, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	VCMPPS    $0x11, Z20, Z7, K1
+	VCMPPS    $0x11, Z11, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z15, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	MOVQ      48(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z20
+	VCMPPS    $0x11, Z20, Z4, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z21
+	VCMPPS    $0x11, Z8, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z22
+	VCMPPS    $0x11, Z22, Z12, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 64(R11)(SI*4), Z23
+	VCMPPS    $0x11, Z16, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x10, CX
+	ORQ       R8, CX
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z9, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z13, K1
+	VCMPPS    $0x11, Z17, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x10, R8
+	ORQ       R9, R8
+	VCMPPS    $0x11, Z20, Z6, K1
+	VCMPPS    $0x11, Z10, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z14, K1
+	VCMPPS    $0x11, Z18, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x10, R9
+	ORQ       AX, R9
+	VCMPPS    $0x11, Z20, Z7, K1
+	VCMPPS    $0x11, Z11, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z15, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x10, AX
+	ORQ       DX, AX
+	MOVQ      48(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z20
+	VCMPPS    $0x11, Z20, Z4, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z21
+	VCMPPS    $0x11, Z8, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z22
+	VCMPPS    $0x11, Z22, Z12, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 128(R11)(SI*4), Z23
+	VCMPPS    $0x11, Z16, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x20, DX
+	ORQ       CX, DX
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z9, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z13, K1
+	VCMPPS    $0x11, Z17, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x20, CX
+	ORQ       R8, CX
+	VCMPPS    $0x11, Z20, Z6, K1
+	VCMPPS    $0x11, Z10, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z14, K1
+	VCMPPS    $0x11, Z18, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x20, R8
+	ORQ       R9, R8
+	VCMPPS    $0x11, Z20, Z7, K1
+	VCMPPS    $0x11, Z11, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z15, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R9
+	SHLQ      $0x20, R9
+	ORQ       AX, R9
+	MOVQ      48(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z20
+	VCMPPS    $0x11, Z20, Z4, K1
+	MOVQ      56(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z21
+	VCMPPS    $0x11, Z8, Z21, K2
+	KANDQ     K2, K1, K2
+	MOVQ      64(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z22
+	VCMPPS    $0x11, Z22, Z12, K1
+	MOVQ      72(SP), R11
+	VMOVDQU64 192(R11)(SI*4), Z23
+	VCMPPS    $0x11, Z16, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, AX
+	SHLQ      $0x30, AX
+	ORQ       DX, AX
+	VCMPPS    $0x11, Z20, Z5, K1
+	VCMPPS    $0x11, Z9, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z13, K1
+	VCMPPS    $0x11, Z17, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, DX
+	SHLQ      $0x30, DX
+	ORQ       CX, DX
+	VCMPPS    $0x11, Z20, Z6, K1
+	VCMPPS    $0x11, Z10, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z14, K1
+	VCMPPS    $0x11, Z18, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, CX
+	SHLQ      $0x30, CX
+	ORQ       R8, CX
+	VCMPPS    $0x11, Z20, Z7, K1
+	VCMPPS    $0x11, Z11, Z21, K2
+	KANDQ     K2, K1, K2
+	VCMPPS    $0x11, Z22, Z15, K1
+	VCMPPS    $0x11, Z19, Z23, K3
+	KANDQ     K3, K1, K3
+	KANDQ     K3, K2, K3
+	KMOVW     K3, R8
+	SHLQ      $0x30, R8
+	ORQ       R9, R8
+	SHRQ      $0x03, DI
+	MOVQ      24(SP), R11
+	MOVQ      AX, (R11)(DI*1)
+	SHRQ      $0x03, R10
+	MOVQ      24(SP), R11
+	MOVQ      DX, (R11)(R10*1)
+	SHRQ      $0x03, BX
+	MOVQ      24(SP), R11
+	MOVQ      CX, (R11)(BX*1)
+	MOVQ      80(SP), R11
+	MOVQ      R11, AX
+	SHRQ      $0x03, AX
+	MOVQ      24(SP), R11
+	MOVQ      R8, (R11)(AX*1)
+	ADDQ      $+64, SI
+	MOVQ      8(SP), R11
+	CMPQ      SI, R11
+	JLT       loop2
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      8(SP), R11
+	MOVQ      32(SP), R12
+	ADDQ      R11, R12
+	MOVQ      R12, 32(SP)
+	MOVQ      40(SP), R11
+	ADDQ      $+4, R11
+	MOVQ      R11, 40(SP)
+	MOVQ      40(SP), R11
+	MOVQ      16(SP), R12
+	CMPQ      R11, R12
+	JLT       loop1
+	VZEROUPPER
+	RET
+
+// func weftOverlapKernel15AVX512(out unsafe.Pointer, in unsafe.Pointer, rows int, lanes int, flip int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·weftOverlapKernel15AVX512(SB), $80-40
 	MOVQ         in+8(FP), R11
 	MOVQ         R11, (SP)
 	MOVQ         lanes+24(FP), R11
@@ -6028,22 +7132,22 @@ loop1:
 	MOVLQZX      4(DI)(R11*4), DI
 	VPBROADCASTD (R10)(DI*4), Z11
 	MOVQ         $+0, BX
-	VADDPS       Z0, Z4, Z12
-	VSUBPS       Z1, Z6, Z13
-	VADDPS       Z2, Z8, Z14
-	VSUBPS       Z3, Z10, Z15
-	VSUBPS       Z0, Z4, Z4
-	VADDPS       Z1, Z6, Z6
-	VSUBPS       Z2, Z8, Z8
-	VADDPS       Z3, Z10, Z10
-	VADDPS       Z0, Z5, Z16
-	VSUBPS       Z1, Z7, Z17
-	VADDPS       Z2, Z9, Z18
-	VSUBPS       Z3, Z11, Z19
-	VSUBPS       Z0, Z5, Z5
-	VADDPS       Z1, Z7, Z7
-	VSUBPS       Z2, Z9, Z9
-	VADDPS       Z3, Z11, Z11
+	VSUBPS       Z0, Z4, Z12
+	VADDPS       Z1, Z6, Z13
+	VSUBPS       Z2, Z8, Z14
+	VADDPS       Z3, Z10, Z15
+	VADDPS       Z0, Z4, Z4
+	VSUBPS       Z1, Z6, Z6
+	VADDPS       Z2, Z8, Z8
+	VSUBPS       Z3, Z10, Z10
+	VSUBPS       Z0, Z5, Z16
+	VADDPS       Z1, Z7, Z17
+	VSUBPS       Z2, Z9, Z18
+	VADDPS       Z3, Z11, Z19
+	VADDPS       Z0, Z5, Z5
+	VSUBPS       Z1, Z7, Z7
+	VADDPS       Z2, Z9, Z9
+	VSUBPS       Z3, Z11, Z11
 
 loop2:
 	MOVQ      40(SP), R11

@@ -2274,6 +2274,382 @@ TEXT ·weftOverlapKernel8NEON(SB), $192-40
 	VLD1R (R3), [V29.S4]
 	FMOVQ F29, 80(RSP)
 	MOVD 192(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 16(R0), R6
+	MOVD 24(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V5.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V6.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V7.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V8.S4]
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V9.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 4(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V10.S4]
+	ADD R5<<2, R8, R9
+	MOVWU 8(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V11.S4]
+	ADD R5<<2, R8, R8
+	MOVWU 12(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V12.S4]
+	MOVD 80(R0), R6
+	MOVD 88(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 112(R0), R6
+	MOVD 120(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V13.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V14.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V15.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V16.S4]
+	MOVD 144(R0), R6
+	MOVD 152(R0), R10
+	ADD R5<<2, R10, R11
+	MOVWU 0(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V17.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 4(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V18.S4]
+	ADD R5<<2, R10, R11
+	MOVWU 8(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V19.S4]
+	ADD R5<<2, R10, R10
+	MOVWU 12(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V20.S4]
+	MOVD 176(R0), R6
+	MOVD 184(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	MOVD $0, R6
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd4bd // fadd v29.4s, v5.4s, v29.4s
+	FMOVQ F29, 96(RSP)
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd53d // fsub v29.4s, v9.4s, v29.4s
+	FMOVQ F29, 112(RSP)
+	FMOVQ 64(RSP), F29
+	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd54a // fsub v10.4s, v10.4s, v29.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd652 // fsub v18.4s, v18.4s, v29.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd56b // fsub v11.4s, v11.4s, v29.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd673 // fsub v19.4s, v19.4s, v29.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4ebdd58c // fsub v12.4s, v12.4s, v29.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4ebdd694 // fsub v20.4s, v20.4s, v29.4s
+loop2:
+	ADD R6, R4, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R6<<2, R7, R15
+	FMOVQ 0(R15), F21
+	FMOVQ 96(RSP), F29
+	WORD $0x6eb5e7b6 // fcmgt v22.4s, v29.4s, v21.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 0(R15), F23
+	FMOVQ 112(RSP), F29
+	WORD $0x6ebde6f8 // fcmgt v24.4s, v23.4s, v29.4s
+	VAND V24.B16, V22.B16, V24.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 0(R15), F22
+	WORD $0x6eb6e5b9 // fcmgt v25.4s, v13.4s, v22.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 0(R15), F26
+	WORD $0x6eb1e75b // fcmgt v27.4s, v26.4s, v17.4s
+	VAND V27.B16, V25.B16, V27.B16
+	VAND V27.B16, V24.B16, V29.B16
+	FMOVQ F29, 128(RSP)
+	WORD $0x6eb5e4d8 // fcmgt v24.4s, v6.4s, v21.4s
+	WORD $0x6eaae6f9 // fcmgt v25.4s, v23.4s, v10.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eb6e5d8 // fcmgt v24.4s, v14.4s, v22.4s
+	WORD $0x6eb2e75c // fcmgt v28.4s, v26.4s, v18.4s
+	VAND V28.B16, V24.B16, V28.B16
+	VAND V28.B16, V25.B16, V29.B16
+	FMOVQ F29, 144(RSP)
+	WORD $0x6eb5e4f8 // fcmgt v24.4s, v7.4s, v21.4s
+	WORD $0x6eabe6f9 // fcmgt v25.4s, v23.4s, v11.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eb6e5f8 // fcmgt v24.4s, v15.4s, v22.4s
+	WORD $0x6eb3e741 // fcmgt v1.4s, v26.4s, v19.4s
+	VAND V1.B16, V24.B16, V1.B16
+	VAND V1.B16, V25.B16, V29.B16
+	FMOVQ F29, 160(RSP)
+	WORD $0x6eb5e515 // fcmgt v21.4s, v8.4s, v21.4s
+	WORD $0x6eace6f7 // fcmgt v23.4s, v23.4s, v12.4s
+	VAND V23.B16, V21.B16, V23.B16
+	WORD $0x6eb6e616 // fcmgt v22.4s, v16.4s, v22.4s
+	WORD $0x6eb4e755 // fcmgt v21.4s, v26.4s, v20.4s
+	VAND V21.B16, V22.B16, V21.B16
+	VAND V21.B16, V23.B16, V29.B16
+	FMOVQ F29, 176(RSP)
+	ADD R6<<2, R7, R15
+	FMOVQ 16(R15), F22
+	FMOVQ 96(RSP), F29
+	WORD $0x6eb6e7b7 // fcmgt v23.4s, v29.4s, v22.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 16(R15), F24
+	FMOVQ 112(RSP), F29
+	WORD $0x6ebde719 // fcmgt v25.4s, v24.4s, v29.4s
+	VAND V25.B16, V23.B16, V25.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 16(R15), F23
+	WORD $0x6eb7e5ba // fcmgt v26.4s, v13.4s, v23.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 16(R15), F2
+	WORD $0x6eb1e443 // fcmgt v3.4s, v2.4s, v17.4s
+	VAND V3.B16, V26.B16, V3.B16
+	VAND V3.B16, V25.B16, V3.B16
+	WORD $0x6eb6e4d9 // fcmgt v25.4s, v6.4s, v22.4s
+	WORD $0x6eaae71a // fcmgt v26.4s, v24.4s, v10.4s
+	VAND V26.B16, V25.B16, V26.B16
+	WORD $0x6eb7e5d9 // fcmgt v25.4s, v14.4s, v23.4s
+	WORD $0x6eb2e444 // fcmgt v4.4s, v2.4s, v18.4s
+	VAND V4.B16, V25.B16, V4.B16
+	VAND V4.B16, V26.B16, V4.B16
+	WORD $0x6eb6e4f9 // fcmgt v25.4s, v7.4s, v22.4s
+	WORD $0x6eabe71a // fcmgt v26.4s, v24.4s, v11.4s
+	VAND V26.B16, V25.B16, V26.B16
+	WORD $0x6eb7e5f9 // fcmgt v25.4s, v15.4s, v23.4s
+	WORD $0x6eb3e440 // fcmgt v0.4s, v2.4s, v19.4s
+	VAND V0.B16, V25.B16, V0.B16
+	VAND V0.B16, V26.B16, V0.B16
+	WORD $0x6eb6e516 // fcmgt v22.4s, v8.4s, v22.4s
+	WORD $0x6eace718 // fcmgt v24.4s, v24.4s, v12.4s
+	VAND V24.B16, V22.B16, V24.B16
+	WORD $0x6eb7e617 // fcmgt v23.4s, v16.4s, v23.4s
+	WORD $0x6eb4e442 // fcmgt v2.4s, v2.4s, v20.4s
+	VAND V2.B16, V23.B16, V2.B16
+	VAND V2.B16, V24.B16, V2.B16
+	ADD R6<<2, R7, R15
+	FMOVQ 32(R15), F22
+	FMOVQ 96(RSP), F29
+	WORD $0x6eb6e7b7 // fcmgt v23.4s, v29.4s, v22.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 32(R15), F24
+	FMOVQ 112(RSP), F29
+	WORD $0x6ebde719 // fcmgt v25.4s, v24.4s, v29.4s
+	VAND V25.B16, V23.B16, V25.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 32(R15), F23
+	WORD $0x6eb7e5ba // fcmgt v26.4s, v13.4s, v23.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 32(R15), F21
+	WORD $0x6eb1e6a1 // fcmgt v1.4s, v21.4s, v17.4s
+	VAND V1.B16, V26.B16, V1.B16
+	VAND V1.B16, V25.B16, V1.B16
+	WORD $0x6eb6e4d9 // fcmgt v25.4s, v6.4s, v22.4s
+	WORD $0x6eaae71a // fcmgt v26.4s, v24.4s, v10.4s
+	VAND V26.B16, V25.B16, V26.B16
+	WORD $0x6eb7e5d9 // fcmgt v25.4s, v14.4s, v23.4s
+	WORD $0x6eb2e6bc // fcmgt v28.4s, v21.4s, v18.4s
+	VAND V28.B16, V25.B16, V28.B16
+	VAND V28.B16, V26.B16, V28.B16
+	WORD $0x6eb6e4f9 // fcmgt v25.4s, v7.4s, v22.4s
+	WORD $0x6eabe71a // fcmgt v26.4s, v24.4s, v11.4s
+	VAND V26.B16, V25.B16, V26.B16
+	WORD $0x6eb7e5f9 // fcmgt v25.4s, v15.4s, v23.4s
+	WORD $0x6eb3e6bb // fcmgt v27.4s, v21.4s, v19.4s
+	VAND V27.B16, V25.B16, V27.B16
+	VAND V27.B16, V26.B16, V27.B16
+	WORD $0x6eb6e516 // fcmgt v22.4s, v8.4s, v22.4s
+	WORD $0x6eace718 // fcmgt v24.4s, v24.4s, v12.4s
+	VAND V24.B16, V22.B16, V24.B16
+	WORD $0x6eb7e617 // fcmgt v23.4s, v16.4s, v23.4s
+	WORD $0x6eb4e6b5 // fcmgt v21.4s, v21.4s, v20.4s
+	VAND V21.B16, V23.B16, V21.B16
+	VAND V21.B16, V24.B16, V21.B16
+	ADD R6<<2, R7, R15
+	FMOVQ 48(R15), F22
+	FMOVQ 96(RSP), F29
+	WORD $0x6eb6e7b7 // fcmgt v23.4s, v29.4s, v22.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 48(R15), F24
+	FMOVQ 112(RSP), F29
+	WORD $0x6ebde719 // fcmgt v25.4s, v24.4s, v29.4s
+	VAND V25.B16, V23.B16, V25.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 48(R15), F23
+	WORD $0x6eb7e5ba // fcmgt v26.4s, v13.4s, v23.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 48(R15), F5
+	WORD $0x6eb1e4a9 // fcmgt v9.4s, v5.4s, v17.4s
+	VAND V9.B16, V26.B16, V9.B16
+	VAND V9.B16, V25.B16, V9.B16
+	FMOVQ 128(RSP), F29
+	VUZP1 V3.H8, V29.H8, V3.H8
+	VUZP1 V9.H8, V1.H8, V9.H8
+	VUZP1 V9.B16, V3.B16, V9.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V9.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R15
+	WORD $0x6eb6e4c1 // fcmgt v1.4s, v6.4s, v22.4s
+	WORD $0x6eaae703 // fcmgt v3.4s, v24.4s, v10.4s
+	VAND V3.B16, V1.B16, V3.B16
+	WORD $0x6eb7e5c1 // fcmgt v1.4s, v14.4s, v23.4s
+	WORD $0x6eb2e4a9 // fcmgt v9.4s, v5.4s, v18.4s
+	VAND V9.B16, V1.B16, V9.B16
+	VAND V9.B16, V3.B16, V9.B16
+	FMOVQ 144(RSP), F29
+	VUZP1 V4.H8, V29.H8, V4.H8
+	VUZP1 V9.H8, V28.H8, V9.H8
+	VUZP1 V9.B16, V4.B16, V9.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V9.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R19
+	WORD $0x6eb6e4e1 // fcmgt v1.4s, v7.4s, v22.4s
+	WORD $0x6eabe703 // fcmgt v3.4s, v24.4s, v11.4s
+	VAND V3.B16, V1.B16, V3.B16
+	WORD $0x6eb7e5e1 // fcmgt v1.4s, v15.4s, v23.4s
+	WORD $0x6eb3e4a4 // fcmgt v4.4s, v5.4s, v19.4s
+	VAND V4.B16, V1.B16, V4.B16
+	VAND V4.B16, V3.B16, V4.B16
+	FMOVQ 160(RSP), F29
+	VUZP1 V0.H8, V29.H8, V0.H8
+	VUZP1 V4.H8, V27.H8, V4.H8
+	VUZP1 V4.B16, V0.B16, V4.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V4.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	WORD $0x6eb6e516 // fcmgt v22.4s, v8.4s, v22.4s
+	WORD $0x6eace700 // fcmgt v0.4s, v24.4s, v12.4s
+	VAND V0.B16, V22.B16, V0.B16
+	WORD $0x6eb7e617 // fcmgt v23.4s, v16.4s, v23.4s
+	WORD $0x6eb4e4a1 // fcmgt v1.4s, v5.4s, v20.4s
+	VAND V1.B16, V23.B16, V1.B16
+	VAND V1.B16, V0.B16, V1.B16
+	FMOVQ 176(RSP), F29
+	VUZP1 V2.H8, V29.H8, V2.H8
+	VUZP1 V1.H8, V21.H8, V1.H8
+	VUZP1 V1.B16, V2.B16, V1.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V1.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVH R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R20, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R14
+	MOVH R21, 0(R14)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftOverlapKernel10NEON(SB), $192-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table2<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 32(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	MOVD 64(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 48(RSP)
+	MOVD 128(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 64(RSP)
+	MOVD 160(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 80(RSP)
+	MOVD 192(R0), R3
 	MOVD 208(R0), R4
 	MOVD $0, R5
 	MOVD $0, R6
@@ -2340,39 +2716,39 @@ loop1:
 	ADD R11<<2, R7, R11
 	MOVD $0, R7
 	FMOVQ 32(RSP), F29
-	WORD $0x4ebdd4bd // fsub v29.4s, v5.4s, v29.4s
+	WORD $0x4e3dd4bd // fadd v29.4s, v5.4s, v29.4s
 	FMOVQ F29, 96(RSP)
 	FMOVQ 48(RSP), F29
-	WORD $0x4e3dd4fd // fadd v29.4s, v7.4s, v29.4s
+	WORD $0x4ebdd4fd // fsub v29.4s, v7.4s, v29.4s
 	FMOVQ F29, 112(RSP)
 	FMOVQ 64(RSP), F29
-	WORD $0x4ebdd52f // fsub v15.4s, v9.4s, v29.4s
+	WORD $0x4e3dd52f // fadd v15.4s, v9.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4e3dd570 // fadd v16.4s, v11.4s, v29.4s
+	WORD $0x4ebdd570 // fsub v16.4s, v11.4s, v29.4s
 	FMOVQ 32(RSP), F29
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4ebdd4a5 // fsub v5.4s, v5.4s, v29.4s
 	FMOVQ 48(RSP), F29
-	WORD $0x4ebdd4e7 // fsub v7.4s, v7.4s, v29.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
 	FMOVQ 64(RSP), F29
-	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4ebdd529 // fsub v9.4s, v9.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4ebdd56b // fsub v11.4s, v11.4s, v29.4s
+	WORD $0x4e3dd56b // fadd v11.4s, v11.4s, v29.4s
 	FMOVQ 32(RSP), F29
-	WORD $0x4ebdd4d1 // fsub v17.4s, v6.4s, v29.4s
+	WORD $0x4e3dd4d1 // fadd v17.4s, v6.4s, v29.4s
 	FMOVQ 48(RSP), F29
-	WORD $0x4e3dd512 // fadd v18.4s, v8.4s, v29.4s
+	WORD $0x4ebdd512 // fsub v18.4s, v8.4s, v29.4s
 	FMOVQ 64(RSP), F29
-	WORD $0x4ebdd553 // fsub v19.4s, v10.4s, v29.4s
+	WORD $0x4e3dd553 // fadd v19.4s, v10.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4e3dd594 // fadd v20.4s, v12.4s, v29.4s
+	WORD $0x4ebdd594 // fsub v20.4s, v12.4s, v29.4s
 	FMOVQ 32(RSP), F29
-	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4ebdd4c6 // fsub v6.4s, v6.4s, v29.4s
 	FMOVQ 48(RSP), F29
-	WORD $0x4ebdd508 // fsub v8.4s, v8.4s, v29.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
 	FMOVQ 64(RSP), F29
-	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4ebdd54a // fsub v10.4s, v10.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4ebdd58c // fsub v12.4s, v12.4s, v29.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
 loop2:
 	ADD R7, R5, R12
 	ADD R1, R12, R13
@@ -2593,7 +2969,7 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftOverlapKernel9NEON(SB), $128-40
+TEXT ·weftOverlapKernel11NEON(SB), $128-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table0<>(SB), R2
@@ -2938,7 +3314,383 @@ loop2:
 	RET
 
 // does a whole program.
-TEXT ·weftOverlapKernel11NEON(SB), $192-40
+TEXT ·weftOverlapKernel13NEON(SB), $192-40
+	MOVD in+8(FP), R0
+	MOVD lanes+24(FP), R1
+	MOVD $table2<>(SB), R2
+	FMOVQ (R2), F29
+	FMOVQ F29, 16(RSP)
+	MOVD rows+16(FP), R2
+	MOVD 16(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 32(RSP)
+	MOVD 80(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 48(RSP)
+	MOVD 112(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 64(RSP)
+	MOVD 176(R0), R3
+	VLD1R (R3), [V29.S4]
+	FMOVQ F29, 80(RSP)
+	MOVD 192(R0), R3
+	MOVD $0, R4
+	MOVD $0, R5
+loop1:
+	MOVD 0(R0), R6
+	MOVD 8(R0), R7
+	ADD R5<<2, R7, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V5.S4]
+	ADD R5<<2, R7, R8
+	MOVWU 4(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V6.S4]
+	ADD R5<<2, R7, R8
+	MOVWU 8(R8), R8
+	ADD R8<<2, R6, R8
+	VLD1R (R8), [V7.S4]
+	ADD R5<<2, R7, R7
+	MOVWU 12(R7), R7
+	ADD R7<<2, R6, R7
+	VLD1R (R7), [V8.S4]
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	ADD R5<<2, R7, R7
+	MOVWU 0(R7), R7
+	ADD R7<<2, R6, R7
+	MOVD 48(R0), R6
+	MOVD 56(R0), R8
+	ADD R5<<2, R8, R8
+	MOVWU 0(R8), R8
+	ADD R8<<2, R6, R8
+	MOVD 64(R0), R6
+	MOVD 72(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V9.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V10.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V11.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V12.S4]
+	MOVD 96(R0), R6
+	MOVD 104(R0), R9
+	ADD R5<<2, R9, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V13.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 4(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V14.S4]
+	ADD R5<<2, R9, R10
+	MOVWU 8(R10), R10
+	ADD R10<<2, R6, R10
+	VLD1R (R10), [V15.S4]
+	ADD R5<<2, R9, R9
+	MOVWU 12(R9), R9
+	ADD R9<<2, R6, R9
+	VLD1R (R9), [V16.S4]
+	MOVD 128(R0), R6
+	MOVD 136(R0), R9
+	ADD R5<<2, R9, R9
+	MOVWU 0(R9), R9
+	ADD R9<<2, R6, R9
+	MOVD 144(R0), R6
+	MOVD 152(R0), R10
+	ADD R5<<2, R10, R10
+	MOVWU 0(R10), R10
+	ADD R10<<2, R6, R10
+	MOVD 160(R0), R6
+	MOVD 168(R0), R11
+	ADD R5<<2, R11, R12
+	MOVWU 0(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V17.S4]
+	ADD R5<<2, R11, R12
+	MOVWU 4(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V18.S4]
+	ADD R5<<2, R11, R12
+	MOVWU 8(R12), R12
+	ADD R12<<2, R6, R12
+	VLD1R (R12), [V19.S4]
+	ADD R5<<2, R11, R11
+	MOVWU 12(R11), R11
+	ADD R11<<2, R6, R11
+	VLD1R (R11), [V20.S4]
+	MOVD $0, R6
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd4bd // fsub v29.4s, v5.4s, v29.4s
+	FMOVQ F29, 96(RSP)
+	FMOVQ 48(RSP), F29
+	WORD $0x4e3dd53d // fadd v29.4s, v9.4s, v29.4s
+	FMOVQ F29, 112(RSP)
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd5ad // fsub v13.4s, v13.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd4c6 // fsub v6.4s, v6.4s, v29.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd5ce // fsub v14.4s, v14.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd4e7 // fsub v7.4s, v7.4s, v29.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4e3dd56b // fadd v11.4s, v11.4s, v29.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd5ef // fsub v15.4s, v15.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4e3dd673 // fadd v19.4s, v19.4s, v29.4s
+	FMOVQ 32(RSP), F29
+	WORD $0x4ebdd508 // fsub v8.4s, v8.4s, v29.4s
+	FMOVQ 48(RSP), F29
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	FMOVQ 64(RSP), F29
+	WORD $0x4ebdd610 // fsub v16.4s, v16.4s, v29.4s
+	FMOVQ 80(RSP), F29
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+loop2:
+	ADD R6, R4, R11
+	ADD R1, R11, R12
+	ADD R1, R12, R13
+	ADD R1, R13, R14
+	ADD R6<<2, R7, R15
+	FMOVQ 0(R15), F21
+	FMOVQ 96(RSP), F29
+	WORD $0x6ebde6b6 // fcmgt v22.4s, v21.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 0(R15), F23
+	FMOVQ 112(RSP), F29
+	WORD $0x6eb7e7b8 // fcmgt v24.4s, v29.4s, v23.4s
+	VAND V24.B16, V22.B16, V24.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 0(R15), F22
+	WORD $0x6eade6d9 // fcmgt v25.4s, v22.4s, v13.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 0(R15), F26
+	WORD $0x6ebae63b // fcmgt v27.4s, v17.4s, v26.4s
+	VAND V27.B16, V25.B16, V27.B16
+	VAND V27.B16, V24.B16, V29.B16
+	FMOVQ F29, 128(RSP)
+	WORD $0x6ea6e6b8 // fcmgt v24.4s, v21.4s, v6.4s
+	WORD $0x6eb7e559 // fcmgt v25.4s, v10.4s, v23.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eaee6d8 // fcmgt v24.4s, v22.4s, v14.4s
+	WORD $0x6ebae65c // fcmgt v28.4s, v18.4s, v26.4s
+	VAND V28.B16, V24.B16, V28.B16
+	VAND V28.B16, V25.B16, V29.B16
+	FMOVQ F29, 144(RSP)
+	WORD $0x6ea7e6b8 // fcmgt v24.4s, v21.4s, v7.4s
+	WORD $0x6eb7e579 // fcmgt v25.4s, v11.4s, v23.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eafe6d8 // fcmgt v24.4s, v22.4s, v15.4s
+	WORD $0x6ebae661 // fcmgt v1.4s, v19.4s, v26.4s
+	VAND V1.B16, V24.B16, V1.B16
+	VAND V1.B16, V25.B16, V29.B16
+	FMOVQ F29, 160(RSP)
+	WORD $0x6ea8e6b5 // fcmgt v21.4s, v21.4s, v8.4s
+	WORD $0x6eb7e597 // fcmgt v23.4s, v12.4s, v23.4s
+	VAND V23.B16, V21.B16, V23.B16
+	WORD $0x6eb0e6d5 // fcmgt v21.4s, v22.4s, v16.4s
+	WORD $0x6ebae69a // fcmgt v26.4s, v20.4s, v26.4s
+	VAND V26.B16, V21.B16, V26.B16
+	VAND V26.B16, V23.B16, V29.B16
+	FMOVQ F29, 176(RSP)
+	ADD R6<<2, R7, R15
+	FMOVQ 16(R15), F21
+	FMOVQ 96(RSP), F29
+	WORD $0x6ebde6b6 // fcmgt v22.4s, v21.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 16(R15), F23
+	FMOVQ 112(RSP), F29
+	WORD $0x6eb7e7b8 // fcmgt v24.4s, v29.4s, v23.4s
+	VAND V24.B16, V22.B16, V24.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 16(R15), F22
+	WORD $0x6eade6d9 // fcmgt v25.4s, v22.4s, v13.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 16(R15), F2
+	WORD $0x6ea2e623 // fcmgt v3.4s, v17.4s, v2.4s
+	VAND V3.B16, V25.B16, V3.B16
+	VAND V3.B16, V24.B16, V3.B16
+	WORD $0x6ea6e6b8 // fcmgt v24.4s, v21.4s, v6.4s
+	WORD $0x6eb7e559 // fcmgt v25.4s, v10.4s, v23.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eaee6d8 // fcmgt v24.4s, v22.4s, v14.4s
+	WORD $0x6ea2e644 // fcmgt v4.4s, v18.4s, v2.4s
+	VAND V4.B16, V24.B16, V4.B16
+	VAND V4.B16, V25.B16, V4.B16
+	WORD $0x6ea7e6b8 // fcmgt v24.4s, v21.4s, v7.4s
+	WORD $0x6eb7e579 // fcmgt v25.4s, v11.4s, v23.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eafe6d8 // fcmgt v24.4s, v22.4s, v15.4s
+	WORD $0x6ea2e660 // fcmgt v0.4s, v19.4s, v2.4s
+	VAND V0.B16, V24.B16, V0.B16
+	VAND V0.B16, V25.B16, V0.B16
+	WORD $0x6ea8e6b5 // fcmgt v21.4s, v21.4s, v8.4s
+	WORD $0x6eb7e597 // fcmgt v23.4s, v12.4s, v23.4s
+	VAND V23.B16, V21.B16, V23.B16
+	WORD $0x6eb0e6d5 // fcmgt v21.4s, v22.4s, v16.4s
+	WORD $0x6ea2e682 // fcmgt v2.4s, v20.4s, v2.4s
+	VAND V2.B16, V21.B16, V2.B16
+	VAND V2.B16, V23.B16, V2.B16
+	ADD R6<<2, R7, R15
+	FMOVQ 32(R15), F21
+	FMOVQ 96(RSP), F29
+	WORD $0x6ebde6b6 // fcmgt v22.4s, v21.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 32(R15), F23
+	FMOVQ 112(RSP), F29
+	WORD $0x6eb7e7b8 // fcmgt v24.4s, v29.4s, v23.4s
+	VAND V24.B16, V22.B16, V24.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 32(R15), F22
+	WORD $0x6eade6d9 // fcmgt v25.4s, v22.4s, v13.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 32(R15), F26
+	WORD $0x6ebae621 // fcmgt v1.4s, v17.4s, v26.4s
+	VAND V1.B16, V25.B16, V1.B16
+	VAND V1.B16, V24.B16, V1.B16
+	WORD $0x6ea6e6b8 // fcmgt v24.4s, v21.4s, v6.4s
+	WORD $0x6eb7e559 // fcmgt v25.4s, v10.4s, v23.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eaee6d8 // fcmgt v24.4s, v22.4s, v14.4s
+	WORD $0x6ebae65c // fcmgt v28.4s, v18.4s, v26.4s
+	VAND V28.B16, V24.B16, V28.B16
+	VAND V28.B16, V25.B16, V28.B16
+	WORD $0x6ea7e6b8 // fcmgt v24.4s, v21.4s, v7.4s
+	WORD $0x6eb7e579 // fcmgt v25.4s, v11.4s, v23.4s
+	VAND V25.B16, V24.B16, V25.B16
+	WORD $0x6eafe6d8 // fcmgt v24.4s, v22.4s, v15.4s
+	WORD $0x6ebae67b // fcmgt v27.4s, v19.4s, v26.4s
+	VAND V27.B16, V24.B16, V27.B16
+	VAND V27.B16, V25.B16, V27.B16
+	WORD $0x6ea8e6b5 // fcmgt v21.4s, v21.4s, v8.4s
+	WORD $0x6eb7e597 // fcmgt v23.4s, v12.4s, v23.4s
+	VAND V23.B16, V21.B16, V23.B16
+	WORD $0x6eb0e6d5 // fcmgt v21.4s, v22.4s, v16.4s
+	WORD $0x6ebae69a // fcmgt v26.4s, v20.4s, v26.4s
+	VAND V26.B16, V21.B16, V26.B16
+	VAND V26.B16, V23.B16, V26.B16
+	ADD R6<<2, R7, R15
+	FMOVQ 48(R15), F21
+	FMOVQ 96(RSP), F29
+	WORD $0x6ebde6b6 // fcmgt v22.4s, v21.4s, v29.4s
+	ADD R6<<2, R8, R15
+	FMOVQ 48(R15), F23
+	FMOVQ 112(RSP), F29
+	WORD $0x6eb7e7b8 // fcmgt v24.4s, v29.4s, v23.4s
+	VAND V24.B16, V22.B16, V24.B16
+	ADD R6<<2, R9, R15
+	FMOVQ 48(R15), F22
+	WORD $0x6eade6d9 // fcmgt v25.4s, v22.4s, v13.4s
+	ADD R6<<2, R10, R15
+	FMOVQ 48(R15), F5
+	WORD $0x6ea5e629 // fcmgt v9.4s, v17.4s, v5.4s
+	VAND V9.B16, V25.B16, V9.B16
+	VAND V9.B16, V24.B16, V9.B16
+	FMOVQ 128(RSP), F29
+	VUZP1 V3.H8, V29.H8, V3.H8
+	VUZP1 V9.H8, V1.H8, V9.H8
+	VUZP1 V9.B16, V3.B16, V9.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V9.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R15
+	WORD $0x6ea6e6a1 // fcmgt v1.4s, v21.4s, v6.4s
+	WORD $0x6eb7e543 // fcmgt v3.4s, v10.4s, v23.4s
+	VAND V3.B16, V1.B16, V3.B16
+	WORD $0x6eaee6c1 // fcmgt v1.4s, v22.4s, v14.4s
+	WORD $0x6ea5e649 // fcmgt v9.4s, v18.4s, v5.4s
+	VAND V9.B16, V1.B16, V9.B16
+	VAND V9.B16, V3.B16, V9.B16
+	FMOVQ 144(RSP), F29
+	VUZP1 V4.H8, V29.H8, V4.H8
+	VUZP1 V9.H8, V28.H8, V9.H8
+	VUZP1 V9.B16, V4.B16, V9.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V9.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VADDP V1.B16, V1.B16, V1.B16
+	VMOV V1.H[0], R19
+	WORD $0x6ea7e6a1 // fcmgt v1.4s, v21.4s, v7.4s
+	WORD $0x6eb7e563 // fcmgt v3.4s, v11.4s, v23.4s
+	VAND V3.B16, V1.B16, V3.B16
+	WORD $0x6eafe6c1 // fcmgt v1.4s, v22.4s, v15.4s
+	WORD $0x6ea5e664 // fcmgt v4.4s, v19.4s, v5.4s
+	VAND V4.B16, V1.B16, V4.B16
+	VAND V4.B16, V3.B16, V4.B16
+	FMOVQ 160(RSP), F29
+	VUZP1 V0.H8, V29.H8, V0.H8
+	VUZP1 V4.H8, V27.H8, V4.H8
+	VUZP1 V4.B16, V0.B16, V4.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V4.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R20
+	WORD $0x6ea8e6a0 // fcmgt v0.4s, v21.4s, v8.4s
+	WORD $0x6eb7e597 // fcmgt v23.4s, v12.4s, v23.4s
+	VAND V23.B16, V0.B16, V23.B16
+	WORD $0x6eb0e6c0 // fcmgt v0.4s, v22.4s, v16.4s
+	WORD $0x6ea5e685 // fcmgt v5.4s, v20.4s, v5.4s
+	VAND V5.B16, V0.B16, V5.B16
+	VAND V5.B16, V23.B16, V5.B16
+	FMOVQ 176(RSP), F29
+	VUZP1 V2.H8, V29.H8, V2.H8
+	VUZP1 V5.H8, V26.H8, V5.H8
+	VUZP1 V5.B16, V2.B16, V5.B16
+	FMOVQ 16(RSP), F29
+	VAND V29.B16, V5.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VADDP V0.B16, V0.B16, V0.B16
+	VMOV V0.H[0], R21
+	LSR $3, R11, R11
+	ADD R11<<0, R3, R11
+	MOVH R15, 0(R11)
+	LSR $3, R12, R12
+	ADD R12<<0, R3, R12
+	MOVH R19, 0(R12)
+	LSR $3, R13, R13
+	ADD R13<<0, R3, R13
+	MOVH R20, 0(R13)
+	LSR $3, R14, R14
+	ADD R14<<0, R3, R14
+	MOVH R21, 0(R14)
+	ADD $16, R6, R6
+	CMP R1, R6
+	BLT loop2
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD R1, R4, R4
+	ADD $4, R5, R5
+	CMP R2, R5
+	BLT loop1
+	RET
+
+// does a whole program.
+TEXT ·weftOverlapKernel15NEON(SB), $192-40
 	MOVD in+8(FP), R0
 	MOVD lanes+24(FP), R1
 	MOVD $table2<>(SB), R2
@@ -3024,39 +3776,39 @@ loop1:
 	VLD1R (R12), [V12.S4]
 	MOVD $0, R7
 	FMOVQ 32(RSP), F29
-	WORD $0x4e3dd4bd // fadd v29.4s, v5.4s, v29.4s
+	WORD $0x4ebdd4bd // fsub v29.4s, v5.4s, v29.4s
 	FMOVQ F29, 96(RSP)
 	FMOVQ 48(RSP), F29
-	WORD $0x4ebdd4fd // fsub v29.4s, v7.4s, v29.4s
+	WORD $0x4e3dd4fd // fadd v29.4s, v7.4s, v29.4s
 	FMOVQ F29, 112(RSP)
 	FMOVQ 64(RSP), F29
-	WORD $0x4e3dd52f // fadd v15.4s, v9.4s, v29.4s
+	WORD $0x4ebdd52f // fsub v15.4s, v9.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4ebdd570 // fsub v16.4s, v11.4s, v29.4s
+	WORD $0x4e3dd570 // fadd v16.4s, v11.4s, v29.4s
 	FMOVQ 32(RSP), F29
-	WORD $0x4ebdd4a5 // fsub v5.4s, v5.4s, v29.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
 	FMOVQ 48(RSP), F29
-	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4ebdd4e7 // fsub v7.4s, v7.4s, v29.4s
 	FMOVQ 64(RSP), F29
-	WORD $0x4ebdd529 // fsub v9.4s, v9.4s, v29.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4e3dd56b // fadd v11.4s, v11.4s, v29.4s
+	WORD $0x4ebdd56b // fsub v11.4s, v11.4s, v29.4s
 	FMOVQ 32(RSP), F29
-	WORD $0x4e3dd4d1 // fadd v17.4s, v6.4s, v29.4s
+	WORD $0x4ebdd4d1 // fsub v17.4s, v6.4s, v29.4s
 	FMOVQ 48(RSP), F29
-	WORD $0x4ebdd512 // fsub v18.4s, v8.4s, v29.4s
+	WORD $0x4e3dd512 // fadd v18.4s, v8.4s, v29.4s
 	FMOVQ 64(RSP), F29
-	WORD $0x4e3dd553 // fadd v19.4s, v10.4s, v29.4s
+	WORD $0x4ebdd553 // fsub v19.4s, v10.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4ebdd594 // fsub v20.4s, v12.4s, v29.4s
+	WORD $0x4e3dd594 // fadd v20.4s, v12.4s, v29.4s
 	FMOVQ 32(RSP), F29
-	WORD $0x4ebdd4c6 // fsub v6.4s, v6.4s, v29.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
 	FMOVQ 48(RSP), F29
-	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4ebdd508 // fsub v8.4s, v8.4s, v29.4s
 	FMOVQ 64(RSP), F29
-	WORD $0x4ebdd54a // fsub v10.4s, v10.4s, v29.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
 	FMOVQ 80(RSP), F29
-	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4ebdd58c // fsub v12.4s, v12.4s, v29.4s
 loop2:
 	ADD R7, R5, R12
 	ADD R1, R12, R13

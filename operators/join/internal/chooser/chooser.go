@@ -220,7 +220,7 @@ func (c *Chooser) rulesOutIndex(plan *tester.Plan, probeRows int64) (_ Reason, o
 func (c *Chooser) index(ctx context.Context, o *option) error {
 	f := &finder.Indexed{Needs: c.Planner.Needs}
 	for _, plan := range c.Planner.Branches(o.everyTile.Plan) {
-		s := shape.Of(c.Planner.Build.Compiler.Graph, plan)
+		s := shape.Of(c.Planner.Build, plan)
 		branch, err := c.branch(ctx, plan, s)
 		if s != nil && errors.Is(err, pool.ErrExhausted) {
 			// The tree of bounds takes less.

@@ -79,7 +79,7 @@ func search(t *testing.T, name string, needs tile.Needs, feedback tile.Feedback)
 	if name != "every tile" {
 		var s *shape.Shape
 		if strings.HasPrefix(name, "merge") {
-			s = shape.Of(build.Compiler.Graph, plan)
+			s = shape.Of(build, plan)
 		}
 		index, err := finder.NewIndex(t.Context(), build, s, plan.Dimensions)
 		j.Must(err)

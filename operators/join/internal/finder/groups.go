@@ -35,7 +35,7 @@ func (x *Index) group(ctx context.Context, s *shape.Shape) error {
 				return err
 			}
 		}
-		table, err := hashtable.New(means, codes)
+		table, err := newTable(means, codes, s.Dense)
 		if err != nil {
 			return err
 		}
@@ -52,6 +52,13 @@ func (x *Index) group(ctx context.Context, s *shape.Shape) error {
 		x.groups.findBounds(x.Order, codes)
 		return table.Revalue(means, codes)
 	})
+}
+
+func newTable(m hashtable.Means, codes []uint64, dense int) (*hashtable.Table, error) {
+	if dense > 0 {
+		return hashtable.NewDirect(m, codes, dense)
+	}
+	return hashtable.New(m, codes)
 }
 
 func (x *Index) sortByFirstRow(ctx context.Context, firsts []int64) error {

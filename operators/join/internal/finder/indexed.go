@@ -83,6 +83,7 @@ func (s *search) Drop() {
 	s.finder, s.task, s.to, s.branch, s.later, s.feedback = nil, nil, nil, nil, nil, tile.Feedback{}
 	s.list.Order, s.runs.Order, s.picker.best.Order = nil, nil, nil
 	s.walk.drop()
+	s.picker.Forget()
 }
 
 func (s *search) step() (done bool, err error) {

@@ -59,7 +59,7 @@ func (c *counter) Drop() {
 
 func (c *counter) Enter(plan *tester.Plan) (feedback tile.Feedback) {
 	if plan.Wanted.Rank != nil && len(plan.Dimensions.Ordered) > 0 {
-		feedback.Worst = slices.Repeat([]tile.Bound{{Key: math.MinInt64}}, c.task.Rows)
+		feedback.Worst = func() []tile.Bound { return slices.Repeat([]tile.Bound{{Key: math.MinInt64}}, c.task.Rows) }
 	}
 	c.tester.Enter(c.task, c.needs, plan, feedback)
 	return feedback

@@ -23,6 +23,7 @@ type walk struct {
 	task     *state.Task
 	to       Consumer
 	feedback tile.Feedback
+	worst    []tile.Bound
 
 	// waiting rows are yet to enter the tree. within, unless it is nil, has their spans.
 	waiting []uint32
@@ -62,7 +63,9 @@ func (w *walk) drop() {
 func (w *walk) start(f *Indexed, tree *Tree, task *state.Task, to Consumer, rows []uint32, within *spans) {
 	w.finder, w.tree, w.task, w.to, w.waiting, w.within, w.whole.ready = f, tree, task, to, rows, within, false
 	w.sweep.reset()
-	w.feedback = to.Enter(tree.Plan)
+	if w.feedback, w.worst = to.Enter(tree.Plan), nil; w.feedback.Worst != nil {
+		w.worst = w.feedback.Worst()
+	}
 	w.opener.Ready(tree.open.Program, task.Probe.Keys, task.First, task.Rows)
 	if levels := len(w.order().Counts); len(w.levels) != levels {
 		w.levels = make([]frontier, levels)
@@ -75,7 +78,7 @@ func (w *walk) start(f *Indexed, tree *Tree, task *state.Task, to Consumer, rows
 func (w *walk) order() *tile.Order { return w.tree.index.Order }
 
 // choosy reports whether what one entry yields may make its neighbours needless.
-func (w *walk) choosy() bool { return w.feedback.Done != nil || w.feedback.Worst != nil }
+func (w *walk) choosy() bool { return w.feedback.Done != nil || w.worst != nil }
 
 // step does the work that is deepest in the tree, so that no level holds more than one run of the kernels.
 func (w *walk) step() (done bool, err error) {
@@ -138,8 +141,8 @@ func (w *walk) descend(level int) {
 
 // choose closes the entries of a block that the sink no longer needs, and takes some of the others for this round.
 func (w *walk) choose(f *frontier, i, level int) (taken uint64) {
-	if w.feedback.Worst != nil {
-		return f.takeMostHopeful(i, w.feedback.Worst[f.rows[i]], w.tree.index.turns[level][f.starts[i]:])
+	if w.worst != nil {
+		return f.takeMostHopeful(i, w.worst[f.rows[i]], w.tree.index.turns[level][f.starts[i]:])
 	}
 	if w.feedback.Done.Has(w.task.ProbeRow(f.rows[i])) {
 		f.open[i] = 0
@@ -218,7 +221,7 @@ func (w *walk) findOpen(f *frontier, level int) error {
 			f.open[i] &^= w.feedback.Settled[level][start/64].Load()
 		}
 	}
-	if w.feedback.Worst != nil {
+	if w.worst != nil {
 		f.mayFail = append(f.mayFail[:0], w.opener.Result(b.mayFail)...)
 		f.hopes = b.Plan.Wanted.Rank.Keys(f.hopes[:0], w.opener.Result(b.hope))
 	}

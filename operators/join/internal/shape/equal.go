@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -88,8 +89,13 @@ func mix(g *lane.Graph, x *lane.Node) *lane.Node {
 
 // encode makes the code of the rows that are able to match. Where it can, it packs the keys into one integer,
 // so that equal codes need no test.
-func (s *Shape) encode(g *lane.Graph, able Pair) {
-	packs := s.packs()
+func (s *Shape) encode(g *lane.Graph, able Pair, buildRows int) {
+	combinations := s.combinations()
+	packs := combinations > 0
+	// An array of so many takes less than a hash table would, if no key repeats.
+	if packs && len(s.Floats) == 0 && combinations <= 3*uint64(min(buildRows, math.MaxInt32/4))+1 {
+		s.Dense = int(combinations) + 1
+	}
 	s.Exact = s.Exact && packs && !s.floatsCollide()
 	codeOf := func(able *lane.Node, side func(Pair) *lane.Node) *lane.Node {
 		code := g.Int(0)
@@ -103,8 +109,8 @@ func (s *Shape) encode(g *lane.Graph, able Pair) {
 			code = g.Op(lane.Add, g.Op(lane.Mul, code, g.Int(int64(r.Span()+1))), g.Op(lane.Sub, value, g.Int(r.Lo)))
 		}
 		switch {
-		case len(s.Equal) == 0:
-			code = g.Int(1)
+		case len(s.Equal) == 0 || s.Dense > 0:
+			code = g.Op(lane.Add, code, g.Int(1))
 		case packs:
 			code = mix(g, g.Op(lane.Add, code, g.Int(1)))
 		default:
@@ -115,16 +121,16 @@ func (s *Shape) encode(g *lane.Graph, able Pair) {
 	s.Code = Pair{codeOf(able.Build, func(p Pair) *lane.Node { return p.Build }), codeOf(able.Probe, func(p Pair) *lane.Node { return p.Probe })}
 }
 
-// packs reports whether there are fewer than 2^64 combinations of the build side's keys.
-func (s *Shape) packs() bool {
+// combinations counts those of the build side's keys. It returns 0 for 2^64 or more.
+func (s *Shape) combinations() uint64 {
 	combinations := uint64(1)
 	for _, p := range s.Equal {
 		var over uint64
-		if over, combinations = bits.Mul64(combinations, p.Build.Range.Span()+1); over != 0 || combinations == 0 {
-			return false
+		if over, combinations = bits.Mul64(combinations, p.Build.Range.Span()+1); over != 0 {
+			return 0
 		}
 	}
-	return true
+	return combinations
 }
 
 // floatsCollide reports whether there is more than a lone float, which has a code to itself.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/internal/compile/interval"
 	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/operators/join/internal/state"
 	"github.com/weft/weft/operators/join/internal/tester"
 )
 
@@ -33,7 +34,9 @@ type Shape struct {
 	// Equal has the integers that must be equal, and Floats the floats.
 	Equal, Floats []Pair
 	// Code, once AddFloats has seen it, is equal where all of those are. It is 0 for a row that can match nothing.
-	Code   Pair
+	Code Pair
+	// Dense, unless it is 0, is above every code. Otherwise codes look random.
+	Dense  int
 	Limits []Limit
 	// Key, unless it is nil, is the value to sort by.
 	Key *lane.Node
@@ -47,7 +50,8 @@ type Shape struct {
 }
 
 // Of returns nil if the plan is one for the tree of bounds alone. It adds nodes to the plan's graph.
-func Of(g *lane.Graph, plan *tester.Plan) *Shape {
+func Of(build *state.Build, plan *tester.Plan) *Shape {
+	g := build.Compiler.Graph
 	if plan.Masks.Null != nil {
 		// NULL pairs lie outside any group or limit.
 		return nil
@@ -66,7 +70,7 @@ func Of(g *lane.Graph, plan *tester.Plan) *Shape {
 			s.Exact = s.addLimits(g, c) && s.Exact
 		}
 	}
-	s.encode(g, able)
+	s.encode(g, able, build.Rows)
 	s.Rest = interval.DimensionsOf(g.All(rest...), plan.Ranked()...).Among(plan.Dimensions)
 	rank := plan.Wanted.Rank
 	if rank != nil && !passesOver(g, rank) {

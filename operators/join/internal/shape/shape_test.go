@@ -76,7 +76,7 @@ func TestOrdinarySpellingsHaveTheirShape(t *testing.T) {
 		}
 		task, facts := j.Sides(parttest.Random(1, 200, 5000), parttest.Random(2, 200, 5000))
 		planner.Build = task.Probe.Build
-		if got := describe(shape.Of(planner.Build.Compiler.Graph, planner.Plan(facts, nil))); got != c.want {
+		if got := describe(shape.Of(planner.Build, planner.Plan(facts, nil))); got != c.want {
 			t.Errorf("%s, nearest by %q: got %s, want %s", c.on, c.nearest, got, c.want)
 		}
 	}

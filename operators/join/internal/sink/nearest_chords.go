@@ -30,18 +30,19 @@ type contest struct {
 	tied tile.Pairs
 }
 
-func (n *nearestTaker) startContest() error {
+// contestBytes is what a contest takes for each row.
+func contestBytes(keep int) int64 {
+	return int64(keep)*int64(unsafe.Sizeof(contender{})) + int64(unsafe.Sizeof(tile.Bound{})) + 1
+}
+
+func (n *nearestTaker) startContest() {
 	c, keep := &n.contest, n.batch.sink.Keep
-	if err := n.Grow(int64(n.Rows) * (int64(keep)*int64(unsafe.Sizeof(contender{})) + int64(unsafe.Sizeof(tile.Bound{})) + 1)); err != nil {
-		return err
-	}
 	c.contenders = slices.Grow(c.contenders[:0], n.Rows*keep)[:n.Rows*keep]
 	c.counts, c.worst, c.tied = c.counts[:0], c.worst[:0], c.tied.Slice(0, 0)
 	for row := range uint32(n.Rows) {
 		c.counts, c.worst = append(c.counts, 0), append(c.worst, tile.NoBound)
 		n.tighten(row)
 	}
-	return nil
 }
 
 // tighten brings a row's worst chord down to what its shortlist allows.

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"github.com/weft/weft/internal/exec/bitset"
+	"github.com/weft/weft/internal/exec/move"
 	"github.com/weft/weft/operators/join/internal/tile"
 )
 
@@ -37,9 +38,7 @@ func (n *nearestTaker) TakeBest(list *tile.Tile) error {
 		p.rows.Add(int(row))
 	}
 	if list.Order.Moves() {
-		for i, place := range list.Starts {
-			p.builds[before+i] = list.Order.Rows[place]
-		}
+		move.Take(n.Probe.Build.Run.Env.Kernels, p.builds[before:], list.Order.Rows, list.Starts)
 	}
 	return nil
 }

@@ -38,6 +38,8 @@ type shortlists struct {
 	// sorted says that each list is a sorted part of arena.
 	sorted bool
 	arena  []candidate
+	// each is the room that a list starts with.
+	each int
 
 	// A slot has a value for each term.
 	slots []expr.Value
@@ -55,12 +57,17 @@ func (s *shortlists) start(sink *nearest, task *state.Task, rows buildRows) erro
 	if err := task.Grow(int64(task.Rows) * int64(rowBytes+each*candidateBytes)); err != nil {
 		return err
 	}
-	s.arena = slices.Grow(s.arena[:0], task.Rows*each)
-	s.lists, s.worst = s.lists[:0], s.worst[:0]
-	for row := range task.Rows {
+	s.each, s.lists, s.worst = each, s.lists[:0], s.worst[:0]
+	return nil
+}
+
+// open gives each row its empty list. A task whose finder knows the best matches never needs them.
+func (s *shortlists) open() {
+	rows, each := s.task.Rows, s.each
+	s.arena = slices.Grow(s.arena[:0], rows*each)
+	for row := range rows {
 		s.lists, s.worst = append(s.lists, s.arena[row*each:row*each:(row+1)*each]), append(s.worst, tile.NoBound)
 	}
-	return nil
 }
 
 func (s *shortlists) drop() {

@@ -48,19 +48,35 @@ type nearestTaker struct {
 }
 
 func (n *nearestTaker) start(b *nearestBatch, task Task) error {
-	n.Task, n.batch, n.final, n.compares = task, b, nil, b.onward != nil
+	n.Task, n.batch, n.final, n.compares = task, b, nil, false
 	n.picks.reset(task.Rows)
-	if err := n.best.start(b.sink, task.Task, b.rows); err != nil {
+	err := n.best.start(b.sink, task.Task, b.rows)
+	if err == nil && b.sink.Chord != nil {
+		err = n.Grow(int64(n.Rows) * contestBytes(b.sink.Keep))
+	}
+	if err != nil || b.onward == nil {
 		return err
 	}
-	if err := n.restore(); err != nil || b.sink.Chord == nil {
-		return err
+	return n.open()
+}
+
+// open starts the shortlists, with what the rows have brought from earlier chunks. Without such it cannot fail.
+func (n *nearestTaker) open() error {
+	if n.compares {
+		return nil
 	}
-	return n.startContest()
+	n.compares = true
+	n.best.open()
+	err := n.restore()
+	if err == nil && n.batch.sink.Chord != nil {
+		n.startContest()
+	}
+	return err
 }
 
 // worst has each row's worst match that still counts, in the terms of the plan's Rank.
 func (n *nearestTaker) worst() []tile.Bound {
+	_ = n.open() // Rows that bring anything have been opened at the start.
 	if n.batch.sink.Chord != nil {
 		return n.contest.worst
 	}
@@ -76,7 +92,7 @@ func (n *nearestTaker) Drop() {
 func (n *nearestTaker) Enter(plan *tester.Plan) tile.Feedback {
 	n.rank, n.roots = plan.Wanted.Rank, plan.Wanted.Names.(distanceRoots)
 	// Other chunks' matches are compared by their keys, and a later term may be an error.
-	return tile.Feedback{Worst: n.worst(), TakesBest: n.batch.onward == nil && len(n.batch.sink.Terms) == 1}
+	return tile.Feedback{Worst: n.worst, TakesBest: n.batch.onward == nil && len(n.batch.sink.Terms) == 1}
 }
 
 // TakeRuns is never called, as each match has a distance of its own.
@@ -87,7 +103,7 @@ func (n *nearestTaker) Take(o *tester.Outcome) error {
 	if !matches.Any() {
 		return nil
 	}
-	n.compares = true
+	worst := n.worst()
 	values, err := n.Tester.Values(t)
 	if err != nil {
 		return err
@@ -98,7 +114,7 @@ func (n *nearestTaker) Take(o *tester.Outcome) error {
 		matches[word] &^= nulls[word] | doubts[word]
 	}
 	if !t.IsList() {
-		for word, beyond := range n.bar.beyond(n.Probe.Build.Run.Catalog, n.rank, t, distances, n.worst()) {
+		for word, beyond := range n.bar.beyond(n.Probe.Build.Run.Catalog, n.rank, t, distances, worst) {
 			matches[word] &^= beyond
 		}
 	}

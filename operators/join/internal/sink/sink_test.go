@@ -74,6 +74,7 @@ func TestAShortlistIsTheSameInWhateverOrderMatchesCome(t *testing.T) {
 			}
 			var s shortlists
 			err := s.start(&nearest{Ranking: Ranking{Keep: keep, Ties: ties}}, task, buildRows{})
+			s.open()
 			for _, i := range random.Perm(len(matches)) {
 				err = cmp.Or(err, s.offer(0, matches[i]))
 			}

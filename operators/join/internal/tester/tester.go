@@ -267,10 +267,7 @@ func (x *Tester) list(p *tile.Pairs, t *tile.Tile, mask bitset.Set) {
 		}
 	}
 	if t.Order.Moves() {
-		rows := t.Order.Rows
-		for k, place := range builds {
-			builds[k] = rows[place]
-		}
+		move.Take(x.task.Probe.Build.Run.Env.Kernels, builds, t.Order.Rows, builds)
 	}
 	*p = tile.Pairs{Cells: cells, Probes: probes, Builds: builds}
 }

@@ -36,8 +36,8 @@ type Feedback struct {
 	Done bitset.Shared
 	// Settled has, for each level of the Order, the entries whose build rows all need no more pairs.
 	Settled []bitset.Shared
-	// Worst has, for each of the task's probe rows, the worst match that still counts.
-	Worst []Bound
+	// Worst gives, for each of the task's probe rows, the worst match that still counts. It is asked once.
+	Worst func() []Bound
 	// TakesBest says that a finder which knows a row's best matches, and their order, may hand over just those.
 	TakesBest bool
 }

@@ -1,0 +1,58 @@
+package move
+
+import (
+	"unsafe"
+
+	"github.com/weft/weft/internal/kernels"
+)
+
+const (
+	// Ahead values are asked for at once. Their lines fit the first cache, twice over.
+	Ahead = 128
+	// CachedBytes are likely to be in the second cache, and so not worth asking for.
+	CachedBytes = 1 << 19
+)
+
+// isScattered judges by a few picks whether they jump about in more memory than the cache has.
+func (p Picks) isScattered(segments, firstBytes int) bool {
+	const samples, near = 4, 64
+	n := len(p.Offsets)
+	if n < Ahead || int64(segments)*int64(firstBytes) <= CachedBytes {
+		return false
+	}
+	jumps := 0
+	for i := n / (2 * samples); i < n-1; i += n / samples {
+		if p.Offsets[i+1]-p.Offsets[i]+near > 2*near {
+			jumps++
+		}
+	}
+	return jumps > samples/2
+}
+
+// ahead passes read stretches of picks, each once the next has been asked for. src is the first of the segments' slices.
+func (p Picks) ahead(k *kernels.Set, src unsafe.Pointer, width int, read func(first, count int)) {
+	n, prefetch := len(p.Offsets), kernels.Of(k).Prefetch.Picks[p.form()]
+	for next := 0; next < n+Ahead; next += Ahead {
+		if next < n {
+			prefetch(src, p.segmentsFrom(next), start(p.Offsets[next:]), min(Ahead, n-next), log2(width))
+		}
+		if first := next - Ahead; first >= 0 {
+			read(first, min(Ahead, n-first))
+		}
+	}
+}
+
+// Prefetch asks for the values of an array that some words number, whether it has them or not.
+// The values' size is a power of two.
+func Prefetch[T any, W int64 | uint64](k *kernels.Set, values []T, words []W) {
+	if len(words) > 0 {
+		kernels.Of(k).Prefetch.Words(start(values), start(words), len(words), log2(int(unsafe.Sizeof(values[0]))))
+	}
+}
+
+// PrefetchHomes asks for the first bucket of each key.
+func PrefetchHomes(k *kernels.Set, table []Bucket, homes int, keys []uint64) {
+	if len(keys) > 0 {
+		kernels.Of(k).Prefetch.Homes(start(table), start(keys), len(keys), homes)
+	}
+}
