@@ -114,6 +114,10 @@ func TestAProbeThatEndsEarlyLeavesTheOthersAlone(t *testing.T) {
 	good, overflowing := batches[0], batches[1]
 	_, others := r.batches(1, col("v", texts, "1"))
 	p := r.prepare(schema, r.source(rows, counting("w", rows)), join.Options{On: "l.v + r.w > 0"})
+	// Code that is compiled for a probe stays until Close.
+	for _, batch := range batches {
+		_, _ = probe(t.Context(), p, batch)
+	}
 	held := r.env.Pool.Used()
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()

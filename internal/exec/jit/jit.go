@@ -1,8 +1,9 @@
 // Package jit compiles a program of stock kernels into one kernel, once it has run for long enough to repay that.
-// The results are the same, bit for bit. Whatever goes wrong, the stock kernels go on.
+// The results are the same, bit for bit. Where code cannot be had, the stock kernels go on.
 package jit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -91,7 +92,7 @@ func (l *Lease) hold(s *slot, k *kernel) *code {
 		if l.memory == nil {
 			l.memory = l.pool.Consumer("compiled code")
 		}
-		if l.pool.Available() < spareBytes || l.memory.Reserve(int64(c.bytes)) != nil {
+		if l.pool.Available() < spareBytes || !l.reserve(c) {
 			return nil
 		}
 		if l.held == nil {
@@ -102,6 +103,15 @@ func (l *Lease) hold(s *slot, k *kernel) *code {
 	}
 	l.slots = append(l.slots, s)
 	return c
+}
+
+// reserve reports false for a refusal. A host's broken hook must end the query, and a run of kernels can return no error.
+func (l *Lease) reserve(c *code) bool {
+	err := l.memory.Reserve(int64(c.bytes))
+	if _, refused := errors.AsType[*pool.ExhaustedError](err); err != nil && !refused {
+		panic(err)
+	}
+	return err == nil
 }
 
 func (l *Lease) count(k *kernel) {
