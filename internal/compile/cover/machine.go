@@ -93,7 +93,11 @@ func (m *Machine) TileLanes() int {
 	for _, v := range m.Vectors {
 		vectorBits += v.Type.Bits()
 	}
-	lanes := min(8*vectorBudget/max(1, vectorBits), 8*betweenBudget/max(1, m.betweenBits), MaxLanes)
+	lanes := min(8*vectorBudget/max(1, vectorBits), MaxLanes)
+	// A shortcut keeps the values between steps in registers.
+	if m.shortcut == nil {
+		lanes = min(lanes, 8*betweenBudget/max(1, m.betweenBits))
+	}
 	return 1 << (bits.Len(uint(max(lanes, 256))) - 1)
 }
 

@@ -3,6 +3,7 @@
 package hashtable
 
 import (
+	"math/bits"
 	"sync/atomic"
 	"unsafe"
 
@@ -149,6 +150,11 @@ func (t *Table) insert(key, value uint64) outcome {
 		return keepLeast(&t.direct[key], value)
 	}
 	home := move.Home(key, t.homes)
+	// Where keys repeat, most are at home. Their slots would be hard to predict, so this takes no branch on those.
+	first := &t.buckets[home]
+	if slots := holds(first, 0, key) | holds(first, 1, key)<<1 | holds(first, 2, key)<<2 | holds(first, 3, key)<<3; slots != 0 {
+		return keepLeast(&first.Values[bits.TrailingZeros8(slots)], value)
+	}
 	for at := home; at < home+farthest; at++ {
 		b := &t.buckets[at]
 		for slot := range b.Keys {
@@ -163,6 +169,13 @@ func (t *Table) insert(key, value uint64) outcome {
 		}
 	}
 	return full
+}
+
+func holds(b *move.Bucket, slot int, key uint64) (bit uint8) {
+	if atomic.LoadUint64(&b.Keys[slot]) == key {
+		bit = 1
+	}
+	return bit
 }
 
 func keepLeast(at *uint64, value uint64) outcome {

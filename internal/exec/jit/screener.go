@@ -23,6 +23,8 @@ type screener struct {
 	bounds  []screen.Enclosure
 	terms   []screen.Enclosure
 	margins []float32
+	// measured says that the margins hold for the bounds.
+	measured bool
 	// has is what singles hold, if the last run's rows shared their lanes. rowStarts is where each row's are.
 	has       converted
 	rowStarts []uint32
@@ -79,7 +81,10 @@ func (m *machine) tryScreen(c *cover.Call, shared bool) bool {
 		m.screener = m.newScreener()
 	}
 	s := m.screener
-	if s.convertAll(c, shared); s.Measure(s.margins, s.bounds, &s.terms) {
+	if s.convertAll(c, shared) {
+		s.measured = s.Measure(s.margins, s.bounds, &s.terms)
+	}
+	if s.measured {
 		m.run(k, c, s.resultsFor(c))
 		if s.settleNearTies(c) {
 			s.nextRest = 1
@@ -107,7 +112,8 @@ func (s *screener) operand(from *source, c *cover.Call, first int) kernels.Opera
 
 var firstLane = []uint32{0}
 
-func (s *screener) convertAll(c *cover.Call, shared bool) {
+// convertAll reports whether any of the singles are new.
+func (s *screener) convertAll(c *cover.Call, shared bool) bool {
 	had, starts := s.has, c.Starts
 	s.has = converted{binding: c.Binding, scalars: int(move.MaxIndex(s.set, c.Rows)) + 1}
 	s.rowStarts = append(s.rowStarts[:0], make([]uint32, len(c.Rows))...)
@@ -130,6 +136,7 @@ func (s *screener) convertAll(c *cover.Call, shared bool) {
 			s.convertOne(i, c.Scalars[from.index], firstLane, (s.has.scalars+63)&^63, s.has.scalars)
 		}
 	}
+	return !hasScalars || !hasVectors
 }
 
 // convertOne makes the i-th source's singles, of which so many count for its bounds.

@@ -29,9 +29,9 @@ func packedOf(c *column) *packedTexts {
 
 func (p *packedTexts) text(row int) string { return p.data[p.offsets[row]:p.offsets[row+1]] }
 
-// word returns the 8 bytes from a place on, the first highest.
-func (p *packedTexts) word(at int) uint64 {
-	return binary.BigEndian.Uint64(unsafe.Slice(unsafe.StringData(p.data[at:at+8]), 8))
+// wordAt returns the 8 bytes from a place on, the first highest.
+func wordAt(data string, at int) uint64 {
+	return binary.BigEndian.Uint64(unsafe.Slice(unsafe.StringData(data[at:at+8]), 8))
 }
 
 // leading is the mask of a word's first bytes.
@@ -39,29 +39,42 @@ func leading(bytes int) uint64 { return ^(math.MaxUint64 >> (8 * uint(bytes))) }
 
 // sharing returns the first row, from one on, that might not start with a prefix, and the longest text before it.
 func (p *packedTexts) sharing(prefix string, row int) (end, longest int) {
-	want, mask := head(prefix), leading(len(prefix))
-	for last := len(p.data) - 8; row+1 < len(p.offsets); row++ {
-		start, length := int(p.offsets[row]), int(p.offsets[row+1]-p.offsets[row])
-		if start > last || length < len(prefix) || p.word(start)&mask != want || len(prefix) > 8 && p.data[start:][:len(prefix)] != prefix {
-			break
+	want, mask, data, start := head(prefix), leading(len(prefix)), p.data, int(p.offsets[row])
+	for i, next := range p.offsets[row+1:] {
+		length := int(next) - start
+		if start+8 > len(data) || length < len(prefix) || wordAt(data, start)&mask != want || len(prefix) > 8 && data[start:][:len(prefix)] != prefix {
+			return row + i, longest
 		}
-		longest = max(longest, length)
+		start, longest = int(next), max(longest, length)
 	}
-	return row, longest
+	return len(p.offsets) - 1, longest
 }
 
 // encode gives each row the code of an Order without ranks.
 func (p *packedTexts) encode(o *Order, codes []int64) {
-	skip, width := len(o.common), o.width
 	for row := 0; row < len(codes); row++ {
 		end, _ := p.sharing(o.common, row)
-		for ; row < end && int(p.offsets[row])+skip+8 <= len(p.data); row++ {
-			start := int(p.offsets[row]) + skip
-			length := min(int(p.offsets[row+1])-start, width+1)
-			codes[row] = int64(p.word(start)&leading(length)>>(64-8*uint(width))<<lengthBits) | int64(length)
-		}
+		row += encodeTails(codes[row:end], p.offsets[row:end+1], p.data[min(len(p.data), len(o.common)):], len(o.common), o.width)
 		if row < len(codes) {
 			codes[row] = o.code(p.text(row))
 		}
 	}
+}
+
+// encodeTails encodes rows until one is too near the end of the data, and returns their number. The data starts
+// after the first row's common prefix, so that an offset leads to a row's tail.
+func encodeTails(codes []int64, offsets []int32, tails string, common, width int) int {
+	var masks [16]uint64
+	for length := range masks {
+		masks[length] = leading(length)
+	}
+	start, shift := int(offsets[0]), uint(64-8*width)
+	for i, next := range offsets[1:][:len(codes)] {
+		if start+8 > len(tails) {
+			return i
+		}
+		length := min(int(next)-start-common, width+1)
+		codes[i], start = int64(wordAt(tails, start)&masks[length&15]>>shift<<lengthBits)|int64(length), int(next)
+	}
+	return len(codes)
 }

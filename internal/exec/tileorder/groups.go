@@ -17,6 +17,9 @@ type Groups struct {
 
 // Sort lists rows in the order of their keys, and those with equal keys as they came. It returns nil if that moves none.
 func Sort(ctx context.Context, keys []int64, threads int) ([]uint32, error) {
+	if c := newClusterer(ctx, len(keys), nil, nil, threads); c.sortByCounting(keys) {
+		return c.result()
+	}
 	g := Groups{Bounds: []uint32{0, uint32(len(keys))}}
 	_, err := g.Arrange(ctx, len(keys), nil, [][]int64{keys}, threads)
 	return g.Rows, err

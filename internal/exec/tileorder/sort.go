@@ -15,16 +15,21 @@ func strides(n int) int { return (n + stride - 1) / stride }
 
 // inStrides reports whether it was not cancelled.
 func (c *clusterer) inStrides(n int, work func(part, from, to int)) bool {
+	return c.inParts(n, stride, work)
+}
+
+func (c *clusterer) inParts(n, size int, work func(part, from, to int)) bool {
+	parts := (n + size - 1) / size
 	var (
 		group sync.WaitGroup
 		next  atomic.Int64
 	)
 	loop := func() {
-		for part := int(next.Add(1)) - 1; part < strides(n) && c.ctx.Err() == nil; part = int(next.Add(1)) - 1 {
-			work(part, part*stride, min(n, (part+1)*stride))
+		for part := int(next.Add(1)) - 1; part < parts && c.ctx.Err() == nil; part = int(next.Add(1)) - 1 {
+			work(part, part*size, min(n, (part+1)*size))
 		}
 	}
-	for range min(cap(c.spare), strides(n)-1) {
+	for range min(cap(c.spare), parts-1) {
 		c.fork(&group, n, loop)
 	}
 	loop()

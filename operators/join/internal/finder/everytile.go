@@ -14,7 +14,7 @@ import (
 const (
 	// A task takes about a millisecond: long enough to hide its set-up, short enough to keep the cores level.
 	taskPairs   = 1 << 23
-	minTaskRows = 256
+	minTaskRows = 1024
 	maxTaskRows = 1 << 14
 	// tilePairs are tested at once. Their mask takes 8 KiB.
 	tilePairs = 1 << 16

@@ -118,7 +118,8 @@ func (p *Planner) compileTest(plan *Plan, masks lower.Masks, compile func(driver
 	plan.maybe = roots.Add(masks.Maybe)
 	plan.null = roots.Add(masks.Null)
 	plan.Test = p.newProgram(compile(roots))
-	plan.TileLanes, plan.fused = plan.Test.NewMachine().TileLanes(), plan.Test.Fused() || p.Build.Run.Code.HasAhead(plan.Test.Program.Program)
+	plan.TileLanes = plan.Test.NewMachine().Accelerated(plan.Test.Accelerator).TileLanes()
+	plan.fused = plan.Test.Fused() || p.Build.Run.Code.HasAhead(plan.Test.Program.Program)
 }
 
 func (p *Planner) newProgram(kernels *driver.Program) *Program {
