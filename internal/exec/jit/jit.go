@@ -32,7 +32,8 @@ type Lease struct {
 	mu     sync.Mutex
 	memory *pool.Consumer
 	held   map[string]*code
-	slots  []*slot
+	// releases dates the code in a slot. A list of slots would keep the programs of a join's past chunks alive.
+	releases atomic.Int64
 }
 
 // Counts are the kernels that were compiled at run time, and have run. Screens are those of them that compare in float32.
@@ -60,13 +61,10 @@ func (l *Lease) UseAhead(whole []kernels.Lane) {
 // Release gives back the code and its memory. No machine may be running. One that runs later takes its code up again.
 func (l *Lease) Release() {
 	l.mu.Lock()
-	held, slots, memory := l.held, l.slots, l.memory
-	l.held, l.slots = nil, nil
+	held, memory := l.held, l.memory
+	l.held = nil
+	l.releases.Add(1)
 	l.mu.Unlock()
-	for _, s := range slots {
-		s.ready.Store(nil)
-		s.claimed.Store(false)
-	}
 	for _, c := range held {
 		l.cache.release(c)
 	}
@@ -78,8 +76,8 @@ func (l *Lease) Release() {
 // spareBytes stay free in the pool, since a query can do without its code but not without its rows.
 const spareBytes = 1 << 20
 
-// hold returns nil if a slot's kernel cannot be had.
-func (l *Lease) hold(s *slot, k *kernel) *code {
+// hold returns nil if a kernel's code cannot be had.
+func (l *Lease) hold(k *kernel) *code {
 	c, err := l.cache.acquire(l.target, k.Fusion, k.text)
 	if err != nil {
 		return nil
@@ -101,7 +99,6 @@ func (l *Lease) hold(s *slot, k *kernel) *code {
 		l.held[c.key], kept = c, true
 		l.count(k)
 	}
-	l.slots = append(l.slots, s)
 	return c
 }
 
@@ -175,6 +172,8 @@ type ready struct {
 	*kernel
 	code  *code
 	ahead kernels.LaneFunc
+	// The code is held for as long as the Lease has had so many releases.
+	releases int64
 }
 
 func (p *program) plan(use fuse.Use) *kernel {
@@ -196,7 +195,12 @@ const patience, patienceForEach = 500_000, 50_000
 // kernel returns nil unless there is a kernel for a run of so many lanes.
 func (p *program) kernel(use fuse.Use, lanes int) *ready {
 	s, l := &p.slots[slices.Index(fuse.Uses[:], use)], p.lease
-	if r := s.ready.Load(); r != nil || s.claimed.Load() {
+	if r := s.ready.Load(); r != nil && r.code != nil && r.releases != l.releases.Load() {
+		if !s.ready.CompareAndSwap(r, nil) {
+			return nil
+		}
+		s.claimed.Store(false)
+	} else if r != nil || s.claimed.Load() {
 		return r
 	}
 	if l.ahead != nil {
@@ -210,8 +214,8 @@ func (p *program) kernel(use fuse.Use, lanes int) *ready {
 		return nil
 	}
 	if k := s.planned(); k != nil {
-		if c := l.hold(s, k); c != nil {
-			s.ready.Store(&ready{kernel: k, code: c})
+		if c := l.hold(k); c != nil {
+			s.ready.Store(&ready{kernel: k, code: c, releases: l.releases.Load()})
 		}
 	}
 	return s.ready.Load()

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"weak"
 
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/lane"
@@ -149,6 +150,20 @@ func TestCodeCountsInThePoolWhileItIsUsed(t *testing.T) {
 		}
 		if tight.run(t, rand.Float64, true); tight.Counts.Kernels.Load() != 0 {
 			t.Error("code takes memory that a query may need")
+		}
+	})
+}
+
+// A sorted or spilled join has new programs for each chunk, and one Lease for all.
+func TestALeaseKeepsNoProgramAlive(t *testing.T) {
+	t.Setenv("WEFT_JIT", "always")
+	eachVariant(t, func(t *testing.T, set *kernels.Set) {
+		r := newRig(t, set, 0, cross)
+		r.run(t, rand.New(rand.NewPCG(1, 0)).Float64, true)
+		program := weak.Make(r.fast.Program)
+		r.stock, r.fast = nil, nil
+		if runtime.GC(); program.Value() != nil || r.pool.Used() == 0 {
+			t.Errorf("with %d bytes of code, the program is %p", r.pool.Used(), program.Value())
 		}
 	})
 }
