@@ -4,6 +4,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"io"
 	"io/fs"
 	"net"
@@ -14,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/weft/weft"
 )
 
 // process returns the command, and what will hold its standard error.
@@ -81,6 +85,25 @@ func TestStatsAreAddedToALogOnStandardError(t *testing.T) {
 	command.Stderr = opened(t, "older.csv", os.O_WRONLY|os.O_APPEND)
 	if err := command.Run(); err != nil || !strings.HasPrefix(contentOf(t, "older.csv"), `older{ "isa"`) {
 		t.Errorf("%v, and the log holds %s", err, contentOf(t, "older.csv"))
+	}
+}
+
+func TestStatsCountTheKernelsCompiledForAScan(t *testing.T) {
+	if runtime.GOOS != "linux" || len(weft.ISAs()) == 1 {
+		t.Skip("nothing is compiled at run time here")
+	}
+	inSampleFolder(t)
+	for mode, none := range map[string]bool{"always": false, "off": true} {
+		t.Setenv("WEFT_JIT", mode)
+		command, stderr := process(t, "scan r.csv --where v*v+3*v>abs(v-7) --discard --stats stats.json")
+		if err := command.Run(); err != nil {
+			t.Fatalf("%v: %s", err, stderr)
+		}
+		text, err := os.ReadFile("stats.json")
+		var got stats
+		if err = cmp.Or(err, json.Unmarshal(text, &got)); err != nil || (got.CompiledKernels == 0) != none {
+			t.Errorf("WEFT_JIT=%s: %v, with %s", mode, err, text)
+		}
 	}
 }
 

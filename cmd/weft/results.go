@@ -19,6 +19,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/cmd/weft/internal/output"
 	"github.com/weft/weft/internal/compile/cover"
+	"github.com/weft/weft/internal/exec/jit"
 	"github.com/weft/weft/operators"
 	"github.com/weft/weft/operators/batchlog"
 	"github.com/weft/weft/operators/join"
@@ -45,6 +46,7 @@ type stats struct {
 	ISA                 string           `json:"isa"`
 	OutputRows          int64            `json:"output_rows"`
 	PairsTested         int64            `json:"pairs_tested"`
+	CompiledKernels     int64            `json:"compiled_kernels"`
 	PeakMemoryBytes     int64            `json:"peak_memory_bytes"`
 	PeakBytesByConsumer map[string]int64 `json:"peak_bytes_by_consumer"`
 	MemoryLimitBytes    int64            `json:"memory_limit_bytes"`
@@ -186,7 +188,7 @@ func (f *resultFlags) watch(command *cobra.Command, env operators.Env, rows func
 
 func newStats(env operators.Env, rows int64) stats {
 	return stats{
-		ISA: env.Kernels.ISA, OutputRows: rows, SpilledBytes: env.Spill.Written(),
+		ISA: env.Kernels.ISA, OutputRows: rows, SpilledBytes: env.Spill.Written(), CompiledKernels: jit.Compiled(),
 		PeakMemoryBytes: env.Pool.Peak(), PeakBytesByConsumer: env.Pool.Peaks(), MemoryLimitBytes: env.Pool.Limit(),
 	}
 }

@@ -33,9 +33,13 @@ type codeCache struct {
 	// refusal is why the system gave no executable page. None is asked for after that.
 	refusal atomic.Pointer[error]
 	mapCode func([]byte) (*pages.Code, error)
+	made    atomic.Int64
 }
 
 var cache = &codeCache{mapCode: pages.Map}
+
+// Compiled is the number of kernels that the process has compiled.
+func Compiled() int64 { return cache.made.Load() }
 
 // acquire returns a Fusion's code, which stays mapped until it is released.
 func (c *codeCache) acquire(t *target, f lane.Fusion, text string) (*code, error) {
@@ -61,6 +65,8 @@ func (c *codeCache) acquire(t *target, f lane.Fusion, text string) (*code, error
 	shared := c.share(key, made)
 	if shared != made {
 		made.Unmap()
+	} else {
+		c.made.Add(1)
 	}
 	return shared, nil
 }
