@@ -91,6 +91,9 @@ func (w *narrower) remainderTest(n *lane.Node) *lane.Node {
 	if first > last || last >= d {
 		return nil
 	}
+	if terms, separable := lane.Terms(x); separable && n.Op == lane.Eq {
+		return w.as(w.congruent(terms, bound.Imm, int64(d)), lane.Mask)
+	}
 	// Taking a multiple of d away leaves the remainder, and brings x near zero.
 	base := x.Range.Lo - (x.Range.Lo%int64(d)+int64(d))%int64(d)
 	mostQuotient := (uint64(x.Range.Hi) - uint64(base)) / d
@@ -108,6 +111,29 @@ func (w *narrower) remainderTest(n *lane.Node) *lane.Node {
 		return w.Raw(lane.Lt, lane.Mask, fraction, w.Const(t, int64(window+top)))
 	}
 	return nil
+}
+
+// congruent tests whether a sum leaves a remainder, as an equality of each side's own. Those need only the divisor's bits.
+func (w *narrower) congruent(terms []lane.Term, remainder, d int64) *lane.Node {
+	residue := func(x *lane.Node) *lane.Node {
+		rest := w.Op(lane.Rem, x, w.Int(d))
+		if x.Range.Lo < 0 {
+			rest = w.Op(lane.Rem, w.Op(lane.Add, rest, w.Int(d)), w.Int(d))
+		}
+		return rest
+	}
+	build, probe := w.Int(0), w.Int(remainder)
+	for _, term := range terms {
+		sum, negated, rest := &build, term.Negated, residue(term.Node)
+		if term.Sides != lane.Build {
+			sum, negated = &probe, !negated
+		}
+		if negated {
+			rest = w.Op(lane.Sub, w.Int(d), rest)
+		}
+		*sum = w.Op(lane.Add, *sum, rest)
+	}
+	return w.Equal(residue(build), residue(probe))
 }
 
 // scaled is x×factor + offset in wrapping arithmetic, where the product of a sum can be taken a side at a time.

@@ -132,3 +132,23 @@ func TestTwoTestsThatNarrowToOne(t *testing.T) {
 	}
 	p.check(t, p.Not(p.All(indivisible(3), indivisible(-3))))
 }
+
+func TestACongruenceTakesOnlyTheDivisorsBits(t *testing.T) {
+	const far = 1 << 50
+	for d, want := range map[int64]lane.Type{7: lane.I8, -60: lane.I8, 1000: lane.I16, 86_400: lane.I32} {
+		for _, least := range []int64{-far, 3 * far} {
+			p := newPairs(append(between(least, least+130), least+far), append(between(-65, 65), -far, far, least/d*d%far))
+			for _, sum := range []*lane.Node{
+				p.Op(lane.Add, p.build, p.probe), p.Op(lane.Sub, p.build, p.probe), p.Op(lane.Sub, p.Op(lane.Add, p.build, p.probe), p.Int(5)),
+				p.Op(lane.Sub, p.Op(lane.Sub, p.Int(5*far), p.probe), p.build),
+			} {
+				for _, remainder := range []int64{0, 3, -3} {
+					widest := p.check(t, p.Equal(p.Op(lane.Rem, sum, p.Int(d)), p.Int(remainder)))
+					if remainder == 0 && widest != want {
+						t.Errorf("divisibility by %d takes %v lanes", d, widest)
+					}
+				}
+			}
+		}
+	}
+}
