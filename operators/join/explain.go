@@ -90,8 +90,11 @@ func (e *explanation) probeBatch(batch arrow.RecordBatch) error {
 			return err
 		}
 	}
-	shared := !choice.Finder.Indexed()
-	e.program("each pair", choice.Plan.Test.Program, shared)
+	shared, plan := !choice.Finder.Indexed(), choice.Plan
+	if shared {
+		plan = plan.ForEveryTile(probe.Rows)
+	}
+	e.program("each pair", plan.Test.Program, shared)
 	if choice.Plan.Doubts() {
 		e.line("pairs that those leave in doubt go to the exact evaluator")
 	}

@@ -261,9 +261,13 @@ func (l *fusedLoop) vector(p place) *ir.Value {
 		return operand
 	case step.Op == lane.Input:
 		l.vectors[p] = l.LoadVector(step.Type, step.Type, l.At(operand, l.i, step.Type.Bytes(), p.ahead))
+	case l.countBytes(p):
 	default:
-		if counted := l.counted(p.step, nil); counted != nil && !l.Has(lane.Popcount, lane.I64) {
-			step.Op, step.Args = lane.Popcount, counted
+		if counted := l.counted(p.step, lane.I64, nil); len(counted) > 0 && len(counted) <= ir.MostCounted && !l.Has(lane.Popcount, lane.I64) {
+			step.Op, step.Args = lane.Popcount, nil
+			for _, count := range counted {
+				step.Args = append(step.Args, count.Args[0])
+			}
 		}
 		args := make([]*ir.Value, len(step.Args))
 		for i, arg := range step.Args {
@@ -274,18 +278,4 @@ func (l *fusedLoop) vector(p place) *ir.Value {
 		}
 	}
 	return l.vectors[p]
-}
-
-// counted appends the steps whose counts of bits in 64-bit lanes a step adds up. It returns nil if that is not all that it does.
-func (l *fusedLoop) counted(at int, steps []int) []int {
-	switch step := l.Steps[at]; {
-	case step.Type != lane.I64 || len(steps) == ir.MostCounted:
-	case step.Op == lane.Popcount:
-		return append(steps, step.Args[0])
-	case step.Op == lane.Add:
-		if steps = l.counted(step.Args[0], steps); steps != nil {
-			return l.counted(step.Args[1], steps)
-		}
-	}
-	return nil
 }

@@ -45,10 +45,21 @@ func (h *Hoist) Kernels() []string { return h.program.Kernels() }
 
 // Bytes is the size of the values of n rows.
 func (h *Hoist) Bytes(n int) (bytes int64) {
-	for _, v := range h.Values {
-		bytes += 8 * int64(Words(v.Type, n))
+	for i, v := range h.Values {
+		words := Words(v.Type, n)
+		bytes += 8 * int64(stagger(i, words)+words)
 	}
 	return bytes
+}
+
+// stagger is the words left before the i-th array. Large arrays start at page boundaries, where a kernel that reads
+// many in step would keep them all in one set of the first cache.
+func stagger(i, words int) int {
+	const largeWords, lineWords, places = 2048, 8, 32
+	if words < largeWords {
+		return 0
+	}
+	return i % places * lineWords
 }
 
 // Arrays returns arrays for the values of n rows. It reuses old ones where they are large enough.
@@ -56,7 +67,8 @@ func (h *Hoist) Arrays(old []Array, n int) []Array {
 	old = slices.Grow(old[:0], len(h.Values))[:len(h.Values)]
 	for i, v := range h.Values {
 		if words := Words(v.Type, n); cap(old[i]) < words {
-			old[i] = large.Make[uint64](words)
+			skipped := stagger(i, words)
+			old[i] = large.Make[uint64](skipped + words)[skipped:]
 		} else {
 			old[i] = old[i][:words]
 		}

@@ -8,6 +8,7 @@
 package driver
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/weft/weft/internal/compile/cover"
@@ -65,6 +66,15 @@ func (c *Compiler) OverPairs(roots Roots) *Program {
 // AsGenerated is like OverPairs, but gives all lanes one width, as weftgen does. Only so can its kernels match.
 func (c *Compiler) AsGenerated(roots Roots) *Program {
 	return c.overPairs(roots, narrow.Uniform(c.Graph, roots...))
+}
+
+// Bytewise is like OverPairs, but counts bits a byte at a time. It returns nil if that would change nothing.
+func (c *Compiler) Bytewise(roots Roots) *Program {
+	narrowed := narrow.Bytewise(c.Graph, roots...)
+	if slices.Equal(narrowed, narrow.Nodes(c.Graph, roots...)) {
+		return nil
+	}
+	return c.overPairs(roots, narrowed)
 }
 
 func (c *Compiler) overPairs(roots Roots, narrowed []*lane.Node) *Program {

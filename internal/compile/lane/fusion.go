@@ -80,11 +80,29 @@ func ParseFusion(text string) (f Fusion, ok bool) {
 	return f, rowsErr == nil && stepsErr == nil && f.Rows > 0 && len(f.Results) > 0
 }
 
+// CountsByte reports whether a step counts the bits of a vector's bytes, each combined with a scalar.
+// A table of the scalar's own can do both at once. It also returns the step that combines them.
+func (f Fusion) CountsByte(step Step) (combined Step, counts bool) {
+	if step.Op != Popcount || step.Type != I8 {
+		return combined, false
+	}
+	if combined = f.Steps[step.Args[0]]; !combined.Op.IsBitLogic() {
+		return combined, false
+	}
+	vector, scalar := f.Steps[combined.Args[0]], f.Steps[combined.Args[1]]
+	return combined, vector.Op == Input && !vector.Scalar && scalar.Op == Input && scalar.Scalar
+}
+
+// IsBitLogic reports whether each bit of the result depends on that bit of two operands alone.
+func (op Op) IsBitLogic() bool { return op == And || op == Or || op == Xor }
+
 // Blocked returns the Fusion for as many rows at a time as so many vector registers have room for.
 func (f Fusion) Blocked(registers int) Fusion {
-	var vectors, scalars, constants int
+	var vectors, scalars, constants, counts int
 	for _, step := range f.Steps {
-		switch {
+		switch _, isCount := f.CountsByte(step); {
+		case isCount:
+			counts++
 		case step.Type == Mask:
 		case step.Op == Const:
 			constants++
@@ -94,10 +112,11 @@ func (f Fusion) Blocked(registers int) Fusion {
 			vectors++
 		}
 	}
-	// Long programs gain nothing, as they seldom wait for a load.
-	const working, mostSteps = 4, 120
+	// Long programs gain nothing, as they seldom wait for a load. A count of bytes keeps its operands in memory.
+	const working, mostSteps, stepsOfCount = 4, 120, 5
+	each, shared, steps := max(0, scalars-counts)+len(f.Results), max(0, vectors-counts)+constants+working, len(f.Steps)-stepsOfCount*counts
 	for f.Rows = 4; f.Rows > 1; f.Rows /= 2 {
-		if vectors > 0 && f.Rows*(scalars+len(f.Results))+vectors+constants+working <= registers && f.Rows*len(f.Steps) <= mostSteps {
+		if vectors > 0 && f.Rows*each+shared <= registers && f.Rows*steps <= mostSteps {
 			break
 		}
 	}

@@ -23,6 +23,9 @@ func (w *narrower) comparison(n *lane.Node) *lane.Node {
 		if test := w.remainderTest(n); test != nil {
 			return test
 		}
+		if test := w.countTest(n); test != nil {
+			return test
+		}
 		width := both.SignedBits()
 		if n.Op == lane.Eq {
 			width = bits.Len64(both.Span())

@@ -18,6 +18,8 @@ type narrower struct {
 	// uniform, if not zero, is the width of every integer comparison.
 	uniform int
 	widest  int
+	// bytewise asks for bits to be counted a byte at a time.
+	bytewise bool
 }
 
 type request struct {
@@ -35,6 +37,14 @@ func Uniform(g *lane.Graph, roots ...*lane.Node) []*lane.Node {
 	trial := newNarrower(g, 0)
 	trial.all(roots)
 	return newNarrower(g, max(8, trial.widest)).all(roots)
+}
+
+// Bytewise is Nodes, but gives each byte of a word whose bits are counted a vector of its own.
+// That suits a CPU that cannot count the bits of a wide lane.
+func Bytewise(g *lane.Graph, roots ...*lane.Node) []*lane.Node {
+	w := newNarrower(g, 0)
+	w.bytewise = true
+	return w.all(roots)
 }
 
 func newNarrower(g *lane.Graph, uniform int) *narrower {

@@ -72,7 +72,7 @@ func (p *pairs) check(t *testing.T, wide *lane.Node) lane.Type {
 	covered := cover.OverPairs(catalog, narrowed)
 	cover.OverRows(catalog, slices.Concat(covered.Vectors, covered.Scalars))
 	want := interpreter(wide)
-	for _, form := range slices.Compact(append(narrow.Uniform(&p.Graph, wide), narrowed...)) {
+	for _, form := range slices.Compact(slices.Concat(narrow.Uniform(&p.Graph, wide), narrowed, narrow.Bytewise(&p.Graph, wide))) {
 		got := interpreter(form)
 		for _, a := range p.builds {
 			for _, b := range p.probes {

@@ -3,9 +3,12 @@ package narrow_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/lane"
+	"github.com/weft/weft/internal/compile/narrow"
 )
 
 func TestEveryDivisionIn8Bits(t *testing.T) {
@@ -146,6 +149,31 @@ func TestACongruenceTakesOnlyTheDivisorsBits(t *testing.T) {
 					widest := p.check(t, p.Equal(p.Op(lane.Rem, sum, p.Int(d)), p.Int(remainder)))
 					if remainder == 0 && widest != want {
 						t.Errorf("divisibility by %d takes %v lanes", d, widest)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestCountsOfBitsCompareInBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for _, mask := range []int64{-1, math.MaxInt64, 1<<20 - 1} {
+		words := []int64{0, mask}
+		for range 10 {
+			words = append(words, int64(random.Uint64())&mask)
+		}
+		p := newPairs(words, words)
+		count := func(op lane.Op, a, b *lane.Node) *lane.Node { return p.Op(lane.Popcount, p.Op(op, a, b)) }
+		one := count(lane.Xor, p.probe, p.build)
+		three := p.Op(lane.Add, p.Op(lane.Add, one, count(lane.Or, p.build, p.probe)), one)
+		for _, sum := range []*lane.Node{one, count(lane.And, p.build, p.probe), three} {
+			for _, limit := range []*lane.Node{p.Int(1), p.Int(sum.Range.Hi / 2), p.Int(sum.Range.Hi - 1), p.Op(lane.Popcount, p.probe)} {
+				for _, test := range []*lane.Node{p.Less(sum, limit), p.Less(limit, sum), p.Equal(sum, limit)} {
+					p.check(t, test)
+					program := cover.OverPairs(catalog, narrow.Bytewise(&p.Graph, test))
+					if slices.ContainsFunc(program.Vectors, func(v *lane.Node) bool { return v.Type != lane.I8 }) {
+						t.Errorf("words of %x run as %v", mask, program.Kernels())
 					}
 				}
 			}

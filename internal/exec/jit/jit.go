@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/base/release"
 	"github.com/weft/weft/internal/compile/cover"
 	"github.com/weft/weft/internal/compile/fuse"
+	"github.com/weft/weft/internal/compile/lane"
 	"github.com/weft/weft/internal/exec/jit/pages"
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/runtime/pool"
@@ -219,6 +220,11 @@ func (p *program) kernel(use fuse.Use, lanes int) *ready {
 		}
 	}
 	return s.ready.Load()
+}
+
+// PrefersBytes reports whether compiled code counts bits faster in lanes of a byte. Stock kernels do not.
+func (l *Lease) PrefersBytes() bool {
+	return l.target != nil && l.mode != kernels.NeverCompile && !l.target.Target().Has(lane.Popcount, lane.I64)
 }
 
 // HasAhead reports whether weftgen has made a kernel for all of a program.

@@ -72,6 +72,12 @@ func (d *drawer) fresh(t lane.Type, depth int) *lane.Node {
 		return apply(lane.ToFloat, lane.I64, 1)
 	case choice == 2 && t == lane.I64:
 		return d.Raw(lane.Add, t, apply(lane.Popcount, t, 1), d.Raw(lane.Add, t, apply(lane.Popcount, t, 1), apply(lane.Popcount, t, 1)))
+	case choice == 2 && t == lane.I8:
+		count := func() *lane.Node {
+			of := func(side lane.Sides) *lane.Node { return d.Input(d.IntN(1000), t, side, lane.Range{}) }
+			return d.Raw(lane.Popcount, t, d.Raw(anyOf(d.Rand, lane.And, lane.Or, lane.Xor), t, of(lane.Build), of(lane.Probe)))
+		}
+		return d.Raw(lane.Add, t, d.Raw(lane.Add, t, count(), count()), anyOf(d.Rand, count(), d.node(t, depth-1)))
 	case choice < 5 && t.IsFloat():
 		return apply(anyOf(d.Rand, lane.Neg, lane.Abs, lane.Square, lane.Sqrt), t, 1)
 	case choice < 5:

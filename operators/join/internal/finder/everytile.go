@@ -42,7 +42,8 @@ func (f *EveryTile) Cut(probeRows, threads int) (probeEach, buildEach int) {
 // Start implements Finder.
 func (f *EveryTile) Start(task *state.Task, to Consumer) schedule.Step {
 	l := state.Own[loop](task.Scratch)
-	l.task, l.plan, l.to, l.feedback = task, f.Plan, to, to.Enter(f.Plan)
+	plan := f.Plan.ForEveryTile(task.Rows)
+	l.task, l.plan, l.to, l.feedback = task, plan, to, to.Enter(plan)
 	l.first, l.done, l.active = task.BuildFirst, 0, l.active[:0]
 	for row := range uint32(task.Rows) {
 		l.active = append(l.active, row)

@@ -33,6 +33,20 @@ type Plan struct {
 	matches, maybe, null driver.Root
 	// fused says that Test calls kernels that weftgen made.
 	fused bool
+	// bytewise, unless it is nil, is a Test with the same results. It has many vectors, which only wide tiles repay.
+	bytewise *Program
+}
+
+// ForEveryTile returns the form of the plan that suits a nested loop over so many probe rows.
+func (p *Plan) ForEveryTile(probeRows int) *Plan {
+	// Fewer rows would not repay splitting the build side's words.
+	const leastRows = 256
+	if p.bytewise == nil || probeRows < leastRows {
+		return p
+	}
+	wide := *p
+	wide.Test = p.bytewise
+	return &wide
 }
 
 // Program is kernels, with the means to supply the build side's vectors.
@@ -71,7 +85,10 @@ func (p *Planner) Plan(facts []lower.Facts, earlier *Plan) *Plan {
 	predicate := l.Truth(p.Build.Run.Predicate)
 	plan := &Plan{Masks: predicate.Masks(c.Graph, p.Needs.NullPairs)}
 	if !p.fuse(plan, facts) {
-		p.compileTest(plan, plan.Masks, c.OverPairs)
+		roots := p.compileTest(plan, plan.Masks, c.OverPairs)
+		if p.Build.Run.Code.PrefersBytes() {
+			plan.bytewise = p.newProgram(c.Bytewise(roots))
+		}
 	}
 	plan.Candidates = cmp.Or(plan.Masks.Maybe, plan.Masks.True)
 	if p.Wants != nil {
@@ -91,6 +108,7 @@ func (p *Planner) Plan(facts []lower.Facts, earlier *Plan) *Plan {
 	if earlier != nil {
 		plan.Test.shareStrips(earlier.Test)
 		plan.Values.shareStrips(earlier.Values)
+		plan.bytewise.shareStrips(earlier.bytewise)
 	}
 	return plan
 }
@@ -112,17 +130,20 @@ func (p *Planner) fuse(plan *Plan, facts []lower.Facts) bool {
 	return false
 }
 
-func (p *Planner) compileTest(plan *Plan, masks lower.Masks, compile func(driver.Roots) *driver.Program) {
-	var roots driver.Roots
+func (p *Planner) compileTest(plan *Plan, masks lower.Masks, compile func(driver.Roots) *driver.Program) (roots driver.Roots) {
 	plan.matches = roots.Add(masks.True)
 	plan.maybe = roots.Add(masks.Maybe)
 	plan.null = roots.Add(masks.Null)
 	plan.Test = p.newProgram(compile(roots))
 	plan.TileLanes = plan.Test.NewMachine().Accelerated(plan.Test.Accelerator).TileLanes()
 	plan.fused = plan.Test.Fused() || p.Build.Run.Code.HasAhead(plan.Test.Program.Program)
+	return roots
 }
 
 func (p *Planner) newProgram(kernels *driver.Program) *Program {
+	if kernels == nil {
+		return nil
+	}
 	return &Program{Program: kernels, strips: make([]strip, tile.CeilDiv(p.Build.Rows, state.StripRows))}
 }
 
