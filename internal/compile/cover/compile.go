@@ -220,7 +220,7 @@ func (p *Program) assignBuffers() {
 
 // Nanoseconds is a rough cost of one lane, to weigh programs against each other.
 func (p *Program) Nanoseconds(set *kernels.Set) (total float64) {
-	const perVectorBit, perScalarOperation, perCurve = 0.0005, 0.3, 5
+	const perVectorBit, perScalarOperation, perCurve, perCount = 0.0005, 0.3, 5, 5
 	for _, s := range p.steps {
 		each := perVectorBit * float64(s.shape.Widest().Bits())
 		if set.ISA == "scalar" && s.shape.Widest() != lane.Mask {
@@ -229,7 +229,12 @@ func (p *Program) Nanoseconds(set *kernels.Set) (total float64) {
 		if slices.ContainsFunc(s.shape, func(step lane.Step) bool { return step.Op.Curve() != nil }) {
 			each = perCurve
 		}
-		total += each * float64(s.operations+1)
+		operations := s.operations + 1
+		// Most CPUs count bits through tables.
+		if slices.ContainsFunc(s.shape, func(step lane.Step) bool { return step.Op == lane.Popcount }) {
+			operations += perCount
+		}
+		total += each * float64(operations)
 	}
 	return total
 }

@@ -55,7 +55,7 @@ func (h *Hoist) Bytes(n int) (bytes int64) {
 // stagger is the words left before the i-th array. Large arrays start at page boundaries, where a kernel that reads
 // many in step would keep them all in one set of the first cache.
 func stagger(i, words int) int {
-	const largeWords, lineWords, places = 2048, 8, 32
+	const largeWords, lineWords, places = 512, 8, 16
 	if words < largeWords {
 		return 0
 	}

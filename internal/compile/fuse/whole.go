@@ -68,7 +68,7 @@ func (w *Whole) Kernel(use Use, registers int) (k Kernel) {
 	case use.Manner == Exact:
 		k.Fusion, k.Operands = lane.Fuse(w.roots, w.role)
 	// Where no lane is used twice, making its float32 costs more than that saves, unless a polynomial follows.
-	case w.Screen != nil && (use.Shared || w.Screen.Curved):
+	case w.Screen != nil && (use.Shared || w.Screen.Curved) && (use.Manner == Sifting || w.Screen.Computes()):
 		k.Fusion, k.Operands = w.Screen.Fuse(w.role, use.Manner == Screening)
 	}
 	if len(k.Steps) > MaxSteps {

@@ -73,6 +73,9 @@ func New(roots []*lane.Node, isOperand func(*lane.Node) bool) *Screen {
 	return b.Screen
 }
 
+// Computes reports whether any arithmetic is done in float32. Without that, finding the sure masks too costs all that it saves.
+func (s *Screen) Computes() bool { return len(s.terms) > len(s.Sources) }
+
 func (b *builder) verdict(n *lane.Node) verdict {
 	v, known := b.verdicts[n]
 	if !known {

@@ -91,7 +91,7 @@ func (m *machine) tryScreen(c *cover.Call, shared bool) bool {
 			return true
 		}
 		// A screen that fails too is tried again as a sieve, after its rest.
-		if s.dense = !s.dense; s.dense {
+		if s.dense = !s.dense && s.Computes(); s.dense {
 			return false
 		}
 	}

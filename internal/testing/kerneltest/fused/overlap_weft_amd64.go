@@ -18,9 +18,7 @@ func init() {
 		{Shape: "s.f64 v.f64 lt.mask:0,1 v.mask s.mask and.mask:3,4 or.mask:2,5 v.f64 s.f64 lt.mask:7,8 v.mask s.mask and.mask:10,11 or.mask:9,12 and.mask:6,13 s.f64 v.f64 lt.mask:15,16 v.mask s.mask and.mask:18,19 or.mask:17,20 and.mask:14,21 v.f64 s.f64 lt.mask:23,24 v.mask s.mask and.mask:26,27 or.mask:25,28 and.mask:22,29 v.mask and.mask:30,31 s.mask and.mask:32,33", Run: weftOverlapKernel5AVX2},
 	}, Whole: []kernels.Lane{
 		{Shape: "1 rows of 22: v.f32 s.f32 const.f32 add.f32:1,2 lt.mask:0,3 s.f32 const.f32 sub.f32:5,6 v.f32 lt.mask:7,8 and.mask:4,9 v.f32 s.f32 const.f32 add.f32:12,13 lt.mask:11,14 s.f32 const.f32 sub.f32:16,17 v.f32 lt.mask:18,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel7AVX2},
-		{Shape: "1 rows of 22 33: v.f32 s.f32 const.f32 add.f32:1,2 lt.mask:0,3 s.f32 const.f32 sub.f32:5,6 v.f32 lt.mask:7,8 and.mask:4,9 v.f32 s.f32 const.f32 add.f32:12,13 lt.mask:11,14 s.f32 const.f32 sub.f32:16,17 v.f32 lt.mask:18,19 and.mask:15,20 and.mask:10,21 sub.f32:1,2 lt.mask:0,23 add.f32:5,6 lt.mask:25,8 and.mask:24,26 sub.f32:12,13 lt.mask:11,28 add.f32:16,17 lt.mask:30,19 and.mask:29,31 and.mask:27,32", Run: weftOverlapKernel9AVX2},
-		{Shape: "1 rows of 22: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel12AVX2},
-		{Shape: "1 rows of 22 33: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21 add.f32:0,1 lt.mask:23,3 sub.f32:6,7 lt.mask:5,25 and.mask:24,26 add.f32:11,12 lt.mask:28,14 sub.f32:17,18 lt.mask:16,30 and.mask:29,31 and.mask:27,32", Run: weftOverlapKernel14AVX2},
+		{Shape: "1 rows of 22: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel10AVX2},
 	}})
 	Overlap.Variants = append(Overlap.Variants, kernels.Variant{ISA: "avx512", Features: []string{"AVX", "AVX512BW", "AVX512DQ", "AVX512F", "BMI2"}, Lanes: []kernels.Lane{
 		{Shape: "v.f64 s.f64 lt.mask:0,1 s.f64 v.f64 lt.mask:3,4 and.mask:2,5 v.f64 s.f64 lt.mask:7,8 s.f64 v.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel0AVX512},
@@ -32,10 +30,8 @@ func init() {
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 14: v.f64 s.f64 lt.mask:0,1 s.f64 v.f64 lt.mask:3,4 and.mask:2,5 v.f64 s.f64 lt.mask:7,8 s.f64 v.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel6AVX512},
 		{Shape: "4 rows of 22: v.f32 s.f32 const.f32 add.f32:1,2 lt.mask:0,3 s.f32 const.f32 sub.f32:5,6 v.f32 lt.mask:7,8 and.mask:4,9 v.f32 s.f32 const.f32 add.f32:12,13 lt.mask:11,14 s.f32 const.f32 sub.f32:16,17 v.f32 lt.mask:18,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel8AVX512},
-		{Shape: "2 rows of 22 33: v.f32 s.f32 const.f32 add.f32:1,2 lt.mask:0,3 s.f32 const.f32 sub.f32:5,6 v.f32 lt.mask:7,8 and.mask:4,9 v.f32 s.f32 const.f32 add.f32:12,13 lt.mask:11,14 s.f32 const.f32 sub.f32:16,17 v.f32 lt.mask:18,19 and.mask:15,20 and.mask:10,21 sub.f32:1,2 lt.mask:0,23 add.f32:5,6 lt.mask:25,8 and.mask:24,26 sub.f32:12,13 lt.mask:11,28 add.f32:16,17 lt.mask:30,19 and.mask:29,31 and.mask:27,32", Run: weftOverlapKernel10AVX512},
-		{Shape: "4 rows of 14: s.f64 v.f64 lt.mask:0,1 v.f64 s.f64 lt.mask:3,4 and.mask:2,5 s.f64 v.f64 lt.mask:7,8 v.f64 s.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel11AVX512},
-		{Shape: "4 rows of 22: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel13AVX512},
-		{Shape: "2 rows of 22 33: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21 add.f32:0,1 lt.mask:23,3 sub.f32:6,7 lt.mask:5,25 and.mask:24,26 add.f32:11,12 lt.mask:28,14 sub.f32:17,18 lt.mask:16,30 and.mask:29,31 and.mask:27,32", Run: weftOverlapKernel15AVX512},
+		{Shape: "4 rows of 14: s.f64 v.f64 lt.mask:0,1 v.f64 s.f64 lt.mask:3,4 and.mask:2,5 s.f64 v.f64 lt.mask:7,8 v.f64 s.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel9AVX512},
+		{Shape: "4 rows of 22: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel11AVX512},
 	}})
 }
 
@@ -74,20 +70,10 @@ func weftOverlapKernel5AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftOverlapKernel7AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftOverlapKernel9AVX2 does a whole program.
+// weftOverlapKernel10AVX2 does a whole program.
 //
 //go:noescape
-func weftOverlapKernel9AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
-
-// weftOverlapKernel12AVX2 does a whole program.
-//
-//go:noescape
-func weftOverlapKernel12AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
-
-// weftOverlapKernel14AVX2 does a whole program.
-//
-//go:noescape
-func weftOverlapKernel14AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftOverlapKernel10AVX2(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftOverlapKernel0AVX512 computes and(and(lt(v0, s1), lt(s2, v3)), and(lt(v4, s5), lt(s6, v7))).
 //
@@ -129,22 +115,12 @@ func weftOverlapKernel6AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftOverlapKernel8AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftOverlapKernel10AVX512 does a whole program.
+// weftOverlapKernel9AVX512 does a whole program.
 //
 //go:noescape
-func weftOverlapKernel10AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftOverlapKernel9AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftOverlapKernel11AVX512 does a whole program.
 //
 //go:noescape
 func weftOverlapKernel11AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
-
-// weftOverlapKernel13AVX512 does a whole program.
-//
-//go:noescape
-func weftOverlapKernel13AVX512(out, in unsafe.Pointer, rows, lanes, flip int)
-
-// weftOverlapKernel15AVX512 does a whole program.
-//
-//go:noescape
-func weftOverlapKernel15AVX512(out, in unsafe.Pointer, rows, lanes, flip int)

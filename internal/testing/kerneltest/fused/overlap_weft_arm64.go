@@ -19,10 +19,8 @@ func init() {
 	}, Whole: []kernels.Lane{
 		{Shape: "4 rows of 14: v.f64 s.f64 lt.mask:0,1 s.f64 v.f64 lt.mask:3,4 and.mask:2,5 v.f64 s.f64 lt.mask:7,8 s.f64 v.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel6NEON},
 		{Shape: "4 rows of 22: v.f32 s.f32 const.f32 add.f32:1,2 lt.mask:0,3 s.f32 const.f32 sub.f32:5,6 v.f32 lt.mask:7,8 and.mask:4,9 v.f32 s.f32 const.f32 add.f32:12,13 lt.mask:11,14 s.f32 const.f32 sub.f32:16,17 v.f32 lt.mask:18,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel8NEON},
-		{Shape: "2 rows of 22 33: v.f32 s.f32 const.f32 add.f32:1,2 lt.mask:0,3 s.f32 const.f32 sub.f32:5,6 v.f32 lt.mask:7,8 and.mask:4,9 v.f32 s.f32 const.f32 add.f32:12,13 lt.mask:11,14 s.f32 const.f32 sub.f32:16,17 v.f32 lt.mask:18,19 and.mask:15,20 and.mask:10,21 sub.f32:1,2 lt.mask:0,23 add.f32:5,6 lt.mask:25,8 and.mask:24,26 sub.f32:12,13 lt.mask:11,28 add.f32:16,17 lt.mask:30,19 and.mask:29,31 and.mask:27,32", Run: weftOverlapKernel10NEON},
-		{Shape: "4 rows of 14: s.f64 v.f64 lt.mask:0,1 v.f64 s.f64 lt.mask:3,4 and.mask:2,5 s.f64 v.f64 lt.mask:7,8 v.f64 s.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel11NEON},
-		{Shape: "4 rows of 22: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel13NEON},
-		{Shape: "2 rows of 22 33: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21 add.f32:0,1 lt.mask:23,3 sub.f32:6,7 lt.mask:5,25 and.mask:24,26 add.f32:11,12 lt.mask:28,14 sub.f32:17,18 lt.mask:16,30 and.mask:29,31 and.mask:27,32", Run: weftOverlapKernel15NEON},
+		{Shape: "4 rows of 14: s.f64 v.f64 lt.mask:0,1 v.f64 s.f64 lt.mask:3,4 and.mask:2,5 s.f64 v.f64 lt.mask:7,8 v.f64 s.f64 lt.mask:10,11 and.mask:9,12 and.mask:6,13", Run: weftOverlapKernel9NEON},
+		{Shape: "4 rows of 22: s.f32 const.f32 sub.f32:0,1 v.f32 lt.mask:2,3 v.f32 s.f32 const.f32 add.f32:6,7 lt.mask:5,8 and.mask:4,9 s.f32 const.f32 sub.f32:11,12 v.f32 lt.mask:13,14 v.f32 s.f32 const.f32 add.f32:17,18 lt.mask:16,19 and.mask:15,20 and.mask:10,21", Run: weftOverlapKernel11NEON},
 	}})
 }
 
@@ -66,22 +64,12 @@ func weftOverlapKernel6NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 //go:noescape
 func weftOverlapKernel8NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
-// weftOverlapKernel10NEON does a whole program.
+// weftOverlapKernel9NEON does a whole program.
 //
 //go:noescape
-func weftOverlapKernel10NEON(out, in unsafe.Pointer, rows, lanes, flip int)
+func weftOverlapKernel9NEON(out, in unsafe.Pointer, rows, lanes, flip int)
 
 // weftOverlapKernel11NEON does a whole program.
 //
 //go:noescape
 func weftOverlapKernel11NEON(out, in unsafe.Pointer, rows, lanes, flip int)
-
-// weftOverlapKernel13NEON does a whole program.
-//
-//go:noescape
-func weftOverlapKernel13NEON(out, in unsafe.Pointer, rows, lanes, flip int)
-
-// weftOverlapKernel15NEON does a whole program.
-//
-//go:noescape
-func weftOverlapKernel15NEON(out, in unsafe.Pointer, rows, lanes, flip int)
